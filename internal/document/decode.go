@@ -1,0 +1,161 @@
+package document
+
+import (
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"caravan/internal/problem"
+)
+
+// Decode fills the struct that into points at, by its json tags, and returns every problem.
+// A field tagged file:"-" cannot be set from a file; one tagged file:"required" must be.
+func (d *Document) Decode(into any) problem.List {
+	decoder := decoder{lines: d.lines}
+	decoder.decode(d.root, reflect.ValueOf(into).Elem(), "")
+	problems := d.Locate(decoder.problems)
+	d.doubtful = decoder.misspelt
+	for _, p := range problems {
+		d.doubtful = append(d.doubtful, p.Path)
+	}
+	return problems
+}
+
+type decoder struct {
+	lines    map[string]int
+	problems problem.List
+	// misspelt holds the paths of the fields that unknown ones were probably meant for.
+	misspelt []string
+}
+
+func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
+	node = resolve(node)
+	switch {
+	case into.Type() == reflect.TypeFor[Value]():
+		into.SetString(string(d.anyValue(node, path)))
+	case isNull(node):
+	case into.Kind() == reflect.Pointer:
+		into.Set(reflect.New(into.Type().Elem()))
+		d.decode(node, into.Elem(), path)
+	case into.Kind() == reflect.Struct:
+		d.structure(node, into, path)
+	case into.Kind() == reflect.Map:
+		into.Set(reflect.MakeMap(into.Type()))
+		d.eachEntry(node, path, func(e entry, path string) {
+			value := reflect.New(into.Type().Elem()).Elem()
+			d.decode(e.value, value, path)
+			into.SetMapIndex(reflect.ValueOf(e.key.Value), value)
+		})
+	case into.Kind() == reflect.Slice:
+		d.list(node, into, path)
+	default:
+		d.scalar(node, into, path)
+	}
+}
+
+func (d *decoder) structure(node *yaml.Node, into reflect.Value, path string) {
+	fields := fieldsOf(into.Type())
+	names := slices.Sorted(maps.Keys(fields))
+	given := map[string]bool{}
+	d.eachEntry(node, path, func(e entry, at string) {
+		field, known := fields[e.key.Value]
+		if !known {
+			d.problems.Add(at, "unknown field", problem.Suggest(e.key.Value, names))
+			if meant := problem.Nearest(e.key.Value, names); meant != "" {
+				given[meant], d.misspelt = true, append(d.misspelt, join(path, meant))
+			}
+			return
+		}
+		given[e.key.Value] = !isNull(e.value)
+		d.decode(e.value, into.FieldByIndex(field.Index), at)
+	})
+	for _, name := range names {
+		if node.Kind == yaml.MappingNode && !given[name] && fields[name].Tag.Get("file") == "required" {
+			d.problems.Add(join(path, name), "this field is required", "add it")
+		}
+	}
+}
+
+func fieldsOf(structure reflect.Type) map[string]reflect.StructField {
+	fields := map[string]reflect.StructField{}
+	for _, field := range reflect.VisibleFields(structure) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name != "" && name != "-" && field.Tag.Get("file") != "-" {
+			fields[name] = field
+		}
+	}
+	return fields
+}
+
+func (d *decoder) eachEntry(node *yaml.Node, path string, visit func(entry, string)) {
+	if node.Kind != yaml.MappingNode {
+		d.problems.Add(path, "expected a mapping, found "+describe(node), "write it as key: value")
+		return
+	}
+	seen := map[string]int{}
+	for _, e := range entries(node) {
+		at := join(path, e.key.Value)
+		d.lines[at] = e.key.Line
+		switch first, repeated := seen[e.key.Value]; {
+		case e.key.Kind != yaml.ScalarNode:
+			d.problems.Add(path, "a key is "+describe(e.key), "put text that starts with { or [ in quotes")
+		case repeated:
+			d.problems.Add(at, fmt.Sprintf("already given on line %d", first), "keep one of the two")
+		default:
+			seen[e.key.Value] = e.key.Line
+			visit(e, at)
+		}
+	}
+}
+
+func (d *decoder) list(node *yaml.Node, into reflect.Value, path string) {
+	if node.Kind != yaml.SequenceNode {
+		d.problems.Add(path, "expected a list, found "+describe(node), "write it as [a, b], or one item a line after a dash")
+		return
+	}
+	into.Set(reflect.MakeSlice(into.Type(), len(node.Content), len(node.Content)))
+	for i, item := range node.Content {
+		at := fmt.Sprintf("%s[%d]", path, i)
+		d.lines[at] = item.Line
+		d.decode(item, into.Index(i), at)
+	}
+}
+
+func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) {
+	switch into.Kind() {
+	case reflect.Bool:
+		value, ok := ParseBool(node.Value)
+		if !ok {
+			d.problems.Add(path, "expected true or false, found "+describe(node), "write true or false")
+		}
+		into.SetBool(value)
+	case reflect.Int, reflect.Int64:
+		value, err := strconv.ParseInt(strings.TrimSuffix(node.Value, ".0"), 10, 64)
+		if err != nil {
+			d.problems.Add(path, "expected a whole number, found "+describe(node), "write it in at most 18 digits")
+			return
+		}
+		into.SetInt(value)
+	default:
+		if node.Kind != yaml.ScalarNode {
+			d.problems.Add(path, "expected text, found "+describe(node), "write one value, in quotes if it starts with { or [")
+		}
+		// The text as written, so that an unquoted 3.10 stays 3.10.
+		into.SetString(node.Value)
+	}
+}
+
+func join(path, key string) string {
+	if quoted := problem.Quote(key); len(quoted) != len(key)+2 {
+		key = quoted
+	}
+	if path == "" {
+		return key
+	}
+	return path + "." + key
+}

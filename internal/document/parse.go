@@ -1,0 +1,137 @@
+package document
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"caravan/internal/problem"
+)
+
+// Document is one YAML document, or one JSON value, of a file.
+type Document struct {
+	File  string
+	root  *yaml.Node
+	lines map[string]int
+	// doubtful holds the paths of the fields that Decode could not fill.
+	doubtful []string
+}
+
+// Parse splits a file into its documents. Empty ones are left out, and a top-level list counts as its items.
+func Parse(file File) ([]*Document, error) {
+	text, err := file.Text()
+	if err != nil {
+		return nil, err
+	}
+	roots, err := parseText(file, text)
+	if err != nil {
+		return nil, err
+	}
+	var documents []*Document
+	budget := maxValues
+	for _, root := range roots {
+		if cause := measure(root, 0, &budget); cause != "" {
+			return nil, file.Problem(root.Line, cause, "simplify or split the file")
+		}
+		items := []*yaml.Node{root}
+		if root.Kind == yaml.SequenceNode {
+			items = root.Content
+		}
+		for _, item := range items {
+			if item = resolve(item); !isNull(item) {
+				documents = append(documents, &Document{File: file.Name, root: item, lines: map[string]int{}})
+			}
+		}
+	}
+	return documents, nil
+}
+
+func parseText(file File, text string) ([]*yaml.Node, error) {
+	if start := strings.TrimSpace(text); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {
+		return parseYAML(file, text)
+	}
+	roots, jsonErr := parseJSON(file, text)
+	if jsonErr == nil || strings.HasSuffix(strings.ToLower(file.Name), ".json") {
+		return roots, jsonErr
+	}
+	return parseYAML(file, text)
+}
+
+var yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+
+func parseYAML(file File, text string) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var node yaml.Node
+		err := decoder.Decode(&node)
+		if errors.Is(err, io.EOF) {
+			return roots, nil
+		}
+		if err != nil {
+			line, cause := 0, err.Error()
+			if match := yamlError.FindStringSubmatch(cause); match != nil {
+				line, _ = strconv.Atoi(match[1])
+				cause = match[2]
+			}
+			return nil, file.Problem(line, "not valid YAML: "+cause, "check the quotes, and indent with spaces")
+		}
+		roots = append(roots, node.Content...)
+	}
+}
+
+// measure walks a tree with its aliases expanded, so that a small file cannot unfold into a huge one.
+func measure(node *yaml.Node, depth int, budget *int) (cause string) {
+	node = resolve(node)
+	if *budget -= 1 + len(node.Value)/64; *budget < 0 {
+		return fmt.Sprintf("the file holds more than %d values once its aliases are expanded", maxValues)
+	}
+	if depth > maxDepth {
+		return fmt.Sprintf("values are nested more than %d deep", maxDepth)
+	}
+	for _, child := range node.Content {
+		if cause := measure(child, depth+1, budget); cause != "" {
+			return cause
+		}
+	}
+	return ""
+}
+
+// Field returns the text of a top-level field, and whether the field is there.
+func (d *Document) Field(name string) (string, bool) {
+	for _, entry := range entries(d.root) {
+		if entry.key.Value == name {
+			return entry.value.Value, true
+		}
+	}
+	return "", false
+}
+
+// Locate gives problems with the decoded value their file and line. It drops those that merely follow from Decode's own.
+func (d *Document) Locate(problems problem.List) problem.List {
+	problems = slices.DeleteFunc(problems, func(p problem.Problem) bool {
+		return slices.ContainsFunc(d.doubtful, func(path string) bool { return problem.Within(p.Path, path) || problem.Within(path, p.Path) })
+	})
+	for i := range problems {
+		if p := &problems[i]; p.File == "" {
+			p.File, p.Line = d.File, d.lineOf(p.Path)
+		}
+	}
+	return problems
+}
+
+func (d *Document) lineOf(path string) int {
+	for path != "" {
+		if line, ok := d.lines[path]; ok {
+			return line
+		}
+		path = path[:max(0, strings.LastIndexAny(path, ".["))]
+	}
+	return d.root.Line
+}

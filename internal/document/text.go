@@ -1,0 +1,56 @@
+// Package document reads the YAML and JSON files that users write, strictly and with line numbers.
+package document
+
+import (
+	"bytes"
+	"fmt"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"caravan/internal/problem"
+)
+
+// Limits on one file.
+const (
+	MaxBytes  = 8 << 20
+	maxDepth  = 32
+	maxValues = 500_000
+)
+
+// File is a user's file as it was on disk.
+type File struct {
+	Name    string `json:"name"`
+	Content []byte `json:"content"`
+}
+
+// Text returns the content as UTF-8 with LF line ends and no byte order mark.
+func (f File) Text() (string, error) {
+	data := f.Content
+	if len(data) > MaxBytes {
+		return "", f.Problem(0, fmt.Sprintf("the file is larger than %d MiB", MaxBytes>>20), "split it")
+	}
+	if bytes.HasPrefix(data, []byte{0xff, 0xfe}) || bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+		decoded, err := unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
+		if err != nil {
+			return "", f.Problem(0, "the file is not valid UTF-16", "save it as UTF-8")
+		}
+		data = decoded
+	}
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	data = bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+	number := 0
+	for line := range bytes.Lines(data) {
+		number++
+		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+			return "", f.Problem(number, "this is not UTF-8 text", "save the file as UTF-8")
+		}
+	}
+	return string(data), nil
+}
+
+// Problem returns an error about one line of the file; line 0 means all of it.
+func (f File) Problem(line int, cause, fix string) error {
+	return problem.List{{File: f.Name, Line: line, Cause: cause, Fix: fix}}
+}

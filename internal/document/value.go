@@ -1,0 +1,102 @@
+package document
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Value is any JSON value, held as canonical JSON text: it compares with == and numbers keep their digits.
+type Value string
+
+// ValueOf converts a Go value that encodes as JSON.
+func ValueOf(v any) Value {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(v); err != nil {
+		panic(fmt.Sprintf("document.ValueOf(%T): %v", v, err))
+	}
+	return Value(bytes.TrimSpace(text.Bytes()))
+}
+
+// MarshalJSON writes the value itself rather than a string.
+func (v Value) MarshalJSON() ([]byte, error) {
+	if v == "" {
+		return []byte("null"), nil
+	}
+	return []byte(v), nil
+}
+
+// UnmarshalJSON takes any JSON value.
+func (v *Value) UnmarshalJSON(data []byte) error {
+	var decoded any
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	if err := decoder.Decode(&decoded); err != nil {
+		return err
+	}
+	*v = ValueOf(decoded)
+	return nil
+}
+
+// IsScalar reports whether the value is text, a number or a boolean.
+func (v Value) IsScalar() bool { return !v.IsNull() && v[0] != '{' && v[0] != '[' }
+
+// IsNull reports whether there is no value.
+func (v Value) IsNull() bool { return v == "" || v == "null" }
+
+// Text returns a string's content, "" for null, and the JSON of anything else.
+func (v Value) Text() string {
+	var text string
+	if v.IsNull() || json.Unmarshal([]byte(v), &text) == nil {
+		return text
+	}
+	return string(v)
+}
+
+// Int reads a whole number, quoted or not.
+func (v Value) Int() (int64, bool) {
+	number, err := strconv.ParseInt(strings.TrimSuffix(v.Text(), ".0"), 10, 64)
+	return number, err == nil
+}
+
+func (d *decoder) anyValue(node *yaml.Node, path string) Value {
+	switch node.Kind {
+	case yaml.MappingNode:
+		object := map[string]Value{}
+		d.eachEntry(node, path, func(e entry, at string) { object[e.key.Value] = d.anyValue(e.value, at) })
+		return ValueOf(object)
+	case yaml.SequenceNode:
+		list := make([]Value, len(node.Content))
+		for i, item := range node.Content {
+			list[i] = d.anyValue(resolve(item), fmt.Sprintf("%s[%d]", path, i))
+		}
+		return ValueOf(list)
+	default:
+		return scalarValue(node)
+	}
+}
+
+func scalarValue(node *yaml.Node) Value {
+	switch node.ShortTag() {
+	case "!!null":
+		return "null"
+	case "!!bool":
+		return ValueOf(strings.EqualFold(node.Value, "true"))
+	case "!!int", "!!float":
+		if json.Valid([]byte(node.Value)) {
+			return Value(node.Value)
+		}
+		// 0x1f and 1_000 are plain numbers. 010 stays text: YAML's versions disagree on it.
+		leadingZero := strings.HasPrefix(node.Value, "0") && !strings.ContainsAny(node.Value, "xob")
+		if number, err := strconv.ParseInt(node.Value, 0, 64); err == nil && !leadingZero {
+			return ValueOf(number)
+		}
+	}
+	return ValueOf(node.Value)
+}

@@ -1,0 +1,108 @@
+// Package problem describes bad input: where it is, what is wrong and how to fix it.
+package problem
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Problem is one fault in a user's input.
+type Problem struct {
+	File  string `json:"file,omitempty"`
+	Line  int    `json:"line,omitempty"`
+	Path  string `json:"path,omitempty"`
+	Cause string `json:"cause"`
+	Fix   string `json:"fix,omitempty"`
+}
+
+func (p Problem) String() string {
+	place := p.File
+	if p.Line > 0 {
+		place = fmt.Sprintf("%s:%d", p.File, p.Line)
+	}
+	parts := slices.DeleteFunc([]string{place, p.Path, p.Cause}, func(s string) bool { return s == "" })
+	text := strings.Join(parts, ": ")
+	if p.Fix != "" {
+		text += "; " + p.Fix
+	}
+	return text
+}
+
+// List is every problem found in one input. As an error it means that nothing was changed.
+type List []Problem
+
+// maxShown keeps the message about a wholly wrong file readable.
+const maxShown = 100
+
+// New returns an error that holds one problem.
+func New(cause, fix string) error { return List{{Cause: cause, Fix: fix}} }
+
+// From returns the problems in err, if it is about bad input.
+func From(err error) (List, bool) { return errors.AsType[List](err) }
+
+// Add records a problem at a field path such as node_groups[0].count.
+func (l *List) Add(path, cause, fix string) {
+	*l = append(*l, Problem{Path: path, Cause: cause, Fix: fix})
+}
+
+// AddAt records the problems in err, if any, at a field path.
+func (l *List) AddAt(path string, err error) {
+	problems, _ := From(err)
+	for _, p := range problems {
+		l.Add(path, p.Cause, p.Fix)
+	}
+}
+
+// Absorb adds the problems in err and returns any other kind of error.
+func (l *List) Absorb(err error) error {
+	if more, ok := From(err); ok {
+		*l = append(*l, more...)
+		return nil
+	}
+	return err
+}
+
+// Merge adds the problems that are not mere consequences of one already listed at or above the same path.
+func (l *List) Merge(more List) {
+	known := *l
+	for _, p := range more {
+		if !slices.ContainsFunc(known, func(k Problem) bool { return k.Path != "" && Within(p.Path, k.Path) }) {
+			*l = append(*l, p)
+		}
+	}
+}
+
+// Within reports whether a field path is another one, or lies under it. Every path lies under "".
+func Within(path, parent string) bool {
+	rest, ok := strings.CutPrefix(path, parent)
+	return ok && (parent == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// Err returns the list in reading order, or nil if it is empty.
+func (l List) Err() error {
+	if len(l) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(l, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
+	})
+	if len(l) > maxShown {
+		return append(l[:maxShown:maxShown], Problem{Cause: fmt.Sprintf("and %d more", len(l)-maxShown)})
+	}
+	return l
+}
+
+func (l List) Error() string {
+	if len(l) == 1 {
+		return l[0].String()
+	}
+	var text strings.Builder
+	fmt.Fprintf(&text, "%d problems:", len(l))
+	for _, p := range l {
+		text.WriteString("\n  " + p.String())
+	}
+	return text.String()
+}
