@@ -1,0 +1,113 @@
+// Package agent is the daemon that runs on each node and carries out the steps that workers send it.
+package agent
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"time"
+
+	"caravan/agent/internal/process"
+	"caravan/agent/internal/service"
+	"caravan/agent/internal/steps"
+	"caravan/agent/protocol"
+	"caravan/internal/build"
+	"caravan/internal/durable"
+	"caravan/internal/proc"
+	"caravan/internal/wait"
+)
+
+// Main runs the agent whose state directory is the only argument, and returns the exit code.
+func Main(args []string) int {
+	if len(args) == 1 && args[0] == "--version" {
+		fmt.Println(build.Version())
+		return 0
+	}
+	if len(args) != 1 || !filepath.IsAbs(args[0]) {
+		fmt.Fprintln(os.Stderr, "usage: caravan-agent /ABSOLUTE/STATE-DIRECTORY | --version\nCaravan starts its agents itself.")
+		return 2
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if err := run(ctx, args[0]); err != nil && ctx.Err() == nil {
+		slog.Error("the agent stops", "error", err)
+		return 1
+	}
+	return 0
+}
+
+func run(ctx context.Context, stateDir string) error {
+	// The provider takes the lock for an instant to see whether an agent runs.
+	lockWait, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+	defer cancel()
+	lock, err := durable.Lock(lockWait, filepath.Join(stateDir, protocol.LockFile))
+	if err != nil {
+		return fmt.Errorf("another agent has this node: %w", err)
+	}
+	defer lock.Close()
+	config, err := readConfig(stateDir)
+	if err != nil {
+		return err
+	}
+	host, err := openHost(stateDir, config)
+	if err != nil {
+		return err
+	}
+	events := newEventQueue()
+	// Services start first: they must come back even while no worker answers.
+	services, err := service.Open(host, func(exit protocol.ServiceExit) { events.add(protocol.EventServiceExit, exit) })
+	if err != nil {
+		return err
+	}
+	defer services.Close()
+	link, err := connect(ctx, stateDir, config)
+	if err != nil {
+		return err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(config.Address, strconv.Itoa(config.Port)))
+	if err != nil {
+		return err
+	}
+	go events.deliver(ctx, link, protocol.Duration(config.BeaconSeconds, 10*time.Second))
+	go keepHouse(ctx, host, link)
+	executor := &steps.Executor{Host: host, Services: services, ImageCache: config.ImageCache, Download: link.download}
+	return serve(ctx, listener, link.identity, executor)
+}
+
+func readConfig(stateDir string) (protocol.Config, error) {
+	return durable.ReadJSON[protocol.Config](filepath.Join(stateDir, protocol.ConfigFile))
+}
+
+func openHost(stateDir string, config protocol.Config) (process.Host, error) {
+	host := process.Host{Root: config.Root, StateDir: stateDir, Vars: map[string]string{
+		protocol.NodeIDVariable: config.NodeID,
+		"CARAVAN_NODE":          config.NodeName,
+		"CARAVAN_NODE_IP":       config.Address,
+		"CARAVAN_NODE_ROOT":     config.Root,
+	}}
+	if err := host.Prepare(); err != nil {
+		return host, err
+	}
+	self, err := proc.Identify(os.Getpid())
+	if err != nil {
+		return host, err
+	}
+	return host, host.Record(protocol.AgentRecord, self)
+}
+
+func keepHouse(ctx context.Context, host process.Host, link *uplink) {
+	for wait.Sleep(ctx, 5*time.Second) {
+		host.TrimLogs()
+		if link.identity.dueForRenewal(time.Now()) {
+			if err := link.certify(ctx, protocol.RouteRenew, ""); err != nil {
+				slog.Warn("cannot renew the certificate", "error", err)
+			}
+		}
+	}
+}

@@ -1,0 +1,47 @@
+package agent
+
+import (
+	"bytes"
+	"encoding/json"
+	"net/http"
+	"sync"
+	"syscall"
+
+	"caravan/agent/internal/process"
+	"caravan/agent/protocol"
+)
+
+func serveExec(w http.ResponseWriter, r *http.Request, host process.Host) {
+	var request protocol.ExecRequest
+	if !readRequest(w, r, &request) {
+		return
+	}
+	var mu sync.Mutex
+	send := func(frame protocol.ExecFrame) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if err := json.NewEncoder(w).Encode(frame); err != nil {
+			return err
+		}
+		return http.NewResponseController(w).Flush()
+	}
+	cmd := host.Attached(r.Context(), request.Args, request.Env)
+	cmd.Stdin = bytes.NewReader(request.Stdin)
+	cmd.Stdout = writerFunc(func(p []byte) error { return send(protocol.ExecFrame{Stdout: p}) })
+	cmd.Stderr = writerFunc(func(p []byte) error { return send(protocol.ExecFrame{Stderr: p}) })
+	if err := cmd.Start(); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	_ = send(protocol.ExecFrame{})
+	_ = cmd.Wait()
+	code := cmd.ProcessState.ExitCode()
+	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		code = 128 + int(status.Signal())
+	}
+	_ = send(protocol.ExecFrame{ExitCode: &code})
+}
+
+type writerFunc func([]byte) error
+
+func (f writerFunc) Write(p []byte) (int, error) { return len(p), f(p) }

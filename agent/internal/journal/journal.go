@@ -1,0 +1,132 @@
+// Package journal records, for one change, each step that an agent began and how to take it back.
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"caravan/agent/protocol"
+	"caravan/internal/durable"
+)
+
+// Undo takes one step back. Its parts apply in the order of the fields.
+type Undo struct {
+	StopService string            `json:"stop_service,omitempty"`
+	Restore     *Snapshot         `json:"restore,omitempty"`
+	RemoveDisk  string            `json:"remove_disk,omitempty"`
+	Run         *protocol.Command `json:"run,omitempty"`
+	Start       *protocol.Service `json:"start,omitempty"`
+	AwaitReady  bool              `json:"await_ready,omitempty"`
+	// Impossible marks a command that has no undo.
+	Impossible bool `json:"impossible,omitempty"`
+}
+
+// Snapshot is what was at a path: a file, a link or nothing.
+type Snapshot struct {
+	Path    string `json:"path"`
+	Absent  bool   `json:"absent,omitempty"`
+	Link    string `json:"link,omitempty"`
+	Content []byte `json:"content,omitempty"`
+	Mode    uint32 `json:"mode,omitempty"`
+}
+
+// Entry is the state of one step. The file holds one a line, and the last for a step counts.
+type Entry struct {
+	Step    string           `json:"step"`
+	Summary string           `json:"summary,omitempty"`
+	Attempt int              `json:"attempt,omitempty"`
+	Boot    string           `json:"boot,omitempty"`
+	Undo    Undo             `json:"undo,omitzero"`
+	Result  *protocol.Result `json:"result,omitempty"`
+	Undone  bool             `json:"undone,omitempty"`
+	// Fence is set on the line that ends the change's applying.
+	Fence bool `json:"fence,omitempty"`
+}
+
+// Journal is one change's file. It is not safe for concurrent use.
+type Journal struct {
+	file    *os.File
+	entries map[string]Entry
+	fenced  bool
+	dirty   bool
+}
+
+// Open reads a change's journal, or starts one. A last line that a crash cut short is dropped: its step never began.
+func Open(dir, change string) (*Journal, error) {
+	file, err := os.OpenFile(filepath.Join(dir, protocol.Digest([]byte(change))[:32]+".jsonl"), os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	j := &Journal{file: file, entries: map[string]Entry{}}
+	if err := j.load(); err != nil {
+		return nil, errors.Join(fmt.Errorf("reading %s: %w", file.Name(), err), file.Close())
+	}
+	return j, nil
+}
+
+func (j *Journal) load() error {
+	data, err := io.ReadAll(j.file)
+	if err != nil {
+		return err
+	}
+	if len(data) == 0 {
+		return durable.Sync(filepath.Dir(j.file.Name()))
+	}
+	whole := data[:bytes.LastIndexByte(data, '\n')+1]
+	for line := range bytes.Lines(whole) {
+		var entry Entry
+		if err := json.Unmarshal(line, &entry); err != nil {
+			return err
+		}
+		j.remember(entry)
+	}
+	if len(whole) == len(data) {
+		return nil
+	}
+	return j.file.Truncate(int64(len(whole)))
+}
+
+func (j *Journal) remember(entry Entry) {
+	j.entries[entry.Step] = entry
+	j.fenced = j.fenced || entry.Fence
+}
+
+// Entry returns what is known of a step.
+func (j *Journal) Entry(step string) (Entry, bool) {
+	entry, ok := j.entries[step]
+	return entry, ok
+}
+
+// Fenced reports whether the change has begun to be undone.
+func (j *Journal) Fenced() bool { return j.fenced }
+
+// Append records an entry. It survives the agent at once, and the machine after the next Sync.
+func (j *Journal) Append(entry Entry) error {
+	line, err := json.Marshal(entry)
+	if err != nil {
+		return err
+	}
+	if _, err := j.file.Write(append(line, '\n')); err != nil {
+		return err
+	}
+	j.remember(entry)
+	j.dirty = true
+	return nil
+}
+
+// Sync makes all entries durable.
+func (j *Journal) Sync() error {
+	if !j.dirty {
+		return nil
+	}
+	j.dirty = false
+	return j.file.Sync()
+}
+
+// Close syncs and closes the journal.
+func (j *Journal) Close() error { return errors.Join(j.Sync(), j.file.Close()) }

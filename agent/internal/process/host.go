@@ -1,0 +1,70 @@
+// Package process starts a node's processes so that they outlive the agent and can be found again.
+package process
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"caravan/agent/protocol"
+)
+
+// Host is the place where a node's processes run.
+type Host struct {
+	Root     string
+	StateDir string
+	// Vars are the node's own variables, set for every process.
+	Vars map[string]string
+}
+
+// Prepare makes the directories that the host writes to.
+func (h Host) Prepare() error {
+	for _, dir := range []string{h.state(protocol.ProcessDir), h.state(runDir), h.logDir()} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h Host) state(parts ...string) string {
+	return filepath.Join(h.StateDir, filepath.Join(parts...))
+}
+
+func (h Host) environ(extra protocol.Environment) []string {
+	image := filepath.Join(h.Root, protocol.ImageDir)
+	path := []string{image, filepath.Join(image, "bin")}
+	path = append(path, protocol.ExpandPath(extra.Path)...)
+	path = append(path, cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
+	environ := append(os.Environ(), "PATH="+strings.Join(path, ":"))
+	for _, vars := range []map[string]string{extra.Vars, h.Vars} {
+		for _, name := range slices.Sorted(maps.Keys(vars)) {
+			environ = append(environ, name+"="+vars[name])
+		}
+	}
+	return environ
+}
+
+// shell runs a fixed script in a session of its own. The arguments reach it as data.
+// Going through the shell also finds programs on the node's PATH rather than the agent's.
+func (h Host) shell(ctx context.Context, script string, args []string, env protocol.Environment) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", script, "caravan"}, args...)...)
+	cmd.Dir, cmd.Env = h.Root, h.environ(env)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd
+}
+
+// Attached returns a command whose process group is killed when ctx ends.
+func (h Host) Attached(ctx context.Context, args []string, env protocol.Environment) *exec.Cmd {
+	cmd := h.shell(ctx, `exec "$@"`, args, env)
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Second
+	return cmd
+}

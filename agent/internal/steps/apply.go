@@ -1,0 +1,117 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"caravan/agent/internal/journal"
+	"caravan/agent/internal/process"
+	"caravan/agent/protocol"
+	"caravan/internal/proc"
+)
+
+const logLinesOnFailure = 15
+
+// Apply runs steps until one fails. It takes no context: a step goes on when its caller dies, and the next caller joins it.
+func (e *Executor) Apply(request protocol.ApplyRequest) (results []protocol.Result, err error) {
+	active, leave := e.enter(request.Change)
+	defer leave()
+	err = e.withJournal(request.Change, active, func(book *journal.Journal) error {
+		for _, step := range request.Steps {
+			if book.Fenced() || active.ctx.Err() != nil {
+				return ErrUndone
+			}
+			result, err := e.applyStep(active.ctx, book, request, step)
+			if err != nil {
+				return err
+			}
+			if results = append(results, result); result.Error != "" {
+				break
+			}
+		}
+		return nil
+	})
+	return results, err
+}
+
+func (e *Executor) applyStep(ctx context.Context, book *journal.Journal, request protocol.ApplyRequest, step protocol.Step) (protocol.Result, error) {
+	began := time.Now()
+	if step.Await != nil || step.FetchImage != "" {
+		// These change nothing that an undo would restore, and their outcome goes stale.
+		return resultOf(step.ID, step.Summary, began, e.act(ctx, step)), nil
+	}
+	entry, known := book.Entry(step.ID)
+	if entry.Result != nil && (entry.Result.Error == "" || entry.Attempt >= request.Attempt) {
+		return *entry.Result, nil
+	}
+	interrupted := known && entry.Result == nil
+	if !known {
+		if step.Run != nil && e.isDone(ctx, step.Run) {
+			return resultOf(step.ID, step.Summary, began, process.Outcome{}), nil
+		}
+		undo, err := e.undoOf(ctx, step)
+		if err != nil {
+			return resultOf(step.ID, step.Summary, began, process.Outcome{Err: err}), nil
+		}
+		entry = journal.Entry{Step: step.ID, Summary: step.Summary, Undo: undo}
+	}
+	if !interrupted {
+		entry.Attempt, entry.Boot, entry.Result = request.Attempt, proc.BootID(), nil
+		if err := errors.Join(book.Append(entry), book.Sync()); err != nil {
+			return protocol.Result{}, err
+		}
+	}
+	var outcome process.Outcome
+	key := runKey(request.Change, step.ID)
+	if step.Run != nil {
+		outcome = e.runAction(ctx, key, step.Run, entry.Boot != proc.BootID(), known && !interrupted)
+	} else {
+		outcome = e.act(ctx, step)
+	}
+	entry.Result = new(resultOf(step.ID, step.Summary, began, outcome))
+	if err := book.Append(entry); err != nil || step.Run == nil {
+		return *entry.Result, err
+	}
+	return *entry.Result, e.Host.ForgetRuns(key)
+}
+
+// act carries out any step but a command. Each of these is safe to repeat.
+func (e *Executor) act(ctx context.Context, step protocol.Step) (outcome process.Outcome) {
+	switch {
+	case step.WriteFile != nil:
+		outcome.Err = e.restore(journal.Snapshot{Path: step.WriteFile.Path, Content: []byte(step.WriteFile.Content), Mode: step.WriteFile.Permissions()})
+	case step.RemoveFile != "":
+		outcome.Err = e.restore(journal.Snapshot{Path: step.RemoveFile, Absent: true})
+	case step.MakeDisk != "":
+		outcome.Err = e.makeDisk(step.MakeDisk)
+	case step.FetchImage != "":
+		outcome.Err = e.fetchImage(ctx, step.FetchImage)
+	case step.UseImage != "":
+		outcome.Err = e.restore(journal.Snapshot{Path: protocol.ImageDir, Link: e.imageDir(step.UseImage)})
+	case step.StartService != nil:
+		outcome.Err = e.Services.Start(*step.StartService)
+	case step.StopService != "":
+		outcome.Err = e.Services.Stop(step.StopService)
+	case step.Await != nil:
+		outcome = e.await(ctx, *step.Await)
+	default:
+		outcome.Err = errors.New("this agent does not know the step; it is older than the worker")
+	}
+	return outcome
+}
+
+func (e *Executor) await(ctx context.Context, await protocol.Await) (outcome process.Outcome) {
+	if outcome.Err = e.Services.Await(ctx, await); outcome.Err != nil {
+		outcome.Output = process.LastLines(e.Host.LogPath(await.Service), logLinesOnFailure)
+	}
+	return outcome
+}
+
+func resultOf(step, summary string, began time.Time, outcome process.Outcome) protocol.Result {
+	result := protocol.Result{Step: step, Summary: summary, Output: outcome.Output, ExitCode: outcome.ExitCode, Millis: time.Since(began).Milliseconds()}
+	if outcome.Err != nil {
+		result.Error = outcome.Err.Error()
+	}
+	return result
+}

@@ -1,0 +1,104 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"caravan/agent/internal/journal"
+	"caravan/agent/internal/process"
+	"caravan/agent/protocol"
+)
+
+// undoOf looks at the node before a step, and says how to bring it back to this state.
+func (e *Executor) undoOf(ctx context.Context, step protocol.Step) (undo journal.Undo, err error) {
+	switch {
+	case step.WriteFile != nil:
+		undo.Restore, err = e.snapshot(step.WriteFile.Path)
+	case step.RemoveFile != "":
+		undo.Restore, err = e.snapshot(step.RemoveFile)
+	case step.UseImage != "":
+		undo.Restore, err = e.snapshot(protocol.ImageDir)
+	case step.MakeDisk != "":
+		var path string
+		path, err = e.path(step.MakeDisk)
+		if _, statErr := os.Lstat(path); errors.Is(statErr, fs.ErrNotExist) {
+			undo.RemoveDisk = step.MakeDisk
+		}
+	case step.Run != nil:
+		undo.Run, undo.Impossible = step.Run.Undo, step.Run.Undo == nil
+	case step.StartService != nil:
+		undo.StopService, undo.Start = step.StartService.Name, e.Services.Definition(step.StartService.Name)
+	case step.StopService != "":
+		undo.Start, undo.AwaitReady = e.Services.Definition(step.StopService), e.Services.Ready(ctx, step.StopService)
+	}
+	return undo, err
+}
+
+// Undo interrupts the change, refuses its later steps, and takes back the given ones in reverse until one fails.
+func (e *Executor) Undo(request protocol.UndoRequest) (results []protocol.Result, err error) {
+	active, leave := e.enter(request.Change)
+	defer leave()
+	active.abort(ErrUndone)
+	err = e.withJournal(request.Change, active, func(book *journal.Journal) error {
+		if !book.Fenced() {
+			if err := errors.Join(book.Append(journal.Entry{Fence: true}), book.Sync()); err != nil {
+				return err
+			}
+		}
+		for _, step := range slices.Backward(request.Steps) {
+			entry, begun := book.Entry(step)
+			if !begun {
+				continue
+			}
+			result, err := e.undoStep(book, request.Change, entry)
+			if results = append(results, result); err != nil || result.Error != "" {
+				return err
+			}
+		}
+		return nil
+	})
+	return results, err
+}
+
+func (e *Executor) undoStep(book *journal.Journal, change string, entry journal.Entry) (protocol.Result, error) {
+	began, key := time.Now(), runKey(change, "undo "+entry.Step)
+	var outcome process.Outcome
+	if !entry.Undone {
+		// An earlier agent may have left the step's command running.
+		if outcome.Err = e.Host.ForgetRuns(runKey(change, entry.Step)); outcome.Err == nil {
+			outcome = e.takeBack(key, entry.Undo)
+		}
+		entry.Undone = outcome.Err == nil
+		if err := errors.Join(book.Append(entry), e.Host.ForgetRuns(key)); err != nil {
+			return protocol.Result{}, err
+		}
+	}
+	result := resultOf(entry.Step, entry.Summary, began, outcome)
+	result.NoUndo = entry.Undo.Impossible
+	return result, nil
+}
+
+func (e *Executor) takeBack(key string, undo journal.Undo) (outcome process.Outcome) {
+	ctx := context.Background()
+	switch {
+	case undo.StopService != "":
+		outcome.Err = e.Services.Stop(undo.StopService)
+	case undo.Restore != nil:
+		outcome.Err = e.restore(*undo.Restore)
+	case undo.RemoveDisk != "":
+		outcome.Err = e.removeDisk(undo.RemoveDisk)
+	case undo.Run != nil:
+		outcome = e.runAction(ctx, key, &protocol.Action{Command: *undo.Run}, false, false)
+	}
+	if outcome.Err == nil && undo.Start != nil {
+		outcome.Err = e.Services.Start(*undo.Start)
+	}
+	if outcome.Err == nil && undo.AwaitReady {
+		outcome = e.await(ctx, protocol.Await{Service: undo.Start.Name})
+	}
+	return outcome
+}

@@ -1,0 +1,143 @@
+package protocol
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Routes that an agent serves to workers. All are POST with a JSON body.
+const (
+	RouteApply   = "/v1/apply"
+	RouteUndo    = "/v1/undo"
+	RouteInspect = "/v1/inspect"
+	RouteLogs    = "/v1/logs"
+	RouteExec    = "/v1/exec"
+)
+
+// Routes that workers serve to agents.
+const (
+	RouteEnrol  = "/agent/v1/enrol"
+	RouteRenew  = "/agent/v1/renew"
+	RouteEvents = "/agent/v1/events"
+	RouteImages = "/agent/v1/images/"
+)
+
+// MaxMessageBytes bounds a request or reply between a worker and an agent.
+const MaxMessageBytes = 64 << 20
+
+// Reply wraps an agent's answer to every call but exec. Spaces may precede it.
+type Reply[Value any] struct {
+	Value Value  `json:"value"`
+	Error string `json:"error,omitempty"`
+}
+
+// ApplyRequest runs steps in order and stops at the first failure. Repeating it repeats no step.
+type ApplyRequest struct {
+	Change string `json:"change"`
+	// Attempt is raised to run again the steps that failed under a lower one.
+	Attempt int    `json:"attempt,omitempty"`
+	Steps   []Step `json:"steps"`
+}
+
+// UndoRequest takes back, in reverse, those of the steps that were begun. The change can then apply nothing more.
+type UndoRequest struct {
+	Change string   `json:"change"`
+	Steps  []string `json:"steps"`
+}
+
+// Result is how a step, or its undo, ended.
+type Result struct {
+	Step    string `json:"step"`
+	Summary string `json:"summary"`
+	Error   string `json:"error,omitempty"`
+	// Output is the end of a command's output, or of a failing service's log.
+	Output   string `json:"output,omitempty"`
+	ExitCode int    `json:"exit_code,omitempty"`
+	Millis   int64  `json:"millis,omitempty"`
+	// NoUndo marks, in the reply to an undo, a command that ran and has no undo.
+	NoUndo bool `json:"no_undo,omitempty"`
+}
+
+// InspectRequest asks for the node's live state.
+type InspectRequest struct {
+	// Files maps a path to its expected digest.
+	Files  map[string]string `json:"files,omitempty"`
+	Probes map[string]Probe  `json:"probes,omitempty"`
+}
+
+// Inspection is a node's live state.
+type Inspection struct {
+	Image    string                   `json:"image,omitempty"`
+	Files    map[string]FileStatus    `json:"files,omitempty"`
+	Services map[string]ServiceStatus `json:"services,omitempty"`
+	// Probes holds the answers of the probes that passed.
+	Probes map[string]string `json:"probes,omitempty"`
+}
+
+// FileStatus describes a file that exists.
+type FileStatus struct {
+	Digest string `json:"digest"`
+	Mode   uint32 `json:"mode"`
+	// Content is sent only when the digest is not the expected one.
+	Content string `json:"content,omitempty"`
+}
+
+// ServiceStatus describes a service that the agent keeps.
+type ServiceStatus struct {
+	Fingerprint string `json:"fingerprint"`
+	PID         int    `json:"pid,omitempty"`
+	Ready       bool   `json:"ready"`
+	Exits       int    `json:"exits"`
+	// Detail says why the service is not ready.
+	Detail string `json:"detail,omitempty"`
+}
+
+// LogsRequest asks for the last lines of every log. The reply maps a log's name to its text.
+type LogsRequest struct {
+	Lines int `json:"lines"`
+}
+
+// ExecRequest runs a program for a user, outside any journal. The reply is a stream of ExecFrames.
+type ExecRequest struct {
+	Args  []string    `json:"args"`
+	Env   Environment `json:"env,omitzero"`
+	Stdin []byte      `json:"stdin,omitempty"`
+}
+
+// ExecFrame is a piece of output, or the end of the program.
+type ExecFrame struct {
+	Stdout   []byte `json:"stdout,omitempty"`
+	Stderr   []byte `json:"stderr,omitempty"`
+	ExitCode *int   `json:"exit_code,omitempty"`
+}
+
+// CertificateRequest asks for a certificate: with a token to enrol, without one to renew.
+type CertificateRequest struct {
+	Token string `json:"token,omitempty"`
+	CSR   []byte `json:"csr"`
+}
+
+// CertificateReply holds the node's certificate and the CA's, in DER.
+type CertificateReply struct {
+	Certificate []byte `json:"certificate"`
+	CA          []byte `json:"ca"`
+}
+
+// Event is something that happened on a node. The server takes the sender from the certificate.
+type Event struct {
+	Kind string          `json:"kind"`
+	Time time.Time       `json:"time"`
+	Data json.RawMessage `json:"data"`
+}
+
+// Kinds of event.
+const (
+	EventStatus      = "status"
+	EventServiceExit = "service_exit"
+)
+
+// ServiceExit is the data of an EventServiceExit.
+type ServiceExit struct {
+	Service string `json:"service"`
+	Reason  string `json:"reason"`
+}

@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"caravan/agent/internal/process"
+	"caravan/agent/internal/steps"
+	"caravan/agent/protocol"
+	"caravan/internal/pki"
+)
+
+func serve(ctx context.Context, listener net.Listener, id *identity, executor *steps.Executor) error {
+	mux := http.NewServeMux()
+	handle(mux, protocol.RouteApply, func(_ context.Context, request protocol.ApplyRequest) ([]protocol.Result, error) {
+		return executor.Apply(request)
+	})
+	handle(mux, protocol.RouteUndo, func(_ context.Context, request protocol.UndoRequest) ([]protocol.Result, error) {
+		return executor.Undo(request)
+	})
+	handle(mux, protocol.RouteInspect, func(ctx context.Context, request protocol.InspectRequest) (protocol.Inspection, error) {
+		return executor.Inspect(ctx, request), nil
+	})
+	handle(mux, protocol.RouteLogs, func(_ context.Context, request protocol.LogsRequest) (map[string]string, error) {
+		logs := executor.Host.Logs()
+		for name, path := range logs {
+			logs[name] = process.LastLines(path, request.Lines)
+		}
+		return logs, nil
+	})
+	mux.HandleFunc("POST "+protocol.RouteExec, func(w http.ResponseWriter, r *http.Request) { serveExec(w, r, executor.Host) })
+
+	server := &http.Server{Handler: workersOnly(mux), ReadHeaderTimeout: 20 * time.Second, IdleTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
+	return server.Serve(tls.NewListener(listener, id.tlsConfig()))
+}
+
+// workersOnly turns away other nodes, whose certificates come from the same CA.
+func workersOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if pki.PeerName(r.TLS) != protocol.WorkerName {
+			http.Error(w, "an agent takes calls from workers only", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func readRequest(w http.ResponseWriter, r *http.Request, into any) bool {
+	err := json.NewDecoder(http.MaxBytesReader(w, r.Body, protocol.MaxMessageBytes)).Decode(into)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	}
+	return err == nil
+}
+
+// handle serves one call, and writes spaces while it takes long so that the worker knows that the node is there.
+func handle[Request, Value any](mux *http.ServeMux, route string, work func(context.Context, Request) (Value, error)) {
+	mux.HandleFunc("POST "+route, func(w http.ResponseWriter, r *http.Request) {
+		var request Request
+		if !readRequest(w, r, &request) {
+			return
+		}
+		replies := make(chan protocol.Reply[Value], 1)
+		go func() {
+			value, err := work(r.Context(), request)
+			reply := protocol.Reply[Value]{Value: value}
+			if err != nil {
+				reply.Error = err.Error()
+			}
+			replies <- reply
+		}()
+		for {
+			select {
+			case reply := <-replies:
+				_ = json.NewEncoder(w).Encode(reply)
+				return
+			case <-time.After(protocol.KeepAlive):
+				_, _ = io.WriteString(w, " ")
+				_ = http.NewResponseController(w).Flush()
+			case <-r.Context().Done():
+				return
+			}
+		}
+	})
+}

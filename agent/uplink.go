@@ -1,0 +1,124 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"caravan/agent/protocol"
+	"caravan/internal/wait"
+)
+
+var errRefused = errors.New("the server refuses")
+
+// uplink is the agent's way to the workers.
+type uplink struct {
+	stateDir string
+	identity *identity
+	client   *http.Client
+}
+
+// connect returns an uplink that has a certificate, enrolling first if need be.
+func connect(ctx context.Context, stateDir string, config protocol.Config) (*uplink, error) {
+	id, err := loadIdentity(filepath.Join(stateDir, "identity.json"))
+	if err != nil {
+		return nil, err
+	}
+	link := &uplink{stateDir: stateDir, identity: id}
+	if id.credentials.Load() == nil {
+		if err := link.enrol(ctx, config.Token); err != nil {
+			return nil, fmt.Errorf("enrolling: %w", err)
+		}
+	}
+	link.client = newHTTPClient(id.tlsConfig())
+	return link, nil
+}
+
+func newHTTPClient(config *tls.Config) *http.Client {
+	return &http.Client{Transport: &http.Transport{TLSClientConfig: config, TLSHandshakeTimeout: 20 * time.Second, ResponseHeaderTimeout: 30 * time.Second}}
+}
+
+func (u *uplink) enrol(ctx context.Context, tokenText string) error {
+	token, err := protocol.ParseToken(tokenText)
+	if err != nil {
+		return err
+	}
+	u.client = newHTTPClient(pinnedConfig(token.CADigest))
+	defer u.client.CloseIdleConnections()
+	for pause := 100 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		err := u.certify(ctx, protocol.RouteEnrol, tokenText)
+		if err == nil || errors.Is(err, errRefused) || !wait.Sleep(ctx, pause) {
+			return err
+		}
+		slog.Warn("cannot enrol yet", "error", err)
+	}
+}
+
+func (u *uplink) certify(ctx context.Context, route, token string) error {
+	csr, err := u.identity.signingRequest()
+	if err != nil {
+		return err
+	}
+	var reply protocol.CertificateReply
+	if err := u.post(ctx, route, protocol.CertificateRequest{Token: token, CSR: csr}, &reply); err != nil {
+		return err
+	}
+	if err := u.identity.use(reply); err != nil {
+		return err
+	}
+	return u.identity.save(reply)
+}
+
+func (u *uplink) post(ctx context.Context, route string, request, reply any) error {
+	encoded, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	body, err := u.send(ctx, http.MethodPost, route, bytes.NewReader(encoded))
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	return json.NewDecoder(io.LimitReader(body, protocol.MaxMessageBytes)).Decode(reply)
+}
+
+// download reads an image. If the worker dies on the way, it goes on from the same byte once one is back.
+func (u *uplink) download(ctx context.Context, digest string) io.ReadCloser {
+	return &resumingReader{ctx: ctx, open: func(offset int64) (io.ReadCloser, error) {
+		return u.send(ctx, http.MethodGet, fmt.Sprintf("%s%s?offset=%d", protocol.RouteImages, digest, offset), nil)
+	}}
+}
+
+func (u *uplink) send(ctx context.Context, method, route string, body io.Reader) (io.ReadCloser, error) {
+	// Read each time, because the provider rewrites it when the workers move to another port.
+	config, err := readConfig(u.stateDir)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+config.Server+route, body)
+	if err != nil {
+		return nil, err
+	}
+	response, err := u.client.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	reason, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
+	if response.StatusCode/100 == 4 {
+		return nil, fmt.Errorf("%w: %s", errRefused, strings.TrimSpace(string(reason)))
+	}
+	return nil, fmt.Errorf("%s: %s", response.Status, strings.TrimSpace(string(reason)))
+}

@@ -1,0 +1,100 @@
+package archive
+
+import (
+	"archive/tar"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+)
+
+// layout finds the wrapper directory that release tarballs put around their files.
+type layout struct {
+	top     string
+	several bool
+}
+
+func (l *layout) see(header *tar.Header) {
+	top, _, nested := strings.Cut(header.Name, "/")
+	if l.top != "" && l.top != top || !nested && header.Typeflag != tar.TypeDir {
+		l.several = true
+	}
+	l.top = top
+}
+
+func (l *layout) wrapper() string {
+	if l.several || l.top == "bin" {
+		return ""
+	}
+	return l.top
+}
+
+// Scan checks an archive, and lists the programs at its top and in bin/.
+func Scan(source io.Reader) (programs []string, err error) {
+	var shape layout
+	var executables []string
+	err = walk(source, func(header *tar.Header, _ io.Reader) error {
+		shape.see(header)
+		if header.Typeflag != tar.TypeDir && header.Mode&0o111 != 0 && strings.Count(header.Name, "/") <= 2 {
+			executables = append(executables, header.Name)
+		}
+		return nil
+	})
+	for _, name := range executables {
+		if dir, base := path.Split(strings.TrimPrefix(name, shape.wrapper()+"/")); dir == "" || dir == "bin/" {
+			programs = append(programs, base)
+		}
+	}
+	slices.Sort(programs)
+	return slices.Compact(programs), err
+}
+
+// Unpack extracts an archive into dir. It returns the directory that holds the content, which is inside any wrapper.
+func Unpack(source io.Reader, dir string) (string, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	var shape layout
+	err = walk(source, func(header *tar.Header, content io.Reader) error {
+		shape.see(header)
+		return extract(root, header, content)
+	})
+	return path.Join(dir, shape.wrapper()), err
+}
+
+func extract(root *os.Root, header *tar.Header, content io.Reader) error {
+	if header.Typeflag == tar.TypeDir {
+		return root.MkdirAll(header.Name, 0o755)
+	}
+	if err := root.MkdirAll(path.Dir(header.Name), 0o755); err != nil {
+		return err
+	}
+	if err := root.Remove(header.Name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	switch header.Typeflag {
+	case tar.TypeSymlink:
+		return root.Symlink(header.Linkname, header.Name)
+	case tar.TypeLink:
+		return root.Link(header.Linkname, header.Name)
+	}
+	file, err := root.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, portableMode(header.FileInfo().Mode()))
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// portableMode keeps only whether a file is executable: no set-uid bit, and nothing that depends on a umask.
+func portableMode(mode fs.FileMode) fs.FileMode {
+	if mode&0o111 != 0 {
+		return 0o755
+	}
+	return 0o644
+}
