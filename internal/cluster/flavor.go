@@ -1,0 +1,56 @@
+package cluster
+
+import (
+	"fmt"
+	"regexp"
+
+	"caravan/internal/problem"
+)
+
+// DefaultFlavor is the flavor of a group that names none.
+const DefaultFlavor = "2"
+
+// Flavor is the size of a node. Plugins size their software by it.
+type Flavor struct {
+	ID           string `json:"id"`
+	Name         string `json:"name"`
+	VCPUs        int    `json:"vcpus"`
+	RAMMiB       int    `json:"ram"`
+	EphemeralGiB int    `json:"ephemeral"`
+	SwapMiB      int    `json:"swap"`
+}
+
+// FindFlavor looks a flavor up by id or name.
+func FindFlavor(flavors []Flavor, reference string) (Flavor, error) {
+	var names []string
+	for _, flavor := range flavors {
+		if flavor.ID == reference || flavor.Name == reference {
+			return flavor, nil
+		}
+		names = append(names, flavor.Name)
+	}
+	return Flavor{}, problem.New("there is no flavor "+problem.Quote(reference), problem.Suggest(reference, names))
+}
+
+var flavorName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+
+// Validate checks a flavor that a user defines.
+func (f Flavor) Validate() problem.List {
+	const most = 1 << 24
+	var problems problem.List
+	for _, field := range [][2]string{{"id", f.ID}, {"name", f.Name}} {
+		if !flavorName.MatchString(field[1]) {
+			problems.Add(field[0], problem.Quote(field[1])+" is not usable", "use up to 64 letters, digits, dots, hyphens and underscores")
+		}
+	}
+	inRange := func(path string, value, least int) {
+		if value < least || value > most {
+			problems.Add(path, fmt.Sprintf("%d is out of range", value), fmt.Sprintf("use %d to %d", least, most))
+		}
+	}
+	inRange("vcpus", f.VCPUs, 1)
+	inRange("ram", f.RAMMiB, 64)
+	inRange("ephemeral", f.EphemeralGiB, 0)
+	inRange("swap", f.SwapMiB, 0)
+	return problems
+}

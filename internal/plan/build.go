@@ -1,0 +1,126 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"caravan/agent/protocol"
+	"caravan/internal/plugin"
+	"caravan/internal/wire"
+)
+
+// builder follows the cluster through the stages as it adds them.
+type builder struct {
+	*Plan
+	hooks plugin.Hooks
+	// deltas holds what changes on each node that is new or stays.
+	deltas map[string]delta
+	// members are the nodes that belong to the software's cluster at this point, and healthy those that work.
+	members []string
+	healthy map[string]bool
+	// pastReturn is set from the first stage that cannot be undone.
+	pastReturn bool
+}
+
+// Build asks the plugin for the target's layout and works out the stages. It is run once with provisional
+// addresses, for the preview, and again with real ones. An unsafe change is refused with a problem.List.
+func (p *Plan) Build(ctx context.Context, hooks plugin.Hooks) error {
+	p.Stages, p.Warnings = nil, nil
+	b := &builder{Plan: p, hooks: hooks, members: p.From.Cluster.NodeNames(), healthy: map[string]bool{}}
+	for _, node := range b.members {
+		b.healthy[node] = p.Live.Healthy(node)
+	}
+	for _, step := range []func(context.Context) error{
+		b.layOut,
+		b.refuseIfUnsafe,
+		b.prepare,
+		b.startOrJoin,
+		b.roll,
+		b.verify,
+		b.decommission,
+	} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builder) add(stage Stage) {
+	stage.Work = slices.DeleteFunc(stage.Work, func(work Work) bool { return len(work.Steps) == 0 })
+	if len(stage.Work) == 0 && len(stage.Expels) == 0 {
+		return
+	}
+	for _, work := range stage.Work {
+		for i := range work.Steps {
+			work.Steps[i].ID = fmt.Sprintf("%d.%d", len(b.Stages), i)
+		}
+	}
+	b.pastReturn = b.pastReturn || stage.Irreversible
+	stage.Irreversible = b.pastReturn
+	b.Stages = append(b.Stages, stage)
+}
+
+// addOn adds a stage over those of the nodes that have steps, and names them in its summary.
+func (b *builder) addOn(stage Stage, nodes []string, steps func(node string) []protocol.Step) {
+	var busy []string
+	for _, node := range nodes {
+		if steps := steps(node); len(steps) > 0 {
+			stage.Work, busy = append(stage.Work, Work{Node: node, Steps: steps}), append(busy, node)
+		}
+	}
+	stage.Summary += " " + Describe(busy)
+	b.add(stage)
+}
+
+// gate waits until every healthy voter is ready again.
+func (b *builder) gate(phase wire.Phase) {
+	b.addOn(Stage{Phase: phase, Summary: "check the health of"}, b.healthyOf(b.voters()), b.awaitSteps)
+}
+
+func (b *builder) verify(context.Context) error {
+	if last := len(b.Stages) - 1; last >= 0 {
+		b.addOn(Stage{Phase: wire.PhaseVerify, Summary: "check the health of"}, b.healthyOf(b.To.Cluster.NodeNames()), b.awaitSteps)
+	}
+	return nil
+}
+
+// state is what a node holds at this point: its target state if it has one, else the one that it leaves with.
+func (b *builder) state(node string) plugin.NodeState {
+	if state, stays := b.To.Layout.Nodes[node]; stays {
+		return state
+	}
+	return b.From.Layout.Nodes[node]
+}
+
+func (b *builder) voters() []string {
+	return keep(b.members, func(node string) bool { return b.state(node).Voter })
+}
+
+func (b *builder) healthyOf(nodes []string) []string {
+	return keep(nodes, func(node string) bool { return b.healthy[node] })
+}
+
+func (b *builder) warn(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(b.Warnings, warning) {
+		b.Warnings = append(b.Warnings, warning)
+	}
+}
+
+func keep(nodes []string, wanted func(string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return !wanted(node) })
+}
+
+func without(nodes []string, unwanted ...string) []string {
+	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return slices.Contains(unwanted, node) })
+}
+
+// Describe names a few nodes, or counts many.
+func Describe(nodes []string) string {
+	if len(nodes) == 0 || len(nodes) > 2 {
+		return wire.Plural(len(nodes), "node")
+	}
+	return strings.Join(nodes, " and ")
+}

@@ -1,0 +1,87 @@
+package plan
+
+import (
+	"slices"
+
+	"caravan/agent/protocol"
+	"caravan/internal/plugin"
+)
+
+// delta is what must happen on one node for it to hold its target state.
+type delta struct {
+	isNew bool
+	// imageName is set when the image changes. Its digest is empty for the system image.
+	imageName, imageDigest string
+	preflight              *protocol.Command
+	disks                  []string
+	write                  []plugin.File
+	remove                 []string
+	stop                   []string
+	start                  []protocol.Service
+}
+
+func (d delta) isEmpty() bool {
+	return d.imageName == "" && len(d.disks)+len(d.write)+len(d.remove)+len(d.stop)+len(d.start) == 0
+}
+
+func (d delta) disrupts() bool { return len(d.stop)+len(d.start) > 0 }
+
+// NodeImages maps each node to the digest of its image.
+func (r *Revision) NodeImages() map[string]string {
+	images := map[string]string{}
+	for node := range r.Cluster.Nodes() {
+		images[node.Name] = r.Images[node.Group.Image]
+	}
+	return images
+}
+
+func (p *Plan) deltas() map[string]delta {
+	deltas, before := map[string]delta{}, p.From.NodeImages()
+	for node := range p.To.Cluster.Nodes() {
+		oldImage, existed := before[node.Name]
+		from, to, live := p.From.Layout.Nodes[node.Name], p.To.Layout.Nodes[node.Name], p.Live.Nodes[node.Name]
+		d := delta{isNew: !existed, disks: without(to.Disks, from.Disks...)}
+		if digest := p.To.Images[node.Group.Image]; !existed || digest != oldImage || live.DriftedImage {
+			d.imageName, d.imageDigest = node.Group.Image, digest
+		}
+		newSoftware := d.imageName != "" || p.From.Cluster.PluginVersion != p.To.Cluster.PluginVersion
+		if newSoftware {
+			d.preflight = to.Preflight
+		}
+		restartAll := d.compareFiles(from, to, live) || newSoftware || slices.Contains(p.Restart, node.Name)
+		d.compareServices(from, to, live, restartAll)
+		deltas[node.Name] = d
+	}
+	return deltas
+}
+
+func (d *delta) compareFiles(from, to plugin.NodeState, live Report) (restart bool) {
+	restarts := func(file plugin.File) bool { return file.OnChange == "" || file.OnChange == plugin.Restart }
+	for _, file := range to.Files {
+		earlier, _ := from.File(file.Path)
+		if _, drifted := live.DriftedFiles[file.Path]; drifted || earlier.File != file.File {
+			d.write, restart = append(d.write, file), restart || restarts(file)
+		}
+	}
+	for _, file := range from.Files {
+		if _, wanted := to.File(file.Path); !wanted {
+			d.remove, restart = append(d.remove, file.Path), restart || restarts(file)
+		}
+	}
+	return restart
+}
+
+func (d *delta) compareServices(from, to plugin.NodeState, live Report, restartAll bool) {
+	d.stop = slices.Clone(live.DriftedServices)
+	for _, service := range from.Services {
+		next, wanted := to.Service(service.Name)
+		if (restartAll || !wanted || next.Fingerprint() != service.Fingerprint()) && !slices.Contains(d.stop, service.Name) {
+			d.stop = append(d.stop, service.Name)
+		}
+	}
+	for _, service := range to.Services {
+		if _, existed := from.Service(service.Name); !existed || slices.Contains(d.stop, service.Name) {
+			d.start = append(d.start, service)
+		}
+	}
+}

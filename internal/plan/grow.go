@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"context"
+	"slices"
+
+	"caravan/agent/protocol"
+	"caravan/internal/wire"
+)
+
+// prepare readies the new nodes, and fetches a new image to the old ones while they still run.
+func (b *builder) prepare(context.Context) error {
+	reachable := keep(b.To.Cluster.NodeNames(), b.Live.Reachable)
+	b.addOn(Stage{Phase: wire.PhasePrepare, Summary: "prepare"}, reachable, func(node string) []protocol.Step {
+		d := b.deltas[node]
+		if !d.isNew {
+			return d.fetchSteps()
+		}
+		return append(d.fetchSteps(), d.softwareSteps()...)
+	})
+	b.addOn(Stage{Phase: wire.PhaseConfigure, Summary: "write files on"}, b.Add, func(node string) []protocol.Step {
+		return b.deltas[node].fileSteps()
+	})
+	return nil
+}
+
+func (b *builder) startOrJoin(ctx context.Context) error {
+	if len(b.Add) == 0 {
+		return nil
+	}
+	if b.Creates() {
+		return b.startInWaves(ctx, wire.PhaseStart, b.Add)
+	}
+	var plain []string
+	for i, node := range b.Add {
+		joined, err := b.join(ctx, node, b.Add[i+1:])
+		if err != nil {
+			return err
+		}
+		if !joined {
+			plain = append(plain, node)
+		}
+	}
+	return b.startInWaves(ctx, wire.PhaseJoin, plain)
+}
+
+func (b *builder) startInWaves(ctx context.Context, phase wire.Phase, nodes []string) error {
+	call := b.To.Call(b.To.Cluster)
+	call.Founding = b.Creates()
+	waves, err := b.hooks.Start(ctx, call)
+	b.To.Cluster = call.Cluster
+	for _, wave := range waves {
+		wave = keep(wave, func(node string) bool { return slices.Contains(nodes, node) })
+		b.addOn(Stage{Phase: phase, Summary: "start", Admits: wave}, wave, b.launchSteps)
+		b.admit(wave...)
+	}
+	return err
+}
+
+// join adds one node by the plugin's steps, and a voter by itself in any case. It reports whether it did.
+func (b *builder) join(ctx context.Context, node string, waiting []string) (bool, error) {
+	voter := b.state(node).Voter
+	if !voter && !b.hooks.Joins() {
+		return false, nil
+	}
+	call := b.To.Call(b.clusterWith(b.Remove, waiting))
+	call.Node, call.Healthy = node, b.healthyOf(b.members)
+	steps, err := b.hooks.Join(ctx, call)
+	if err != nil || !voter && len(steps) == 0 {
+		return false, err
+	}
+	if len(steps) == 0 {
+		b.addOn(Stage{Phase: wire.PhaseJoin, Summary: "start", Admits: []string{node}}, []string{node}, b.launchSteps)
+	}
+	for _, step := range steps {
+		b.add(Stage{Phase: wire.PhaseJoin, Summary: step.Summary, Work: b.translate(step), Membership: step.Run != nil, Admits: []string{node}})
+	}
+	b.admit(node)
+	if voter && len(waiting) > 0 {
+		b.gate(wire.PhaseJoin)
+	}
+	return true, nil
+}
+
+func (b *builder) admit(nodes ...string) {
+	b.members = append(b.members, nodes...)
+	for _, node := range nodes {
+		b.healthy[node] = true
+	}
+}

@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/plugin"
+)
+
+// layOut fills in the target's layout, and from that what changes on each node.
+func (b *builder) layOut(ctx context.Context) (err error) {
+	call := b.To.Call(b.To.Cluster)
+	call.Founding = b.Creates()
+	if b.To.Layout, err = b.hooks.Configure(ctx, call); err != nil {
+		return err
+	}
+	b.To.Cluster = call.Cluster
+	for node, state := range b.To.Layout.Nodes {
+		b.To.Layout.Nodes[node] = withEnvironment(state).KeepingOnce(b.From.Layout.Nodes[node])
+	}
+	if err := b.layOutJoiners(ctx); err != nil {
+		return err
+	}
+	b.deltas = b.Plan.deltas()
+	return nil
+}
+
+// layOutJoiners takes each joiner's write-once files and arguments from the cluster as it is when that node joins.
+func (b *builder) layOutJoiners(ctx context.Context) error {
+	if b.Creates() || !b.hooks.Joins() {
+		return nil
+	}
+	for i, node := range b.Add {
+		layout, err := b.hooks.Configure(ctx, b.To.Call(b.clusterWith(b.Remove, b.Add[i+1:])))
+		if err != nil {
+			return err
+		}
+		if state, ok := b.To.Layout.Nodes[node]; ok {
+			b.To.Layout.Nodes[node] = state.KeepingOnce(layout.Nodes[node])
+		}
+	}
+	return nil
+}
+
+// clusterWith is the target plus the nodes that have yet to leave, less those that have yet to join.
+func (b *builder) clusterWith(leaving, waiting []string) cluster.Cluster {
+	present := b.To.Cluster.Without(waiting...)
+	return present.With(&b.From.Cluster, leaving...)
+}
+
+// withEnvironment hands the node's environment down to all that runs there.
+func withEnvironment(state plugin.NodeState) plugin.NodeState {
+	state.Services, state.Probes = slices.Clone(state.Services), maps.Clone(state.Probes)
+	for i, service := range state.Services {
+		state.Services[i].Env, state.Services[i].Ready = inherit(state.Env, service.Env), inheritProbe(state.Env, service.Ready)
+	}
+	for name, probe := range state.Probes {
+		state.Probes[name] = *inheritProbe(state.Env, &probe)
+	}
+	state.Preflight = inheritCommand(state.Env, state.Preflight)
+	return state
+}
+
+func inherit(node, own protocol.Environment) protocol.Environment {
+	merged := protocol.Environment{Path: slices.Concat(own.Path, node.Path)}
+	if len(node.Vars)+len(own.Vars) > 0 {
+		merged.Vars = map[string]string{}
+		maps.Copy(merged.Vars, node.Vars)
+		maps.Copy(merged.Vars, own.Vars)
+	}
+	return merged
+}
+
+func inheritProbe(node protocol.Environment, probe *protocol.Probe) *protocol.Probe {
+	if probe == nil || len(probe.Exec) == 0 {
+		return probe
+	}
+	heir := *probe
+	heir.Env = inherit(node, probe.Env)
+	return &heir
+}
+
+func inheritCommand(node protocol.Environment, command *protocol.Command) *protocol.Command {
+	if command == nil {
+		return nil
+	}
+	heir := *command
+	heir.Env = inherit(node, command.Env)
+	return &heir
+}

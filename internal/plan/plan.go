@@ -1,0 +1,113 @@
+// Package plan works out how to take a cluster from one revision to the next. It touches nothing:
+// the same plan is shown as a preview and carried out as a change.
+package plan
+
+import (
+	"slices"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/document"
+	"caravan/internal/plugin"
+	"caravan/internal/wire"
+)
+
+// Revision is a cluster at rest, with every input frozen.
+type Revision struct {
+	Number int `json:"number"`
+	// Spec is the cluster as the user wrote it. Cluster is what update_infra made of that, with its nodes.
+	Spec    cluster.Cluster `json:"spec"`
+	Cluster cluster.Cluster `json:"cluster"`
+	// Images maps the name of each image in use to its digest, which is empty for the system image.
+	Images  map[string]string         `json:"images,omitempty"`
+	Flavors map[string]cluster.Flavor `json:"flavors,omitempty"`
+	Layout  plugin.Layout             `json:"layout"`
+}
+
+// Plan leads from one revision to another.
+type Plan struct {
+	// From has the number 0 when the cluster is created.
+	From Revision `json:"from"`
+	To   Revision `json:"to"`
+	// Stale nodes belong to the cluster but to no revision: an earlier change left them.
+	Stale   []string `json:"stale,omitempty"`
+	Add     []string `json:"add,omitempty"`
+	Remove  []string `json:"remove,omitempty"`
+	Restart []string `json:"restart,omitempty"`
+	Live    Survey   `json:"live"`
+	// Then is what remains to be asked for once dead voters are out.
+	Then *wire.Request `json:"then,omitempty"`
+
+	Stages   []Stage  `json:"stages,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Stage is work that runs on its nodes at the same time.
+type Stage struct {
+	Phase        wire.Phase `json:"phase"`
+	Summary      string     `json:"summary"`
+	Work         []Work     `json:"work,omitempty"`
+	Irreversible bool       `json:"irreversible,omitempty"`
+	// BestEffort work cannot fail the change: its nodes are about to be released.
+	BestEffort bool `json:"best_effort,omitempty"`
+	// Membership work changes who belongs to the software's cluster, so it is undone even on a node that goes.
+	Membership bool `json:"membership,omitempty"`
+	// Admits lists the nodes that may be members from this stage on. Expels lists those that are out after it.
+	Admits []string `json:"admits,omitempty"`
+	Expels []string `json:"expels,omitempty"`
+	// Quorum must hold without the stage's node before the stage is undone.
+	Quorum *Quorum `json:"quorum,omitempty"`
+}
+
+// Work is one node's part of a stage.
+type Work struct {
+	Node  string          `json:"node"`
+	Steps []protocol.Step `json:"steps"`
+}
+
+// Quorum asks that Need of the Others be ready.
+type Quorum struct {
+	Others []string `json:"others"`
+	Need   int      `json:"need"`
+}
+
+// Creates reports whether the plan makes a new cluster.
+func (p *Plan) Creates() bool { return p.From.Number == 0 }
+
+// Revises reports whether the plan ends at a new revision, rather than restarting or repairing the old one.
+func (p *Plan) Revises() bool {
+	to := p.To
+	to.Number = p.From.Number
+	return document.ValueOf(to) != document.ValueOf(p.From)
+}
+
+// Changes reports whether there is anything to do.
+func (p *Plan) Changes() bool { return len(p.Stages) > 0 || len(p.Stale) > 0 || p.Revises() }
+
+// MustUndo reports whether a rollback has to take the work back. What is on a new node goes with the node.
+func (p *Plan) MustUndo(stage Stage, work Work) bool {
+	mutates := slices.ContainsFunc(work.Steps, func(step protocol.Step) bool { return step.Await == nil && step.FetchImage == "" })
+	return mutates && (stage.Membership || !slices.Contains(p.Add, work.Node))
+}
+
+// PastReturn reports whether a change that has begun so many stages can no longer be undone.
+func (p *Plan) PastReturn(reached int) bool {
+	return slices.ContainsFunc(p.Stages[:reached], func(stage Stage) bool { return stage.Irreversible })
+}
+
+// Outline sums the plan up for the workflow.
+func (p *Plan) Outline() wire.Outline {
+	outline := wire.Outline{Plugin: p.To.Cluster.PluginName, Stale: len(p.Stale), Add: len(p.Add), Remove: len(p.Remove)}
+	for _, stage := range p.Stages {
+		outline.Stages = append(outline.Stages, wire.StageOutline{
+			Phase: stage.Phase, Summary: stage.Summary, Nodes: len(stage.Work), Irreversible: stage.Irreversible,
+			NeedsUndo: slices.ContainsFunc(stage.Work, func(work Work) bool { return p.MustUndo(stage, work) }),
+		})
+	}
+	return outline
+}
+
+// Call returns a plugin call on a cluster of this revision.
+func (r *Revision) Call(c cluster.Cluster) *plugin.Call {
+	return &plugin.Call{Cluster: c, Flavors: r.Flavors}
+}

@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	udiff "github.com/aymanbagabas/go-udiff"
+
+	"caravan/internal/cluster"
+	"caravan/internal/document"
+	"caravan/internal/secret"
+	"caravan/internal/wire"
+)
+
+// Preview describes the plan for a user, with secrets masked.
+func (p *Plan) Preview() *wire.Preview {
+	preview := &wire.Preview{Cluster: p.To.Cluster.Name, Revision: p.From.Number, Changed: p.Changes(), Warnings: p.Warnings}
+	if !p.Creates() {
+		preview.Fields = maskFields(cluster.Diff(&p.From.Spec, &p.To.Spec))
+	}
+	deltas, addresses := p.deltas(), p.addressLabels()
+	for _, node := range p.To.Cluster.NodeNames() {
+		if d := deltas[node]; !d.isEmpty() {
+			preview.Nodes = append(preview.Nodes, p.previewNode(node, d, addresses))
+		}
+	}
+	for i, node := range slices.Concat(p.Stale, p.Remove) {
+		preview.Nodes = append(preview.Nodes, wire.NodePreview{Name: node, Action: wire.ActionRemove, Stale: i < len(p.Stale)})
+	}
+	onNodes := func(phase wire.Phase, verb string, nodes []string, irreversible bool) {
+		if len(nodes) > 0 {
+			preview.Steps = append(preview.Steps, wire.StepPreview{Phase: phase, Summary: verb + Describe(nodes), Irreversible: irreversible})
+		}
+	}
+	onNodes(wire.PhaseSweep, "release, with all data, ", p.Stale, true)
+	onNodes(wire.PhaseSpawn, "acquire ", p.Add, false)
+	for _, stage := range p.Stages {
+		preview.Steps = append(preview.Steps, wire.StepPreview{Phase: stage.Phase, Summary: stage.Summary, Irreversible: stage.Irreversible})
+	}
+	onNodes(wire.PhaseRelease, "release, with all data, ", p.Remove, true)
+	return preview
+}
+
+func maskFields(changes []cluster.FieldChange) []cluster.FieldChange {
+	for i := range changes {
+		for _, value := range []*document.Value{&changes[i].From, &changes[i].To} {
+			if *value != "" && (secret.IsSensitive(changes[i].Path) || strings.Contains(changes[i].Path, "extra.")) {
+				*value = document.ValueOf(secret.Masked)
+			}
+		}
+	}
+	return changes
+}
+
+func (p *Plan) addressLabels() *strings.Replacer {
+	var pairs []string
+	for i, node := range p.Add {
+		pairs = append(pairs, provisionalAddress(i), "<"+node+">")
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wire.NodePreview {
+	preview := wire.NodePreview{Name: node, Action: wire.ActionUpdate, Image: d.imageName, Disks: d.disks}
+	if d.isNew {
+		preview.Action = wire.ActionAdd
+	}
+	from, live := p.From.Layout.Nodes[node], p.Live.Nodes[node]
+	for _, file := range d.write {
+		earlier, existed := from.File(file.Path)
+		item := wire.ItemPreview{Name: file.Path, Action: wire.ActionAdd}
+		if existed {
+			item.Action = wire.ActionUpdate
+		}
+		found, drifted := live.DriftedFiles[file.Path]
+		if item.Drifted = drifted; found != nil {
+			earlier.Content = *found
+		}
+		item.Diff = addresses.Replace(secret.Mask(diff(earlier.Content, file.Content)))
+		preview.Files = append(preview.Files, item)
+	}
+	for _, path := range d.remove {
+		preview.Files = append(preview.Files, wire.ItemPreview{Name: path, Action: wire.ActionRemove})
+	}
+	started := serviceNames(d.start)
+	for _, name := range append(without(d.stop, started...), started...) {
+		item := wire.ItemPreview{Name: name, Action: wire.ActionRestart, Drifted: slices.Contains(live.DriftedServices, name)}
+		if !slices.Contains(started, name) {
+			item.Action = wire.ActionRemove
+		} else if !slices.Contains(d.stop, name) {
+			item.Action = wire.ActionAdd
+		}
+		preview.Services = append(preview.Services, item)
+	}
+	return preview
+}
+
+// diff is a unified diff without its two file headers.
+func diff(from, to string) string {
+	terminated := func(text string) string {
+		if text == "" || strings.HasSuffix(text, "\n") {
+			return text
+		}
+		return text + "\n"
+	}
+	return strings.TrimPrefix(udiff.Unified("a", "b", terminated(from), terminated(to)), "--- a\n+++ b\n")
+}

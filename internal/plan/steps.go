@@ -1,0 +1,102 @@
+package plan
+
+import (
+	"slices"
+
+	"caravan/agent/protocol"
+	"caravan/internal/plugin"
+)
+
+func (d delta) fetchSteps() []protocol.Step {
+	if d.imageDigest == "" {
+		return nil
+	}
+	return []protocol.Step{{Summary: "fetch the image " + d.imageName, FetchImage: d.imageDigest}}
+}
+
+func (d delta) softwareSteps() (steps []protocol.Step) {
+	if d.imageDigest != "" {
+		steps = append(steps, protocol.Step{Summary: "use the image " + d.imageName, UseImage: d.imageDigest})
+	} else if d.imageName != "" && !d.isNew {
+		steps = append(steps, protocol.Step{Summary: "use the node's own software", RemoveFile: protocol.ImageDir})
+	}
+	for _, disk := range d.disks {
+		steps = append(steps, protocol.Step{Summary: "make the disk " + disk, MakeDisk: disk})
+	}
+	if d.preflight != nil {
+		check := &protocol.Action{Command: *d.preflight}
+		check.Repeatable = true
+		steps = append(steps, protocol.Step{Summary: "check the software", Run: check})
+	}
+	return steps
+}
+
+func (d delta) fileSteps() (steps []protocol.Step) {
+	for _, path := range d.remove {
+		steps = append(steps, protocol.Step{Summary: "remove " + path, RemoveFile: path})
+	}
+	for _, file := range d.write {
+		steps = append(steps, protocol.Step{Summary: "write " + file.Path, WriteFile: &file.File})
+	}
+	return steps
+}
+
+func stopSteps(services []string) (steps []protocol.Step) {
+	for _, name := range slices.Backward(services) {
+		steps = append(steps, protocol.Step{Summary: "stop " + name, StopService: name})
+	}
+	return steps
+}
+
+func startSteps(services []protocol.Service) (steps []protocol.Step) {
+	for _, service := range services {
+		steps = append(steps, protocol.Step{Summary: "start " + service.Name, StartService: &service})
+	}
+	return steps
+}
+
+func awaitSteps(services []protocol.Service, probe *protocol.Probe) (steps []protocol.Step) {
+	for _, service := range services {
+		steps = append(steps, protocol.Step{Summary: "wait for " + service.Name, Await: &protocol.Await{Service: service.Name, Probe: probe}})
+	}
+	return steps
+}
+
+// awaitSteps waits for the services that a node has both before and after the change, or that it starts with.
+func (b *builder) awaitSteps(node string) []protocol.Step {
+	services := slices.Clone(b.state(node).Services)
+	if from, existed := b.From.Layout.Nodes[node]; existed {
+		services = slices.DeleteFunc(services, func(service protocol.Service) bool {
+			_, had := from.Service(service.Name)
+			return !had
+		})
+	}
+	return awaitSteps(services, nil)
+}
+
+func (b *builder) launchSteps(node string) []protocol.Step {
+	services := b.deltas[node].start
+	return append(startSteps(services), awaitSteps(services, nil)...)
+}
+
+// translate turns a plugin's step of a join or leave into work.
+func (b *builder) translate(step plugin.Step) []Work {
+	state := b.state(step.Node)
+	work := Work{Node: step.Node}
+	switch {
+	case step.Run != nil:
+		work.Steps = []protocol.Step{{Summary: step.Summary, Run: &protocol.Action{
+			Command: *inheritCommand(state.Env, &step.Run.Command),
+			Done:    inheritProbe(state.Env, step.Run.Done),
+			Undo:    inheritCommand(state.Env, step.Run.Undo),
+		}}}
+	case step.Start:
+		work.Steps = startSteps(state.Services)
+		if step.Until != nil {
+			work.Steps = append(work.Steps, awaitSteps(state.Services, inheritProbe(state.Env, step.Until))...)
+		}
+	default:
+		work.Steps = awaitSteps(state.Services, nil)
+	}
+	return []Work{work}
+}

@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"caravan/internal/plugin"
+	"caravan/internal/wire"
+)
+
+// Leftovers lists how the nodes differ from the revision that a change, halted after so many stages, was heading for.
+func (p *Plan) Leftovers(reached int, exists func(node string) bool) (leftovers []wire.Leftover) {
+	note := func(nodes []string, what string) {
+		for _, node := range keep(nodes, exists) {
+			leftovers = append(leftovers, wire.Leftover{Node: node, What: what})
+		}
+	}
+	forward := p.PastReturn(reached)
+	for i, stage := range p.Stages {
+		for _, work := range stage.Work {
+			switch {
+			case !p.MustUndo(stage, work):
+			case forward && i >= reached-1:
+				note([]string{work.Node}, "not finished: "+stage.Summary)
+			case !forward && i < reached:
+				note([]string{work.Node}, "not undone: "+stage.Summary)
+			}
+		}
+	}
+	if !forward {
+		note(p.Add, "the new node was not released")
+		return leftovers
+	}
+	note(p.Remove, "the node was not released")
+	note(p.Add, "the new node is not yet part of a revision")
+	return leftovers
+}
+
+// Settle returns a revision that accepts a halted change as it stands. It keeps every node that may be a member;
+// whatever else differs on the nodes shows as drift.
+func (p *Plan) Settle(reached int, exists func(node string) bool) Revision {
+	var admitted, expelled []string
+	for _, stage := range p.Stages[:reached] {
+		admitted, expelled = append(admitted, stage.Admits...), append(expelled, stage.Expels...)
+	}
+	settled, other, extra := p.From, p.To, admitted
+	if p.PastReturn(reached) {
+		settled, other, extra = p.To, p.From, without(p.Remove, expelled...)
+	}
+	extra = keep(extra, exists)
+	settled.Number = p.From.Number + 1
+	settled.Cluster, settled.Spec = settled.Cluster.With(&other.Cluster, extra...), settled.Spec.Clone()
+	settled.Images, settled.Flavors = union(other.Images, settled.Images), union(other.Flavors, settled.Flavors)
+	settled.Layout.Nodes = union(map[string]plugin.NodeState{}, settled.Layout.Nodes)
+	for _, node := range extra {
+		settled.Layout.Nodes[node] = other.Layout.Nodes[node]
+	}
+	for _, group := range other.Spec.NodeGroups {
+		if settled.Spec.Group(group.Name) == nil && slices.Contains(settled.Cluster.GroupNames(), group.Name) {
+			settled.Spec.NodeGroups = append(settled.Spec.NodeGroups, group)
+		}
+	}
+	settled.MatchSpecToNodes()
+	return settled
+}
+
+func union[V any](weaker, stronger map[string]V) map[string]V {
+	all := map[string]V{}
+	maps.Copy(all, weaker)
+	maps.Copy(all, stronger)
+	return all
+}

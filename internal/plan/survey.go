@@ -1,0 +1,81 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"caravan/agent/protocol"
+	"caravan/internal/plugin"
+)
+
+// Survey is what the nodes reported just before a plan was made.
+type Survey struct {
+	// Nodes lacks those that were not asked, which count as healthy.
+	Nodes map[string]Report `json:"nodes,omitempty"`
+	plugin.Facts
+}
+
+// Report compares one node with its revision.
+type Report struct {
+	// Unreachable says why the agent did not answer.
+	Unreachable string                            `json:"unreachable,omitempty"`
+	Services    map[string]protocol.ServiceStatus `json:"services,omitempty"`
+	// Unready says which service is not doing its job, and why.
+	Unready string `json:"unready,omitempty"`
+	// DriftedFiles maps a path to what is there instead, when that can be shown.
+	DriftedFiles    map[string]*string `json:"drifted_files,omitempty"`
+	DriftedServices []string           `json:"drifted_services,omitempty"`
+	DriftedImage    bool               `json:"drifted_image,omitempty"`
+}
+
+// Healthy reports whether a node answers and all its services are ready.
+func (s Survey) Healthy(node string) bool {
+	return s.Reachable(node) && s.Nodes[node].Unready == ""
+}
+
+// Reachable reports whether a node's agent answers.
+func (s Survey) Reachable(node string) bool { return s.Nodes[node].Unreachable == "" }
+
+// Drift names all that differs from the revision.
+func (r Report) Drift() []string {
+	drift := slices.Sorted(maps.Keys(r.DriftedFiles))
+	for _, service := range r.DriftedServices {
+		drift = append(drift, "service "+service)
+	}
+	if r.DriftedImage {
+		drift = append(drift, protocol.ImageDir)
+	}
+	return drift
+}
+
+// Compare makes a report from what a node should hold, with its secrets filled in, and what it does hold.
+func Compare(desired plugin.NodeState, image string, seen protocol.Inspection) Report {
+	report := Report{Services: seen.Services, DriftedImage: image != seen.Image, DriftedFiles: map[string]*string{}}
+	for _, file := range desired.Files {
+		status, exists := seen.Files[file.Path]
+		switch {
+		case exists && file.OnChange == plugin.Once:
+		case !exists || status.Digest != protocol.Digest([]byte(file.Content)):
+			report.DriftedFiles[file.Path] = &status.Content
+		case status.Mode != file.Permissions():
+			report.DriftedFiles[file.Path] = nil
+		}
+	}
+	for _, service := range desired.Services {
+		status, defined := seen.Services[service.Name]
+		if status.Fingerprint != service.Fingerprint() {
+			report.DriftedServices = append(report.DriftedServices, service.Name)
+		}
+		if !defined {
+			report.Unready = service.Name + " is stopped"
+		} else if !status.Ready {
+			report.Unready = service.Name + ": " + status.Detail
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(seen.Services)) {
+		if _, wanted := desired.Service(name); !wanted {
+			report.DriftedServices = append(report.DriftedServices, name)
+		}
+	}
+	return report
+}

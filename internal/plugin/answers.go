@@ -1,0 +1,110 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/document"
+	"caravan/internal/secret"
+)
+
+const maxFileBytes = 1 << 20
+
+var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+
+func checkLayout(c *cluster.Cluster, layout Layout) error {
+	names := c.NodeNames()
+	slices.Sort(names)
+	for _, name := range slices.Sorted(maps.Keys(layout.Nodes)) {
+		if _, known := slices.BinarySearch(names, name); !known {
+			return fmt.Errorf("nodes.%s: the cluster has no such node", name)
+		}
+		if err := checkNodeState(layout.Nodes[name]); err != nil {
+			return fmt.Errorf("nodes.%s.%w", name, err)
+		}
+	}
+	for name := range layout.Credentials {
+		if !plainName.MatchString(name) {
+			return fmt.Errorf("credentials: %q is not a plain file name", name)
+		}
+	}
+	return secret.CheckPlaceholders(string(document.ValueOf(layout)))
+}
+
+func checkNodeState(state NodeState) error {
+	paths := slices.Clone(state.Disks)
+	for _, file := range state.Files {
+		if !slices.Contains([]string{"", Restart, Nothing, Once}, file.OnChange) || file.Mode > 0o777 || len(file.Content) > maxFileBytes {
+			return fmt.Errorf("files: %s needs an on_change of restart, nothing or once, a mode of at most 0777 and at most 1 MiB of content", file.Path)
+		}
+		paths = append(paths, file.Path)
+	}
+	for i, name := range paths {
+		top, _, _ := strings.Cut(name, "/")
+		if !filepath.IsLocal(name) || path.Clean(name) != name || top == "." || top == protocol.ImageDir || slices.Contains(paths[:i], name) {
+			return fmt.Errorf("files: %q comes twice, or is not a clean path inside the node's root and outside %s/", name, protocol.ImageDir)
+		}
+	}
+	probes := slices.Collect(maps.Values(state.Probes))
+	for i, service := range state.Services {
+		sameName := func(other protocol.Service) bool { return other.Name == service.Name }
+		if !plainName.MatchString(service.Name) || service.Name == "agent" || len(service.Args) == 0 || slices.ContainsFunc(state.Services[:i], sameName) {
+			return fmt.Errorf("services[%d]: a service needs args and a plain name of its own", i)
+		}
+		if service.Ready != nil {
+			probes = append(probes, *service.Ready)
+		}
+	}
+	for _, probe := range probes {
+		if _, err := regexp.Compile(probe.Expect); err != nil || count(probe.HTTP != "", probe.TCP != "", len(probe.Exec) > 0) != 1 {
+			return errors.Join(errors.New("probes: a probe needs one of http, tcp and exec, and a valid expect"), err)
+		}
+	}
+	return nil
+}
+
+func checkSteps(hook string, call *Call, steps []Step) error {
+	starts := 0
+	for i, step := range steps {
+		onSubject := step.Node == call.Node && !call.NodeIsDead
+		switch {
+		case step.Summary == "" || count(step.Run != nil, step.Start, step.Await) != 1:
+			return fmt.Errorf("steps[%d]: a step needs a summary and one of run, start and await", i)
+		case !onSubject && !slices.Contains(call.Healthy, step.Node):
+			return fmt.Errorf("steps[%d].node: %q is not a node that can run steps", i, step.Node)
+		case step.Run != nil && len(step.Run.Args) == 0:
+			return fmt.Errorf("steps[%d].run.args: it is empty", i)
+		case step.Start && (hook != HookJoin || !onSubject):
+			return fmt.Errorf("steps[%d].start: only a joining node is started", i)
+		}
+		starts += count(step.Start)
+	}
+	if hook == HookJoin && len(steps) > 0 && starts != 1 {
+		return errors.New("steps: exactly one must start the joining node")
+	}
+	return secret.CheckPlaceholders(string(document.ValueOf(steps)))
+}
+
+func checkFacts(c *cluster.Cluster, facts Facts) error {
+	if _, known := c.Node(facts.Leader); facts.Leader != "" && !known {
+		return fmt.Errorf("leader: %q is not a node", facts.Leader)
+	}
+	for i, check := range facts.Checks {
+		if !slices.Contains([]string{Green, Yellow, Red}, check.Status) {
+			return fmt.Errorf("checks[%d].status: %q is not green, yellow or red", i, check.Status)
+		}
+	}
+	return nil
+}
+
+func count(conditions ...bool) int {
+	return len(slices.DeleteFunc(conditions, func(holds bool) bool { return !holds }))
+}

@@ -1,0 +1,13 @@
+// Package builtin lists the plugins that are compiled into Caravan.
+package builtin
+
+import (
+	"caravan/internal/plugin"
+	"caravan/internal/plugin/bare"
+	"caravan/internal/plugin/etcd"
+)
+
+// All returns the built-in plugins.
+func All() []plugin.Plugin {
+	return []plugin.Plugin{bare.Plugin{}, etcd.Plugin{}}
+}

@@ -1,0 +1,106 @@
+package plugin
+
+import (
+	"slices"
+
+	"caravan/internal/document"
+)
+
+// Description is what a plugin says of itself.
+type Description struct {
+	Name      string      `json:"name"`
+	Title     string      `json:"title,omitempty"`
+	Versions  []string    `json:"versions"`
+	Processes []string    `json:"processes,omitempty"`
+	Configs   []ConfigKey `json:"configs,omitempty"`
+	// Targets lists the targets that take settings that Configs does not list, under "<target>.unlisted".
+	Targets  []Target  `json:"targets,omitempty"`
+	Needs    []Need    `json:"needs,omitempty"`
+	Upgrades []Upgrade `json:"upgrades,omitempty"`
+}
+
+// Types of setting.
+const (
+	String = "string"
+	Int    = "int"
+	Bool   = "bool"
+)
+
+// Scopes of a setting.
+const (
+	// ClusterScope settings are the same on every node, so node_configs cannot set them.
+	ClusterScope = "cluster"
+	NodeScope    = "node"
+)
+
+// ConfigKey is one setting.
+type ConfigKey struct {
+	Target      string         `json:"target"`
+	Name        string         `json:"name"`
+	Type        string         `json:"type"`
+	Scope       string         `json:"scope"`
+	Default     document.Value `json:"default,omitempty"`
+	Description string         `json:"description,omitempty"`
+	Choices     []string       `json:"choices,omitempty"`
+	Min         *int64         `json:"min,omitempty"`
+	Max         *int64         `json:"max,omitempty"`
+	// Fixed settings cannot change once the cluster exists.
+	Fixed bool `json:"fixed,omitempty"`
+}
+
+// Target opens a target to unlisted settings.
+type Target struct {
+	Name string `json:"name"`
+	// Reserved holds globs of the names that the plugin sets itself.
+	Reserved []string `json:"reserved,omitempty"`
+}
+
+// Need is a program that the nodes must have.
+type Need struct {
+	Program string `json:"program"`
+	// FromHost programs, such as java, may be on the node even when an image is used.
+	FromHost bool `json:"from_host,omitempty"`
+	// Path lists more places to look on the node, such as $JAVA_HOME/bin.
+	Path []string `json:"path,omitempty"`
+	Fix  string   `json:"fix,omitempty"`
+}
+
+// Points of no return in an upgrade.
+const (
+	FirstNode = "first_node"
+	LastNode  = "last_node"
+)
+
+// Upgrade is an allowed step from one version to another.
+type Upgrade struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// NoReturn names the node from whose restart on the step cannot be undone. Empty means that it always can.
+	NoReturn string `json:"no_return,omitempty"`
+}
+
+// Upgrade finds the step between two versions.
+func (d Description) Upgrade(from, to string) (Upgrade, bool) {
+	i := slices.IndexFunc(d.Upgrades, func(u Upgrade) bool { return u.From == from && u.To == to })
+	if i < 0 {
+		return Upgrade{}, false
+	}
+	return d.Upgrades[i], true
+}
+
+// Key finds a listed setting.
+func (d Description) Key(target, name string) (ConfigKey, bool) {
+	i := slices.IndexFunc(d.Configs, func(k ConfigKey) bool { return k.Target == target && k.Name == name })
+	if i < 0 {
+		return ConfigKey{}, false
+	}
+	return d.Configs[i], true
+}
+
+// Port describes a port number that is the same on all nodes and never changes.
+func Port(target, name string, port int, description string) ConfigKey {
+	return ConfigKey{
+		Target: target, Name: name, Type: Int, Scope: ClusterScope, Default: document.ValueOf(port),
+		Min: new(int64(1)), Max: new(int64(65535)), Fixed: true, Description: description,
+	}
+}

@@ -1,0 +1,122 @@
+package etcd
+
+import (
+	"context"
+	"net"
+	"path"
+	"strings"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/plugin"
+	"caravan/internal/secret"
+)
+
+const (
+	flagsFile = "etc/etcd/flags"
+	dataDisk  = "data/etcd"
+	caFile    = "etc/etcd/ca.pem"
+	certFile  = "etc/etcd/node.pem"
+	keyFile   = "etc/etcd/node-key.pem"
+
+	// etcd's own config file would shut out the write-once flags, and ignores keys that it does not know.
+	launch = `while IFS= read -r flag; do set -- "$@" "$flag"; done <` + flagsFile + `; exec etcd "$@"`
+
+	versionCheck = `found=$(etcd --version 2>&1 | sed -n 's/^etcd Version: //p')
+case $found in "$1".* | "") ;; *) echo "plugin_version is $1, but the node has etcd $found"; exit 1 ;; esac`
+)
+
+// topology knows the addresses of a cluster's members.
+type topology struct {
+	settings plugin.Settings
+	members  []cluster.Node
+}
+
+func topologyOf(call *plugin.Call) topology {
+	return topology{settings: call.ClusterSettings(name), members: call.Cluster.Running(name)}
+}
+
+func (t topology) url(node cluster.Node, port string) string {
+	scheme := "http://"
+	if t.settings.Bool("tls") {
+		scheme = "https://"
+	}
+	return scheme + net.JoinHostPort(node.IP, t.settings.Text(port))
+}
+
+func (t topology) clientURL(node cluster.Node) string { return t.url(node, "client-port") }
+
+func (t topology) peerURL(node cluster.Node) string { return t.url(node, "peer-port") }
+
+func (t topology) probe(node cluster.Node, route string) *protocol.Probe {
+	probe := &protocol.Probe{HTTP: t.clientURL(node) + route, TimeoutSeconds: 1}
+	if t.settings.Bool("tls") {
+		probe.TLS = &protocol.ProbeTLS{CA: caFile, Cert: certFile, Key: keyFile}
+	}
+	return probe
+}
+
+// ConfigureCluster implements plugin.Plugin.
+func (Plugin) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Layout, error) {
+	t := topologyOf(call)
+	var clients, peers []string
+	for _, member := range t.members {
+		clients, peers = append(clients, t.clientURL(member)), append(peers, member.Name+"="+t.peerURL(member))
+	}
+	state := "existing"
+	if call.Founding {
+		state = "new"
+	}
+	bootstrap := []string{"--initial-cluster=" + strings.Join(peers, ","), "--initial-cluster-state=" + state}
+	layout := plugin.Layout{
+		Nodes:     map[string]plugin.NodeState{},
+		Endpoints: map[string]string{"client": strings.Join(clients, ",")},
+		Try:       []string{"etcdctl", "endpoint", "status", "--cluster"},
+	}
+	for _, member := range t.members {
+		layout.Nodes[member.Name] = t.memberState(call, member, bootstrap)
+	}
+	if t.settings.Bool("tls") {
+		layout.Credentials = map[string]string{"ca.pem": secret.CA, "client.pem": secret.ClientCert, "client-key.pem": secret.ClientKey}
+	}
+	return layout, nil
+}
+
+func (t topology) memberState(call *plugin.Call, member cluster.Node, bootstrap []string) plugin.NodeState {
+	flags := call.SettingsOf(member.Group, name).Without("tls", "client-port", "peer-port")
+	flags.Set("name", member.Name)
+	flags.Set("data-dir", dataDisk)
+	flags.Set("listen-client-urls", t.clientURL(member))
+	flags.Set("advertise-client-urls", t.clientURL(member))
+	flags.Set("listen-peer-urls", t.peerURL(member))
+	flags.Set("initial-advertise-peer-urls", t.peerURL(member))
+	state := plugin.NodeState{
+		Voter:     true,
+		Disks:     []string{dataDisk},
+		Env:       protocol.Environment{Vars: map[string]string{"ETCDCTL_ENDPOINTS": t.clientURL(member)}},
+		Preflight: &protocol.Command{Args: []string{"sh", "-c", versionCheck, name, call.Cluster.PluginVersion}},
+		Probes:    map[string]protocol.Probe{metricsProbe: *t.probe(member, "/metrics")},
+		Services: []protocol.Service{{
+			Name: name, Args: []string{"sh", "-c", launch, name}, OnceArgs: bootstrap, Ready: t.probe(member, "/readyz"),
+		}},
+	}
+	if t.settings.Bool("tls") {
+		addTLS(&state, flags, member.Root)
+	}
+	state.Files = append(state.Files, plugin.NewFile(flagsFile, flags.Lines("--%s=%s")))
+	return state
+}
+
+func addTLS(state *plugin.NodeState, flags plugin.Settings, root string) {
+	for _, side := range []string{"", "peer-"} {
+		flags.Set(side+"trusted-ca-file", caFile)
+		flags.Set(side+"cert-file", certFile)
+		flags.Set(side+"key-file", keyFile)
+		flags.Set(side+"client-cert-auth", true)
+	}
+	state.Files = append(state.Files,
+		plugin.NewFile(caFile, secret.CA), plugin.NewFile(certFile, secret.NodeCert), plugin.NewFile(keyFile, secret.NodeKey).Private())
+	state.Env.Vars["ETCDCTL_CACERT"] = path.Join(root, caFile)
+	state.Env.Vars["ETCDCTL_CERT"] = path.Join(root, certFile)
+	state.Env.Vars["ETCDCTL_KEY"] = path.Join(root, keyFile)
+}

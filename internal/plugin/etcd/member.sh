@@ -1,0 +1,33 @@
+# Usage: member.sh add|promote|remove NAME PEER_URL CLIENT_URL
+# Each verb is safe to repeat. ETCDCTL_ENDPOINTS lists the other healthy members.
+set -eu
+verb=$1 name=$2 peer=$3 client=$4
+export ETCDCTL_COMMAND_TIMEOUT=3s ETCDCTL_DIAL_TIMEOUT=1s
+
+# A member that has not started has no name, so it is found by its peer URL.
+members=$(etcdctl member list)
+id='' learner='' successor=''
+while IFS=, read -r member_id _ _ member_peer member_client member_learner; do
+	if [ "$member_peer" = " $peer" ]; then
+		id=$member_id learner=$member_learner
+	elif [ "$member_client" = " ${ETCDCTL_ENDPOINTS%%,*}" ]; then
+		successor=$member_id
+	fi
+done <<END
+$members
+END
+
+case $verb in
+add)
+	[ -n "$id" ] || etcdctl member add "$name" --learner --peer-urls "$peer"
+	;;
+promote)
+	[ "$learner" = " false" ] || etcdctl member promote "$id"
+	;;
+remove)
+	[ -n "$id" ] || exit 0
+	# Removing the leader would stall writes until an election. This fails, harmlessly, on a follower or a dead member.
+	ETCDCTL_ENDPOINTS=$client ETCDCTL_COMMAND_TIMEOUT=1s etcdctl move-leader "$successor" >/dev/null 2>&1 || true
+	etcdctl member remove "$id"
+	;;
+esac

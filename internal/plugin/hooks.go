@@ -1,0 +1,195 @@
+package plugin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"caravan/internal/cluster"
+	"caravan/internal/problem"
+)
+
+// Hooks calls a plugin under the contract: it fills in defaults, enforces the field rules and checks every answer.
+type Hooks struct {
+	Description
+	plugin Plugin
+}
+
+// Guard puts a plugin under the contract.
+func Guard(p Plugin) Hooks { return Hooks{Description: p.Describe(), plugin: p} }
+
+// Error is a plugin's failure, or its breach of the contract. Trying again will not help.
+type Error struct {
+	Plugin, Hook string
+	Err          error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("plugin %s, hook %s: %v", e.Plugin, e.Hook, e.Err) }
+
+func (e *Error) Unwrap() error { return e.Err }
+
+const anyExtra = `(node_groups\[[^]]*\]\.(instances\[[^]]*\]\.)?)?extra\.`
+
+// changeable matches, for each hook, the paths of the fields that it may change.
+var changeable = map[string]*regexp.Regexp{
+	HookConvert:   regexp.MustCompile(`^(default_image$|cluster_configs\.|node_groups\[|extra\.)`),
+	HookInfra:     regexp.MustCompile(`^(node_groups\[|extra\.)`),
+	HookConfigure: regexp.MustCompile(`^` + anyExtra),
+	HookStart:     regexp.MustCompile(`^` + anyExtra),
+}
+
+// invoke gives a hook its own copy of the cluster, and takes the copy back only if the hook kept the rules.
+func (h Hooks) invoke(hook string, call *Call, run func(*Call) error) (err error) {
+	defer func() {
+		if recovered := recover(); recovered != nil {
+			err = fmt.Errorf("it panicked: %v", recovered)
+		}
+		if _, badInput := problem.From(err); err != nil && !badInput {
+			err = &Error{Plugin: h.Name, Hook: hook, Err: err}
+		}
+	}()
+	given := *call
+	given.Cluster, given.Settings = call.Cluster.Clone(), map[string]map[string]Settings{}
+	for i, group := range call.Cluster.NodeGroups {
+		given.Settings[group.Name] = h.settingsFor(&call.Cluster, &call.Cluster.NodeGroups[i])
+	}
+	if err := run(&given); err != nil {
+		return err
+	}
+	for _, change := range cluster.Diff(&call.Cluster, &given.Cluster) {
+		if allowed := changeable[hook]; allowed == nil || !allowed.MatchString(change.Path) {
+			return fmt.Errorf("it changed the field %s, which this hook may not change", change.Path)
+		}
+	}
+	if changeable[hook] != nil {
+		call.Cluster = given.Cluster
+	}
+	return nil
+}
+
+// Validate runs validate_cluster.
+func (h Hooks) Validate(ctx context.Context, call *Call) (problems problem.List, err error) {
+	if validator, ok := h.plugin.(Validator); ok {
+		err = h.invoke(HookValidate, call, func(call *Call) (err error) {
+			problems, err = validator.ValidateCluster(ctx, call)
+			return err
+		})
+	}
+	return problems, err
+}
+
+// UpdateInfra runs update_infra, or else FillImages.
+func (h Hooks) UpdateInfra(ctx context.Context, call *Call) error {
+	return h.invoke(HookInfra, call, func(call *Call) error {
+		if updater, ok := h.plugin.(InfraUpdater); !ok {
+			call.FillImages()
+		} else if err := updater.UpdateInfra(ctx, call); err != nil {
+			return err
+		}
+		for _, group := range call.Cluster.NodeGroups {
+			if group.Image == "" {
+				return fmt.Errorf("it did not set the field node_groups[%s].image", group.Name)
+			}
+		}
+		return h.checkGroups(&call.Cluster)
+	})
+}
+
+// FillImages gives each group that pins no image the cluster's default, or else the tagged one.
+func (c *Call) FillImages() {
+	for i := range c.Cluster.NodeGroups {
+		group := &c.Cluster.NodeGroups[i]
+		group.Image = cmp.Or(group.Image, c.Cluster.DefaultImage, c.TaggedImage)
+	}
+}
+
+func (h Hooks) checkGroups(c *cluster.Cluster) error {
+	if problems := append(c.Validate(), h.Check(c)...); len(problems) > 0 {
+		return fmt.Errorf("it left a cluster that is not valid: %s", problems.Error())
+	}
+	return nil
+}
+
+// Configure runs configure_cluster.
+func (h Hooks) Configure(ctx context.Context, call *Call) (layout Layout, err error) {
+	err = h.invoke(HookConfigure, call, func(call *Call) (err error) {
+		if layout, err = h.plugin.ConfigureCluster(ctx, call); err != nil {
+			return err
+		}
+		return checkLayout(&call.Cluster, layout)
+	})
+	return layout, err
+}
+
+// Start runs start_cluster. Nodes that it leaves out form a last wave.
+func (h Hooks) Start(ctx context.Context, call *Call) (waves [][]string, err error) {
+	err = h.invoke(HookStart, call, func(call *Call) (err error) {
+		if waves, err = h.plugin.StartCluster(ctx, call); err != nil {
+			return err
+		}
+		rest := call.Cluster.NodeNames()
+		for _, name := range slices.Concat(waves...) {
+			i := slices.Index(rest, name)
+			if i < 0 {
+				return fmt.Errorf("its waves name %q, which is not a node or comes twice", name)
+			}
+			rest = slices.Delete(rest, i, i+1)
+		}
+		waves = append(waves, rest)
+		return nil
+	})
+	return waves, err
+}
+
+// Observe runs observe.
+func (h Hooks) Observe(ctx context.Context, call *Call) (facts Facts, err error) {
+	if observer, ok := h.plugin.(Observer); ok {
+		err = h.invoke(HookObserve, call, func(call *Call) (err error) {
+			if facts, err = observer.Observe(ctx, call); err != nil {
+				return err
+			}
+			return checkFacts(&call.Cluster, facts)
+		})
+	}
+	return facts, err
+}
+
+// Joins reports whether the plugin has a join hook.
+func (h Hooks) Joins() bool {
+	_, ok := h.plugin.(Joiner)
+	return ok
+}
+
+// Leaves reports whether the plugin has a leave hook.
+func (h Hooks) Leaves() bool {
+	_, ok := h.plugin.(Leaver)
+	return ok
+}
+
+// Join runs join. No steps mean that starting the node is enough.
+func (h Hooks) Join(ctx context.Context, call *Call) ([]Step, error) {
+	if joiner, ok := h.plugin.(Joiner); ok {
+		return h.membership(ctx, HookJoin, call, joiner.Join)
+	}
+	return nil, nil
+}
+
+// Leave runs leave. No steps mean that stopping the node is enough.
+func (h Hooks) Leave(ctx context.Context, call *Call) ([]Step, error) {
+	if leaver, ok := h.plugin.(Leaver); ok {
+		return h.membership(ctx, HookLeave, call, leaver.Leave)
+	}
+	return nil, nil
+}
+
+func (h Hooks) membership(ctx context.Context, hook string, call *Call, run func(context.Context, *Call) ([]Step, error)) (steps []Step, err error) {
+	err = h.invoke(hook, call, func(call *Call) (err error) {
+		if steps, err = run(ctx, call); err != nil {
+			return err
+		}
+		return checkSteps(hook, call, steps)
+	})
+	return steps, err
+}

@@ -1,0 +1,95 @@
+package plugin
+
+import (
+	"slices"
+
+	"caravan/agent/protocol"
+)
+
+// Layout is the desired state of a whole cluster.
+type Layout struct {
+	Nodes map[string]NodeState `json:"nodes,omitempty"`
+	// Endpoints are the addresses that users need, by name.
+	Endpoints map[string]string `json:"endpoints,omitempty"`
+	// Try is a command that works in "caravan cluster exec".
+	Try []string `json:"try,omitempty"`
+	// Credentials maps a file name to what a client needs in it. It may hold placeholders.
+	Credentials map[string]string `json:"credentials,omitempty"`
+}
+
+// NodeState is the desired state of one node.
+type NodeState struct {
+	// Disks are directories for data, under the node's root.
+	Disks    []string           `json:"disks,omitempty"`
+	Files    []File             `json:"files,omitempty"`
+	Services []protocol.Service `json:"services,omitempty"`
+	// Env is given to the node's services, steps, probes and "cluster exec".
+	Env protocol.Environment `json:"env,omitzero"`
+	// Voter marks a member of a majority quorum. Voters change one at a time, and never at the cost of the quorum.
+	Voter bool `json:"voter,omitempty"`
+	// Probes are run whenever the cluster is observed.
+	Probes map[string]protocol.Probe `json:"probes,omitempty"`
+	// Preflight is run with a new image in place, before the services start. It must change nothing.
+	Preflight *protocol.Command `json:"preflight,omitempty"`
+}
+
+// What a change of a file's content means.
+const (
+	// Restart, the default, restarts the node's services.
+	Restart = "restart"
+	// Nothing rewrites the file under the running services.
+	Nothing = "nothing"
+	// Once writes the file when the node first gets it, and then leaves it to the software.
+	Once = "once"
+)
+
+// File is a managed file.
+type File struct {
+	protocol.File
+	OnChange string `json:"on_change,omitempty"`
+}
+
+// NewFile returns a file whose change restarts the services.
+func NewFile(path, content string) File {
+	return File{File: protocol.File{Path: path, Content: content}}
+}
+
+// Private returns the file, readable by its owner alone.
+func (f File) Private() File {
+	f.Mode = 0o600
+	return f
+}
+
+// File finds a managed file by path.
+func (s NodeState) File(path string) (File, bool) {
+	i := slices.IndexFunc(s.Files, func(f File) bool { return f.Path == path })
+	if i < 0 {
+		return File{}, false
+	}
+	return s.Files[i], true
+}
+
+// Service finds a service by name.
+func (s NodeState) Service(name string) (protocol.Service, bool) {
+	i := slices.IndexFunc(s.Services, func(service protocol.Service) bool { return service.Name == name })
+	if i < 0 {
+		return protocol.Service{}, false
+	}
+	return s.Services[i], true
+}
+
+// KeepingOnce returns the state with its write-once files and arguments as they are in an earlier one.
+func (s NodeState) KeepingOnce(earlier NodeState) NodeState {
+	s.Files, s.Services = slices.Clone(s.Files), slices.Clone(s.Services)
+	for i, file := range s.Files {
+		if first, ok := earlier.File(file.Path); ok && file.OnChange == Once {
+			s.Files[i].File = first.File
+		}
+	}
+	for i, service := range s.Services {
+		if first, ok := earlier.Service(service.Name); ok {
+			s.Services[i].OnceArgs = first.OnceArgs
+		}
+	}
+	return s
+}

@@ -1,0 +1,127 @@
+// Package plugin is the contract between Caravan and the software that it runs.
+// A plugin touches no node: it says what each node should hold, and in which order things happen.
+package plugin
+
+import (
+	"context"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/problem"
+)
+
+// Hook names, as in errors and in the protocol of external plugins.
+const (
+	HookDescribe  = "describe"
+	HookConvert   = "convert"
+	HookValidate  = "validate_cluster"
+	HookInfra     = "update_infra"
+	HookConfigure = "configure_cluster"
+	HookStart     = "start_cluster"
+	HookObserve   = "observe"
+	HookJoin      = "join"
+	HookLeave     = "leave"
+)
+
+// Plugin is all that a plugin must do. Every hook gives the same answer for the same call.
+type Plugin interface {
+	Describe() Description
+	// ConfigureCluster returns what each node should hold.
+	ConfigureCluster(context.Context, *Call) (Layout, error)
+	// StartCluster orders a new cluster's nodes in waves. Each wave is ready before the next starts.
+	StartCluster(context.Context, *Call) ([][]string, error)
+}
+
+// Validator checks a cluster's topology and settings.
+type Validator interface {
+	ValidateCluster(context.Context, *Call) (problem.List, error)
+}
+
+// InfraUpdater may rewrite the node groups, and must give each an image.
+type InfraUpdater interface {
+	UpdateInfra(context.Context, *Call) error
+}
+
+// Observer turns the answers to its probes into facts.
+type Observer interface {
+	Observe(context.Context, *Call) (Facts, error)
+}
+
+// Joiner brings Call.Node into a running cluster. Without it, the node's services are started and awaited.
+type Joiner interface {
+	Join(context.Context, *Call) ([]Step, error)
+}
+
+// Leaver takes Call.Node, which may be dead, out of a running cluster. Its services are stopped afterwards in any case.
+type Leaver interface {
+	Leave(context.Context, *Call) ([]Step, error)
+}
+
+// Call is what a hook is given. A hook changes Cluster only as far as the field rules allow.
+type Call struct {
+	Cluster cluster.Cluster `json:"cluster"`
+	// Flavors maps a flavor's id and name to its sizes.
+	Flavors map[string]cluster.Flavor `json:"flavors,omitempty"`
+	// TaggedImage is, in update_infra, the newest image with the plugin's tags, or else "system".
+	TaggedImage string `json:"tagged_image,omitempty"`
+	// Founding is set while the cluster is being created.
+	Founding bool `json:"founding,omitempty"`
+	// Node is the node that joins or leaves.
+	Node string `json:"node,omitempty"`
+	// Healthy lists, in join and leave, the other members that can run steps.
+	Healthy []string `json:"healthy,omitempty"`
+	// NodeIsDead is set when the leaving node can run no step.
+	NodeIsDead bool `json:"node_is_dead,omitempty"`
+	// Observations holds, in observe, what each node that answered reported.
+	Observations map[string]Observation `json:"observations,omitempty"`
+	// Settings maps a group, then a target, to the values in force. Caravan fills it in.
+	Settings map[string]map[string]Settings `json:"settings,omitempty"`
+}
+
+// Observation is what one node reported.
+type Observation struct {
+	Ready bool `json:"ready"`
+	// Probes holds the answers to those of NodeState.Probes that passed.
+	Probes map[string]string `json:"probes,omitempty"`
+}
+
+// Facts is what a plugin makes of the observations.
+type Facts struct {
+	// Leader is changed last in a rolling change.
+	Leader string  `json:"leader,omitempty"`
+	Checks []Check `json:"checks,omitempty"`
+}
+
+// Colours of a check, from best to worst.
+const (
+	Green  = "green"
+	Yellow = "yellow"
+	Red    = "red"
+)
+
+// Check is one judgement of a cluster's health.
+type Check struct {
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// LeaderCheck is the check that a cluster has a leader.
+func LeaderCheck(leader string) Check {
+	if leader == "" {
+		return Check{Name: "leader", Status: Red, Detail: "no node leads"}
+	}
+	return Check{Name: "leader", Status: Green, Detail: leader + " leads"}
+}
+
+// Step is one move of a join or a leave. Exactly one of Run, Start and Await is set.
+type Step struct {
+	Summary string           `json:"summary"`
+	Node    string           `json:"node"`
+	Run     *protocol.Action `json:"run,omitempty"`
+	// Start starts the node's services and waits for Until, if it is given.
+	Start bool            `json:"start,omitempty"`
+	Until *protocol.Probe `json:"until,omitempty"`
+	// Await waits until the node's services are ready.
+	Await bool `json:"await,omitempty"`
+}

@@ -1,0 +1,55 @@
+package plugin
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"caravan/internal/problem"
+)
+
+// Source supplies plugins that can come and go while Caravan runs.
+type Source interface {
+	Names() []string
+	Load(ctx context.Context, name string) (Plugin, error)
+}
+
+// Registry finds plugins by name. A built-in plugin wins over an external one.
+type Registry struct {
+	builtIn  map[string]Plugin
+	external Source
+}
+
+// NewRegistry returns a registry. The source may be nil.
+func NewRegistry(external Source, builtIn ...Plugin) *Registry {
+	registry := &Registry{builtIn: map[string]Plugin{}, external: external}
+	for _, p := range builtIn {
+		registry.builtIn[p.Describe().Name] = p
+	}
+	return registry
+}
+
+// Names lists all plugins, sorted.
+func (r *Registry) Names() []string {
+	names := slices.Collect(maps.Keys(r.builtIn))
+	if r.external != nil {
+		names = append(names, r.external.Names()...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Get returns a plugin under the contract. An unknown name is a problem with the field plugin_name.
+func (r *Registry) Get(ctx context.Context, name string) (Hooks, error) {
+	if p, ok := r.builtIn[name]; ok {
+		return Guard(p), nil
+	}
+	if names := r.Names(); !slices.Contains(names, name) {
+		return Hooks{}, problem.List{{Path: "plugin_name", Cause: "there is no plugin " + problem.Quote(name), Fix: problem.Suggest(name, names)}}
+	}
+	p, err := r.external.Load(ctx, name)
+	if err != nil {
+		return Hooks{}, &Error{Plugin: name, Hook: HookDescribe, Err: err}
+	}
+	return Guard(p), nil
+}

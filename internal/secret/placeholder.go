@@ -1,0 +1,55 @@
+// Package secret makes a cluster's passwords and certificates, and puts them in place of their placeholders.
+package secret
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// Opening starts every placeholder.
+const Opening = "{{caravan:"
+
+// Placeholders for the cluster's own certificate authority and what it issues.
+const (
+	CA         = Opening + "tls:ca}}"
+	NodeCert   = Opening + "tls:node-cert}}"
+	NodeKey    = Opening + "tls:node-key}}"
+	ClientCert = Opening + "tls:client-cert}}"
+	ClientKey  = Opening + "tls:client-key}}"
+)
+
+// Password is the placeholder of a random password that is made once per cluster.
+func Password(name string) string { return Opening + "password:" + name + "}}" }
+
+// Digest is the placeholder of base64(SHA-1("name:password")), the form in which ZooKeeper stores a login.
+func Digest(name string) string { return Opening + "digest:" + name + "}}" }
+
+var placeholder = regexp.MustCompile(`\{\{caravan:(?:(password|digest):([a-z0-9-]{1,40})|(tls):(ca|node-cert|node-key|client-cert|client-key))\}\}`)
+
+// CheckPlaceholders reports text that starts like a placeholder and is none.
+func CheckPlaceholders(text string) error {
+	if _, rest, found := strings.Cut(placeholder.ReplaceAllString(text, ""), Opening); found {
+		return fmt.Errorf("unknown placeholder %s%.30s", Opening, rest)
+	}
+	return nil
+}
+
+// Masked stands for a secret in what users see.
+const Masked = "********"
+
+const sensitiveName = `(?i)[\w.-]*(?:password|passwd|secret|requirepass|masterauth|access[._-]?key|api[._-]?key|auth[._-]?token)[\w.-]*`
+
+var (
+	privateKey    = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)
+	sensitive     = regexp.MustCompile(sensitiveName)
+	sensitiveLine = regexp.MustCompile(`(?m)^([-+ ]?\s*"?` + sensitiveName + `"?[ \t]*[=: ][ \t]*)\S.*$`)
+)
+
+// IsSensitive reports whether a setting's name suggests that its value is a secret.
+func IsSensitive(name string) bool { return sensitive.MatchString(name) }
+
+// Mask hides the placeholders in a config file or its diff, and the values of settings with sensitive names.
+func Mask(text string) string {
+	return sensitiveLine.ReplaceAllString(placeholder.ReplaceAllString(text, Masked), "${1}"+Masked)
+}

@@ -1,0 +1,153 @@
+package secret
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha1"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net"
+	"strings"
+	"sync"
+
+	"caravan/internal/cluster"
+	"caravan/internal/document"
+	"caravan/internal/pki"
+)
+
+// Keeper stores secrets, encrypted.
+type Keeper interface {
+	// Secrets returns all of a scope's secrets by name.
+	Secrets(ctx context.Context, scope string) (map[string]string, error)
+	// KeepSecret stores a value unless the name has one, and returns the one that counts.
+	KeepSecret(ctx context.Context, scope, name, value string) (string, error)
+}
+
+// Vault holds one cluster's secrets. It is safe for concurrent use.
+type Vault struct {
+	keeper Keeper
+	scope  string
+	mu     sync.Mutex
+	known  map[string]string
+}
+
+// Open reads the secrets of a scope, which is a cluster's UID.
+func Open(ctx context.Context, keeper Keeper, scope string) (*Vault, error) {
+	known, err := keeper.Secrets(ctx, scope)
+	return &Vault{keeper: keeper, scope: scope, known: known}, err
+}
+
+// Resolve returns a copy of a value with the placeholders in all its strings filled in for a node.
+func Resolve[T any](ctx context.Context, v *Vault, node cluster.Instance, value T) (resolved T, err error) {
+	encoded := string(document.ValueOf(value))
+	if !strings.Contains(encoded, Opening) {
+		return value, nil
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	encoded = placeholder.ReplaceAllStringFunc(encoded, func(text string) string {
+		match := placeholder.FindStringSubmatch(text)
+		secret, failure := v.lookUp(ctx, node, match[1]+match[3], match[2]+match[4])
+		err = errors.Join(err, failure)
+		quoted := document.ValueOf(secret)
+		return string(quoted[1 : len(quoted)-1])
+	})
+	err = errors.Join(err, json.Unmarshal([]byte(encoded), &resolved))
+	return resolved, err
+}
+
+func (v *Vault) lookUp(ctx context.Context, node cluster.Instance, kind, name string) (string, error) {
+	if kind == "tls" {
+		holder, part, _ := strings.Cut(name, "-")
+		pair, err := v.certificate(ctx, node, holder)
+		if part == "key" {
+			return pair.Key, err
+		}
+		return pair.Cert, err
+	}
+	password, err := v.ensure(ctx, passwordPrefix+name, func() (string, error) { return rand.Text(), nil })
+	if kind == "digest" {
+		return digest(name, password), err
+	}
+	return password, err
+}
+
+const passwordPrefix = "password/"
+
+func digest(name, password string) string {
+	sum := sha1.Sum([]byte(name + ":" + password))
+	return base64.StdEncoding.EncodeToString(sum[:])
+}
+
+// Authority returns the scope's certificate authority, and makes it the first time.
+func (v *Vault) Authority(ctx context.Context) (*pki.Authority, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	pair, err := v.certificate(ctx, cluster.Instance{}, "ca")
+	if err != nil {
+		return nil, err
+	}
+	return pki.LoadAuthority(pair)
+}
+
+func (v *Vault) certificate(ctx context.Context, node cluster.Instance, holder string) (pki.Pair, error) {
+	ca, err := v.ensurePair(ctx, "tls/ca", func() (pki.Pair, error) { return pki.NewAuthorityPair("Caravan " + v.scope) })
+	if err != nil || holder == "ca" {
+		return ca, err
+	}
+	name, addresses := "client", []net.IP(nil)
+	if holder == "node" {
+		// Connections between local nodes come from 127.0.0.1, and etcd checks a peer's source against its certificate.
+		name, addresses = node.Name, []net.IP{net.IPv4(127, 0, 0, 1)}
+		if address := net.ParseIP(node.IP); address != nil {
+			addresses = append(addresses, address)
+		}
+	}
+	return v.ensurePair(ctx, "tls/"+holder+"/"+name, func() (pki.Pair, error) {
+		authority, err := pki.LoadAuthority(ca)
+		if err != nil {
+			return pki.Pair{}, err
+		}
+		return authority.Issue(name, addresses...)
+	})
+}
+
+func (v *Vault) ensurePair(ctx context.Context, name string, issue func() (pki.Pair, error)) (pair pki.Pair, err error) {
+	encoded, err := v.ensure(ctx, name, func() (string, error) {
+		pair, err := issue()
+		return string(document.ValueOf(pair)), err
+	})
+	if err == nil {
+		err = json.Unmarshal([]byte(encoded), &pair)
+	}
+	return pair, err
+}
+
+func (v *Vault) ensure(ctx context.Context, name string, generate func() (string, error)) (string, error) {
+	if value, ok := v.known[name]; ok {
+		return value, nil
+	}
+	value, err := generate()
+	if err == nil {
+		value, err = v.keeper.KeepSecret(ctx, v.scope, name, value)
+	}
+	if err == nil {
+		v.known[name] = value
+	}
+	return value, err
+}
+
+// Redact hides the cluster's passwords and any private key in text that came from a node.
+func (v *Vault) Redact(text string) string {
+	v.mu.Lock()
+	known := maps.Clone(v.known)
+	v.mu.Unlock()
+	for name, value := range known {
+		if name, ok := strings.CutPrefix(name, passwordPrefix); ok {
+			text = strings.NewReplacer(value, Masked, digest(name, value), Masked).Replace(text)
+		}
+	}
+	return privateKey.ReplaceAllString(text, Masked)
+}

@@ -1,0 +1,153 @@
+package wire
+
+import (
+	"time"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/document"
+	"caravan/internal/plugin"
+	"caravan/internal/problem"
+)
+
+// APIPrefix starts every route of the API.
+const APIPrefix = "/api/v1"
+
+// ProjectHeader lets an admin act in another project than the token's.
+const ProjectHeader = "Caravan-Project"
+
+// Error is the body of every failed call.
+type Error struct {
+	Status   int          `json:"status"`
+	Message  string       `json:"message"`
+	Problems problem.List `json:"problems,omitempty"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// GetStatus returns the HTTP status.
+func (e *Error) GetStatus() int { return e.Status }
+
+// ServerStatus describes a running control plane.
+type ServerStatus struct {
+	Version         string `json:"version"`
+	PID             int    `json:"pid"`
+	APIURL          string `json:"api_url"`
+	UIURL           string `json:"ui_url"`
+	TemporalAddress string `json:"temporal_address"`
+	// TokenFile is filled in by the CLI, for a control plane on its own machine.
+	TokenFile string `json:"token_file,omitempty"`
+}
+
+// ClusterState is what Caravan knows of a cluster beyond its definition.
+type ClusterState struct {
+	UID               string    `json:"uid"`
+	Project           string    `json:"project"`
+	Status            string    `json:"status"`
+	StatusDescription string    `json:"status_description"`
+	Revision          int       `json:"revision"`
+	CreatedAt         time.Time `json:"created_at"`
+	UpdatedAt         time.Time `json:"updated_at"`
+}
+
+// ClusterSummary is one row of the list of clusters.
+type ClusterSummary struct {
+	Name          string `json:"name"`
+	PluginName    string `json:"plugin_name"`
+	PluginVersion string `json:"plugin_version"`
+	NodeCount     int    `json:"node_count"`
+	ClusterState
+}
+
+// ClusterView is a cluster with its state.
+type ClusterView struct {
+	cluster.Cluster
+	ClusterState
+	Endpoints map[string]string `json:"endpoints,omitempty"`
+	Try       []string          `json:"try,omitempty"`
+	Health    *Health           `json:"health,omitempty"`
+}
+
+// Health is a cluster as it is at this moment.
+type Health struct {
+	Status string         `json:"status"`
+	Leader string         `json:"leader,omitempty"`
+	Checks []plugin.Check `json:"checks"`
+	Nodes  []NodeHealth   `json:"nodes"`
+}
+
+// NodeHealth is one node as it is at this moment.
+type NodeHealth struct {
+	Name     string                            `json:"name"`
+	Status   string                            `json:"status"`
+	Detail   string                            `json:"detail,omitempty"`
+	Services map[string]protocol.ServiceStatus `json:"services,omitempty"`
+	Drift    []string                          `json:"drift,omitempty"`
+	// LastHeard is when this worker last had a beacon from the node.
+	LastHeard time.Time `json:"last_heard,omitzero"`
+}
+
+// NodeLog is the end of one log.
+type NodeLog struct {
+	Node string `json:"node"`
+	Name string `json:"name"`
+	Text string `json:"text"`
+	// Saved marks the log of a node that a rollback has released.
+	Saved bool `json:"saved,omitempty"`
+}
+
+// PluginSummary is one row of the list of plugins.
+type PluginSummary struct {
+	Name      string   `json:"name"`
+	Title     string   `json:"title,omitempty"`
+	Versions  []string `json:"versions,omitempty"`
+	Processes []string `json:"processes,omitempty"`
+	// Error says why an external plugin cannot be loaded.
+	Error string `json:"error,omitempty"`
+}
+
+// ExecRequest runs a program on a node; by default, the first that answers.
+type ExecRequest struct {
+	Node  string   `json:"node,omitempty"`
+	Args  []string `json:"args" minItems:"1"`
+	Stdin []byte   `json:"stdin,omitempty"`
+}
+
+// ChangeRequest is the body of a call that changes one cluster.
+type ChangeRequest struct {
+	Request
+	DryRun bool `json:"dry_run,omitempty"`
+}
+
+// ChangeReply says what a request would do and, unless it was a dry run or changes nothing, which change does it.
+type ChangeReply struct {
+	// Preview is absent when the request waits behind another change.
+	Preview *Preview `json:"preview,omitempty"`
+	Change  *Change  `json:"change,omitempty"`
+}
+
+// ApplyRequest carries a user's files as they are.
+type ApplyRequest struct {
+	Files  []document.File `json:"files" minItems:"1" maxItems:"2000"`
+	DryRun bool            `json:"dry_run,omitempty"`
+	Key    string          `json:"idempotency_key,omitempty" maxLength:"100"`
+	// Confirmed maps a cluster to the nodes that the caller agrees to lose. Other removals are refused, unless AllowRemoval is set.
+	Confirmed    map[string][]string `json:"confirmed,omitempty"`
+	AllowRemoval bool                `json:"allow_removal,omitempty"`
+	IfRevision   *int                `json:"if_revision,omitempty"`
+	KeepFailed   bool                `json:"keep_failed,omitempty"`
+}
+
+// Applied is what became of one document.
+type Applied struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	ChangeReply
+}
+
+// ApplyReply lists what became of each document.
+type ApplyReply struct {
+	Items []Applied `json:"items"`
+	// Unconfirmed is set when nothing was done because nodes would be removed.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+}

@@ -1,0 +1,169 @@
+package wire
+
+import (
+	"fmt"
+	"time"
+
+	"caravan/internal/cluster"
+	"caravan/internal/problem"
+)
+
+// States of a change.
+const (
+	StateQueued    = "queued"
+	StateRunning   = "running"
+	StateSucceeded = "succeeded"
+	StateUnchanged = "unchanged"
+	// StateRefused means bad input or an unsafe change; nothing was touched.
+	StateRefused = "refused"
+	// StateRolledBack and StateCancelled mean that all was undone.
+	StateRolledBack = "rolled_back"
+	StateCancelled  = "cancelled"
+	// StateIncomplete means that the change failed and was not wholly undone.
+	StateIncomplete = "incomplete"
+)
+
+// Change is the record of one request and how it went.
+type Change struct {
+	ID           string `json:"id"`
+	Project      string `json:"project"`
+	Cluster      string `json:"cluster"`
+	ClusterUID   string `json:"cluster_uid"`
+	Number       int    `json:"number"`
+	Kind         string `json:"kind"`
+	Summary      string `json:"summary"`
+	Actor        string `json:"actor"`
+	State        string `json:"state"`
+	Phase        Phase  `json:"phase,omitempty"`
+	FromRevision int    `json:"from_revision"`
+	ToRevision   int    `json:"to_revision"`
+
+	Failure  *Failure     `json:"failure,omitempty"`
+	Problems problem.List `json:"problems,omitempty"`
+	Warnings []string     `json:"warnings,omitempty"`
+	// Leftovers lists what the change could neither finish nor undo.
+	Leftovers []Leftover `json:"leftovers,omitempty"`
+	// Next is the number of the change that carries this one's request on.
+	Next int `json:"next,omitempty"`
+
+	CreatedAt  time.Time `json:"created_at"`
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+	UIURL      string    `json:"ui_url,omitempty"`
+}
+
+// Finished reports whether the change has ended.
+func (c Change) Finished() bool { return c.State != StateQueued && c.State != StateRunning }
+
+// Reason says why the change did not succeed, or is empty.
+func (c Change) Reason() string {
+	switch {
+	case len(c.Problems) > 0:
+		return c.Problems.Error()
+	case c.Failure != nil:
+		return c.Failure.Error()
+	}
+	return ""
+}
+
+// Failure says where a change went wrong.
+type Failure struct {
+	Phase Phase  `json:"phase,omitempty"`
+	Node  string `json:"node,omitempty"`
+	Step  string `json:"step,omitempty"`
+	Cause string `json:"cause"`
+	// Output is the end of the command's output or of the service's log.
+	Output string `json:"output,omitempty"`
+}
+
+// Error leaves the output out, because errors go into Temporal's history.
+func (f *Failure) Error() string {
+	switch {
+	case f.Node == "":
+		return f.Cause
+	case f.Step == "":
+		return fmt.Sprintf("%s: %s", f.Node, f.Cause)
+	}
+	return fmt.Sprintf("%s: %s: %s", f.Node, f.Step, f.Cause)
+}
+
+// Leftover is something that remains on a node.
+type Leftover struct {
+	Node string `json:"node"`
+	What string `json:"what"`
+}
+
+// Progress is one line of a change's log.
+type Progress struct {
+	Sequence int       `json:"sequence"`
+	Time     time.Time `json:"time"`
+	Phase    Phase     `json:"phase"`
+	Message  string    `json:"message"`
+}
+
+// ChangeProgress is a change with its log, or the part of it that was asked for.
+type ChangeProgress struct {
+	Change
+	Progress []Progress `json:"progress"`
+}
+
+// Preview is what a request would do.
+type Preview struct {
+	Cluster string `json:"cluster"`
+	// Revision is the one that the preview starts from; 0 means that the cluster would be created.
+	Revision int                   `json:"revision"`
+	Changed  bool                  `json:"changed"`
+	Fields   []cluster.FieldChange `json:"fields,omitempty"`
+	Nodes    []NodePreview         `json:"nodes,omitempty"`
+	Steps    []StepPreview         `json:"steps,omitempty"`
+	Warnings []string              `json:"warnings,omitempty"`
+	// Then is a second change that follows when this one has succeeded.
+	Then *Preview `json:"then,omitempty"`
+}
+
+// What happens to a node, a file or a service.
+const (
+	ActionAdd     = "add"
+	ActionRemove  = "remove"
+	ActionUpdate  = "update"
+	ActionRestart = "restart"
+)
+
+// NodePreview is what would happen on one node.
+type NodePreview struct {
+	Name   string `json:"name"`
+	Action string `json:"action"`
+	// Stale marks a node that an earlier change left behind.
+	Stale    bool          `json:"stale,omitempty"`
+	Image    string        `json:"image,omitempty"`
+	Disks    []string      `json:"disks,omitempty"`
+	Files    []ItemPreview `json:"files,omitempty"`
+	Services []ItemPreview `json:"services,omitempty"`
+}
+
+// ItemPreview is what would happen to a file or a service.
+type ItemPreview struct {
+	Name   string `json:"name"`
+	Action string `json:"action"`
+	// Drifted means that the node differs from what Caravan last put there.
+	Drifted bool   `json:"drifted,omitempty"`
+	Diff    string `json:"diff,omitempty"`
+}
+
+// StepPreview is one step, in order of execution.
+type StepPreview struct {
+	Phase        Phase  `json:"phase"`
+	Summary      string `json:"summary"`
+	Irreversible bool   `json:"irreversible,omitempty"`
+}
+
+// Removed lists the members that the preview and its sequel would remove, and if asked the stale nodes too.
+func (p *Preview) Removed(stale bool) (names []string) {
+	for ; p != nil; p = p.Then {
+		for _, node := range p.Nodes {
+			if node.Action == ActionRemove && (stale || !node.Stale) {
+				names = append(names, node.Name)
+			}
+		}
+	}
+	return names
+}

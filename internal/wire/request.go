@@ -1,0 +1,95 @@
+package wire
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"caravan/internal/cluster"
+)
+
+// Kinds of request.
+const (
+	KindApply   = "apply"
+	KindCreate  = "create"
+	KindScale   = "scale"
+	KindReplace = "replace"
+	KindRestart = "restart"
+	KindDelete  = "delete"
+	KindRetry   = "retry"
+	KindAbandon = "abandon"
+)
+
+// Request asks for one change of a cluster.
+type Request struct {
+	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,delete,retry,abandon"`
+	// Key makes the request safe to send again.
+	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
+	// Cluster is the desired cluster, for apply and create.
+	Cluster *cluster.Cluster `json:"cluster,omitempty"`
+	// Counts maps groups to their new sizes, for scale.
+	Counts map[string]int `json:"counts,omitempty"`
+	// Remove names nodes that must go. For replace, they get successors.
+	Remove []string `json:"remove,omitempty"`
+	// RemoveNoOthers refuses the change if it would remove a member that Remove does not name.
+	RemoveNoOthers bool `json:"remove_no_others,omitempty"`
+	// Nodes limits a restart.
+	Nodes      []string `json:"nodes,omitempty"`
+	IfRevision *int     `json:"if_revision,omitempty"`
+	KeepFailed bool     `json:"keep_failed,omitempty"`
+}
+
+// Submission is a request on its way through Temporal.
+type Submission struct {
+	Request
+	Actor string `json:"actor,omitempty"`
+	// SealedCluster replaces Cluster, whose settings may hold passwords, with its encryption.
+	SealedCluster []byte `json:"sealed_cluster,omitempty"`
+}
+
+// Summary says in a few words what is asked for.
+func (r Request) Summary() string {
+	words := []string{r.Kind}
+	if r.Cluster != nil {
+		words = append(words, r.Cluster.PluginName, r.Cluster.PluginVersion)
+		for _, group := range r.Cluster.NodeGroups {
+			words = append(words, fmt.Sprintf("%s=%d", group.Name, group.Count))
+		}
+	}
+	for _, group := range slices.Sorted(maps.Keys(r.Counts)) {
+		words = append(words, fmt.Sprintf("%s=%d", group, r.Counts[group]))
+	}
+	if len(r.Remove) > 0 && r.Kind != KindReplace {
+		words = append(words, "without")
+	}
+	return Abridge(strings.Join(slices.Concat(words, r.Remove, r.Nodes), " "), 200)
+}
+
+// Abridge cuts text to a length, and shows that it did.
+func Abridge(text string, length int) string {
+	if len(text) <= length {
+		return text
+	}
+	return strings.ToValidUTF8(text[:length], "") + "…"
+}
+
+// Ticket is an admitted request, waiting for its turn. The request itself is in the store.
+type Ticket struct {
+	ID      string     `json:"id"`
+	Cluster ClusterRef `json:"cluster"`
+	Kind    string     `json:"kind"`
+	Summary string     `json:"summary"`
+	// Known is set when the request had been admitted before, and its change has begun.
+	Known bool `json:"known,omitempty"`
+}
+
+// LifecycleInput starts or continues a ClusterLifecycle.
+type LifecycleInput struct {
+	ClusterRef
+	// Requests are admitted at the start. They let any Temporal client make a cluster.
+	Requests []Submission `json:"requests,omitempty"`
+	Queue    []Ticket     `json:"queue,omitempty"`
+	// Last describes the change before this run, for the Web UI.
+	Last string `json:"last,omitempty"`
+}
