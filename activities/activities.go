@@ -1,0 +1,131 @@
+// Package activities holds every side effect of Caravan's workflows. Each activity is a thin call into the engine.
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/temporal"
+
+	"caravan/internal/engine"
+	"caravan/internal/plugin"
+	"caravan/internal/problem"
+	"caravan/internal/wire"
+)
+
+// ErrorRefused is the type of the error for bad input. Its details are a problem.List.
+const ErrorRefused = "Refused"
+
+const heartbeatInterval = 200 * time.Millisecond
+
+// Activities is registered with a worker; its methods are the activities.
+type Activities struct {
+	Engine *engine.Engine
+	// Faults, if set, can make a phase fail or hang, for drills.
+	Faults Faults
+}
+
+// Admit records a request as a queued change.
+func (a *Activities) Admit(ctx context.Context, cluster wire.ClusterRef, submission wire.Submission) (wire.Ticket, error) {
+	ticket, err := a.Engine.Admit(ctx, cluster, submission)
+	return ticket, classify(err)
+}
+
+// FindOpenChanges lists the changes that an earlier, terminated lifecycle left unfinished.
+func (a *Activities) FindOpenChanges(ctx context.Context, cluster wire.ClusterRef) ([]wire.Ticket, error) {
+	return a.Engine.Orphans(ctx, cluster)
+}
+
+// Plan validates a change and freezes its plan.
+func (a *Activities) Plan(ctx context.Context, task wire.Task) (outline wire.Outline, err error) {
+	err = a.perform(ctx, task, func(ctx context.Context, task wire.Task) (err error) {
+		outline, err = a.Engine.Begin(ctx, task.Change)
+		return err
+	})
+	return outline, err
+}
+
+// Spawn acquires a batch of new nodes.
+func (a *Activities) Spawn(ctx context.Context, task wire.Task) error {
+	return a.perform(ctx, task, a.Engine.Spawn)
+}
+
+// AwaitAgents waits for a batch of new agents.
+func (a *Activities) AwaitAgents(ctx context.Context, task wire.Task) error {
+	return a.perform(ctx, task, a.Engine.AwaitAgents)
+}
+
+// BindAddresses completes the plan with the new nodes' addresses.
+func (a *Activities) BindAddresses(ctx context.Context, task wire.Task) (outline wire.Outline, err error) {
+	err = a.perform(ctx, task, func(ctx context.Context, task wire.Task) (err error) {
+		outline, err = a.Engine.Bind(ctx, task)
+		return err
+	})
+	return outline, err
+}
+
+// RunSteps carries out a batch of one stage.
+func (a *Activities) RunSteps(ctx context.Context, task wire.Task) error {
+	return a.perform(ctx, task, a.Engine.RunStage)
+}
+
+// UndoSteps takes back a batch of one stage.
+func (a *Activities) UndoSteps(ctx context.Context, task wire.Task) error {
+	return a.perform(ctx, task, a.Engine.UndoStage)
+}
+
+// Release removes a batch of nodes.
+func (a *Activities) Release(ctx context.Context, task wire.Task) error {
+	return a.perform(ctx, task, a.Engine.Release)
+}
+
+// Finish records how a change ended.
+func (a *Activities) Finish(ctx context.Context, ending wire.Ending) (wire.Outcome, error) {
+	return a.Engine.Finish(ctx, ending)
+}
+
+func (a *Activities) perform(ctx context.Context, task wire.Task, work func(context.Context, wire.Task) error) error {
+	defer keepAlive(ctx)()
+	err := work(ctx, task)
+	if err == nil && a.Faults != nil {
+		err = a.Faults(ctx, task)
+	}
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return classify(err)
+}
+
+// keepAlive heartbeats until stopped. That is how a dead worker is noticed, and how a cancellation arrives.
+func keepAlive(ctx context.Context) (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		ticker := time.NewTicker(heartbeatInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+				activity.RecordHeartbeat(ctx)
+			}
+		}
+	}()
+	return func() { close(done) }
+}
+
+// classify keeps Temporal from retrying what would only fail again.
+func classify(err error) error {
+	if problems, ok := problem.From(err); ok {
+		return temporal.NewNonRetryableApplicationError(wire.Abridge(problems.Error(), 2000), ErrorRefused, nil, problems)
+	}
+	if failure, ok := errors.AsType[*wire.Failure](err); ok {
+		return temporal.NewNonRetryableApplicationError(failure.Error(), "StepFailed", nil)
+	}
+	if failure, ok := errors.AsType[*plugin.Error](err); ok {
+		return temporal.NewNonRetryableApplicationError(failure.Error(), "PluginFailed", nil)
+	}
+	return err
+}

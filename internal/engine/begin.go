@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"caravan/internal/plan"
+	"caravan/internal/problem"
+	"caravan/internal/store"
+	"caravan/internal/wire"
+)
+
+// Begin plans a change whose turn has come, and freezes the plan. A refusal is recorded and returned as a problem.List.
+func (e *Engine) Begin(ctx context.Context, id string) (wire.Outline, error) {
+	change, err := e.Store.Change(ctx, id)
+	if err != nil {
+		return wire.Outline{}, err
+	}
+	if change.PlanOf == "" {
+		err = e.freeze(ctx, change)
+	}
+	if problems, refused := problem.From(err); refused {
+		return wire.Outline{}, errors.Join(err, e.update(ctx, change, func(u *update) error {
+			u.change.Problems = problems
+			return nil
+		}))
+	}
+	if err != nil {
+		return wire.Outline{}, err
+	}
+	return e.outline(ctx, id)
+}
+
+func (e *Engine) freeze(ctx context.Context, change store.Change) error {
+	record, err := e.Store.ClusterByUID(ctx, change.ClusterUID)
+	if errors.Is(err, store.ErrNotFound) {
+		return problem.New("cluster "+change.Cluster+" has been deleted", "create it again")
+	}
+	if err != nil {
+		return err
+	}
+	if change.Kind == wire.KindRestart {
+		if err := e.wake(ctx, record, change.Request.Nodes); err != nil {
+			return err
+		}
+	}
+	p, err := e.draft(ctx, &record, change.Request)
+	if err != nil {
+		return err
+	}
+	return e.update(ctx, change, func(u *update) error {
+		if u.change.PlanOf != "" {
+			return nil
+		}
+		u.change.State, u.change.Warnings = wire.StateRunning, p.Warnings
+		u.change.FromRevision, u.change.ToRevision = record.Revision, record.Revision
+		if change.Kind == wire.KindRetry {
+			u.change.PlanOf = record.Stuck
+			return u.log(wire.PhaseValidate, "take up "+record.Stuck)
+		}
+		u.change.PlanOf = change.ID
+		u.cluster.Ordinals, u.cluster.Provider = record.Ordinals, cmp.Or(p.To.Cluster.Provider, record.Provider)
+		if change.Kind != wire.KindDelete {
+			if err := errors.Join(u.SetImageUses(ctx, record.UID, p.From.Images, p.To.Images), u.saveDraft(p.To, nil)); err != nil {
+				return err
+			}
+		}
+		return errors.Join(u.SavePlan(ctx, change, p), u.log(wire.PhaseValidate, describePlan(p)))
+	})
+}
+
+func describePlan(p *plan.Plan) string {
+	return fmt.Sprintf("planned: %s to add, %d to remove, %s", wire.Plural(len(p.Add), "node"), len(p.Remove)+len(p.Stale), wire.Plural(len(p.Stages), "step"))
+}
+
+func (e *Engine) outline(ctx context.Context, id string) (wire.Outline, error) {
+	j, err := e.load(ctx, id)
+	if err != nil {
+		return wire.Outline{}, err
+	}
+	outline := j.plan.Outline()
+	outline.KeepFailed = j.change.Request.KeepFailed
+	if j.change.Kind == wire.KindRetry {
+		stuck, err := e.Store.Change(ctx, j.change.PlanOf)
+		if err != nil {
+			return outline, err
+		}
+		outline.Resume = &wire.Resume{Reached: stuck.Reached, Forward: j.plan.PastReturn(stuck.Reached)}
+	}
+	return outline, nil
+}
+
+// Bind builds the plan again, now that the new nodes have their real addresses. The survey and all choices stay as they were.
+func (e *Engine) Bind(ctx context.Context, task wire.Task) (wire.Outline, error) {
+	j, err := e.load(ctx, task.Change)
+	if err != nil {
+		return wire.Outline{}, err
+	}
+	hooks, err := e.Plugins.Get(ctx, j.plan.To.Cluster.PluginName)
+	if err != nil {
+		return wire.Outline{}, err
+	}
+	for node := range j.plan.To.Cluster.Nodes() {
+		if slices.Contains(j.plan.Add, node.Name) {
+			node.IP, node.Root = j.nodes[node.Name].Address, j.nodes[node.Name].Root
+		}
+	}
+	if err := j.plan.Build(ctx, hooks); err != nil {
+		return wire.Outline{}, err
+	}
+	err = e.update(ctx, j.change, func(u *update) error {
+		return errors.Join(u.SavePlan(ctx, j.change, j.plan), u.saveDraft(j.plan.To, j.nodes))
+	})
+	outline := j.plan.Outline()
+	outline.KeepFailed = j.change.Request.KeepFailed
+	return outline, err
+}

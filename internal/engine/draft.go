@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"caravan/internal/cluster"
+	"caravan/internal/plan"
+	"caravan/internal/plugin"
+	"caravan/internal/problem"
+	"caravan/internal/store"
+	"caravan/internal/wire"
+)
+
+// ErrBusy means that a request is sound, but that its plan depends on a change that is still under way.
+var ErrBusy = errors.New("another change of this cluster is under way")
+
+// Preview says what a request would do, and changes nothing.
+func (e *Engine) Preview(ctx context.Context, ref wire.ClusterRef, request wire.Request) (*wire.Preview, error) {
+	record, err := e.Record(ctx, ref)
+	if errors.Is(err, store.ErrNotFound) && request.Cluster != nil {
+		record = newCluster(ref, request.Cluster)
+	} else if err != nil {
+		return nil, err
+	}
+	if err := e.checkIdle(ctx, record, request); err != nil {
+		return nil, err
+	}
+	p, err := e.draft(ctx, &record, request)
+	if err == nil {
+		err = checkRequest(ref, request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	preview := p.Preview()
+	preview.Cluster, preview.Revision, preview.Changed = ref.Name, record.Revision, preview.Changed || !converges(request)
+	if p.Then != nil {
+		sequel, err := e.draftSequel(ctx, &record, p)
+		if err != nil {
+			return nil, err
+		}
+		preview.Then = sequel.Preview()
+	}
+	return preview, nil
+}
+
+// converges is true of the requests that have nothing to do when the cluster is already as they ask.
+func converges(request wire.Request) bool {
+	return request.Kind != wire.KindDelete && request.Kind != wire.KindRetry && request.Kind != wire.KindAbandon
+}
+
+func (e *Engine) checkIdle(ctx context.Context, record store.Cluster, request wire.Request) error {
+	open, err := e.Store.OpenChanges(ctx, record.UID)
+	if err != nil || len(open) == 0 || request.Kind == wire.KindDelete {
+		return err
+	}
+	if request.Cluster != nil {
+		from, err := e.currentRevision(ctx, record)
+		if err != nil {
+			return err
+		}
+		if _, _, err := e.resolve(ctx, record.Project, &from, *request.Cluster); err != nil {
+			return err
+		}
+	}
+	return ErrBusy
+}
+
+// currentRevision is empty for a cluster that has never been Active.
+func (e *Engine) currentRevision(ctx context.Context, record store.Cluster) (plan.Revision, error) {
+	if record.Revision == 0 {
+		return plan.Revision{}, nil
+	}
+	return e.Store.Revision(ctx, record.UID, record.Revision)
+}
+
+// draft plans a request against the cluster as it is now. It advances the record's ordinals, and stores nothing.
+func (e *Engine) draft(ctx context.Context, record *store.Cluster, request wire.Request) (*plan.Plan, error) {
+	from, err := e.currentRevision(ctx, *record)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkRevision(*record, request); err != nil {
+		return nil, err
+	}
+	var p *plan.Plan
+	switch {
+	case request.Kind == wire.KindDelete:
+		p, err = &plan.Plan{}, checkDeletable(ctx, e.Store.Queries, *record, request)
+	case !converges(request):
+		return e.draftWayOut(ctx, *record, request)
+	case record.Stuck != "" && from.Number > 0:
+		return nil, problem.New("cluster "+record.Name+" is "+record.Status+" after a change that did not finish",
+			"run `caravan change retry "+record.Name+"`, or `caravan change abandon "+record.Name+"` to accept it as it is")
+	case from.Number == 0 && request.Cluster == nil:
+		return nil, problem.New("cluster "+record.Name+" was never created", "apply its file again, or delete it")
+	default:
+		p, err = e.draftConvergence(ctx, record, from, request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.Stale, err = e.nodesOutside(ctx, *record, &p.From.Cluster)
+	return p, err
+}
+
+func (e *Engine) draftConvergence(ctx context.Context, record *store.Cluster, from plan.Revision, request wire.Request) (*plan.Plan, error) {
+	p := &plan.Plan{From: from, Restart: restartsOf(&from, request)}
+	hooks, err := e.aim(ctx, record.Project, p, request)
+	if err != nil {
+		return nil, err
+	}
+	if p.Live, err = e.survey(ctx, record.UID, &from, worthAsking(p, request)); err != nil {
+		return nil, err
+	}
+	ordinals := maps.Clone(record.Ordinals)
+	p.Assign(record.UID, ordinals, request.Remove)
+	if request.RemoveNoOthers && slices.ContainsFunc(p.Remove, func(node string) bool { return !slices.Contains(request.Remove, node) }) {
+		return nil, problem.New("this would now remove "+plan.Describe(p.Remove)+", which was not agreed", "run it again, or pass --yes")
+	}
+	// Quorum software takes no other change while a voter is dead, so taking that out is a change of its own.
+	if dead := p.DeadVoters(); len(dead) > 0 {
+		if first := p.Without(dead); len(cluster.Diff(&first.To.Cluster, &p.To.Cluster)) > 0 {
+			rest := slices.DeleteFunc(slices.Clone(p.Remove), func(node string) bool { return slices.Contains(dead, node) })
+			first.Then = &wire.Request{Kind: wire.KindApply, Cluster: &p.To.Spec, Remove: rest, KeepFailed: request.KeepFailed}
+			if err := first.Build(ctx, hooks); err != nil {
+				return nil, err
+			}
+			_, err := e.draftSequel(ctx, record, first)
+			return first, err
+		}
+	}
+	record.Ordinals = ordinals
+	return p, p.Build(ctx, hooks)
+}
+
+// draftSequel plans the second change as if the first had succeeded, so that neither begins unless both are sound.
+func (e *Engine) draftSequel(ctx context.Context, record *store.Cluster, first *plan.Plan) (*plan.Plan, error) {
+	p := &plan.Plan{From: first.To, Live: first.Live}
+	hooks, err := e.aim(ctx, record.Project, p, *first.Then)
+	if err != nil {
+		return nil, err
+	}
+	p.Assign(record.UID, maps.Clone(record.Ordinals), first.Then.Remove)
+	return p, p.Build(ctx, hooks)
+}
+
+// aim sets a plan's target.
+func (e *Engine) aim(ctx context.Context, project string, p *plan.Plan, request wire.Request) (hooks plugin.Hooks, err error) {
+	spec, err := targetOf(&p.From, request)
+	if err == nil {
+		p.To, hooks, err = e.resolve(ctx, project, &p.From, spec)
+	}
+	return hooks, err
+}
+
+// worthAsking leaves out the nodes that hold nothing and are not about to go, so that growing a large bare cluster is quick.
+func worthAsking(p *plan.Plan, request wire.Request) (names []string) {
+	for node := range p.From.Cluster.Nodes() {
+		next := p.To.Cluster.Group(node.Group.Name)
+		_, managed := p.From.Layout.Nodes[node.Name]
+		if managed || next == nil || next.Count < node.Group.Count || next.Image != node.Group.Image || slices.Contains(request.Remove, node.Name) {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
+// nodesOutside lists the nodes that the cluster owns, by the store or by the provider, and that a revision lacks.
+func (e *Engine) nodesOutside(ctx context.Context, record store.Cluster, revision *cluster.Cluster) ([]string, error) {
+	owned, err := e.Store.Nodes(ctx, record.UID)
+	if err != nil {
+		return nil, err
+	}
+	if source, ok := e.Providers[record.Provider]; ok {
+		listed, err := source.List(ctx, record.UID)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range listed {
+			owned[name] = store.Node{}
+		}
+	}
+	for node := range revision.Nodes() {
+		delete(owned, node.Name)
+	}
+	return slices.Sorted(maps.Keys(owned)), nil
+}
+
+// draftWayOut returns, for a retry, the stuck change's own plan, and for an abandon one that accepts things as they are.
+func (e *Engine) draftWayOut(ctx context.Context, record store.Cluster, request wire.Request) (*plan.Plan, error) {
+	if record.Stuck == "" {
+		return nil, problem.New("no change of cluster "+record.Name+" is stuck", "to make a change that was rolled back, ask for it again")
+	}
+	stuck, err := e.Store.Change(ctx, record.Stuck)
+	if err != nil {
+		return nil, err
+	}
+	p, err := e.Store.Plan(ctx, stuck.ID)
+	if err != nil || request.Kind == wire.KindRetry {
+		return p, err
+	}
+	if p.Creates() {
+		return nil, problem.New("cluster "+record.Name+" has no revision to return to", "delete it, or apply its file again")
+	}
+	nodes, err := e.Store.Nodes(ctx, record.UID)
+	if err != nil {
+		return nil, err
+	}
+	settled := &plan.Plan{From: p.From, To: p.Settle(stuck.Reached, existsIn(nodes))}
+	settled.Stale, err = e.nodesOutside(ctx, record, &settled.To.Cluster)
+	return settled, err
+}
+
+func existsIn(nodes map[string]store.Node) func(string) bool {
+	return func(name string) bool {
+		_, exists := nodes[name]
+		return exists
+	}
+}

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"crypto/subtle"
+	"errors"
+	"strings"
+
+	"caravan/agent/protocol"
+	"caravan/internal/pki"
+	"caravan/internal/store"
+)
+
+// ErrKeyRefused turns a node away. It does not say why, as the caller is not known.
+var ErrKeyRefused = errors.New("the token or key is unknown, used or revoked")
+
+// Enrol trades a one-time token for a certificate. Only the key that used the token may ask with it again.
+func (e *Engine) Enrol(ctx context.Context, request protocol.CertificateRequest) (protocol.CertificateReply, error) {
+	token, tokenErr := protocol.ParseToken(request.Token)
+	_, key, keyErr := pki.RequestedKey(request.CSR)
+	known, err := e.Store.Node(ctx, token.NodeID)
+	if tokenErr != nil || keyErr != nil || errors.Is(err, store.ErrNotFound) {
+		err = ErrKeyRefused
+	}
+	if err != nil {
+		return protocol.CertificateReply{}, err
+	}
+	err = e.Store.Write(ctx, known.ClusterUID, func(q store.Queries) error {
+		node, err := q.Node(ctx, token.NodeID)
+		if err != nil {
+			return err
+		}
+		secret, err := q.Unseal(node.ID, node.SealedToken)
+		if err != nil {
+			return err
+		}
+		unused := node.KeyState == store.KeyPending
+		repeated := node.KeyState == store.KeyAccepted && bytes.Equal(node.PublicKey, key)
+		if subtle.ConstantTimeCompare(secret, []byte(token.Secret)) != 1 || !unused && !repeated {
+			return ErrKeyRefused
+		}
+		node.KeyState, node.PublicKey = store.KeyAccepted, key
+		return q.SaveNode(ctx, node)
+	})
+	if err != nil {
+		return protocol.CertificateReply{}, err
+	}
+	known.PublicKey = key
+	return e.Certify(known, request.CSR)
+}
+
+// Certify issues a certificate for a node's accepted key.
+func (e *Engine) Certify(node store.Node, csr []byte) (protocol.CertificateReply, error) {
+	key, encoded, err := pki.RequestedKey(csr)
+	if err != nil || !bytes.Equal(encoded, node.PublicKey) {
+		return protocol.CertificateReply{}, ErrKeyRefused
+	}
+	certificate, err := e.Authority.Sign(key, node.ID+protocol.NodeSuffix, pki.NodeLifetime)
+	return protocol.CertificateReply{Certificate: certificate, CA: e.Authority.Certificate.Raw}, err
+}
+
+// Authenticate finds the node that a verified certificate names, if its key is still accepted.
+func (e *Engine) Authenticate(ctx context.Context, certificateName string, publicKey []byte) (store.Node, error) {
+	id, isNode := strings.CutSuffix(certificateName, protocol.NodeSuffix)
+	node, err := e.Store.Node(ctx, id)
+	if err != nil && !errors.Is(err, store.ErrNotFound) {
+		return node, err
+	}
+	if !isNode || node.KeyState != store.KeyAccepted || !bytes.Equal(node.PublicKey, publicKey) {
+		return store.Node{}, ErrKeyRefused
+	}
+	return node, nil
+}

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"caravan/agent/protocol"
+	"caravan/internal/plan"
+	"caravan/internal/wait"
+	"caravan/internal/wire"
+)
+
+// RunStage carries out a batch of a stage's work. The agents' journals keep a repeat from doing anything twice.
+func (e *Engine) RunStage(ctx context.Context, task wire.Task) error {
+	j, err := e.load(ctx, task.Change)
+	if err != nil {
+		return err
+	}
+	stage := j.plan.Stages[task.Stage]
+	if err := j.reach(ctx, task, stage.Summary); err != nil {
+		return err
+	}
+	err = parallel(ctx, batchOf(stage.Work, task), func(ctx context.Context, _ int, work plan.Work) error {
+		steps, err := resolveFor(ctx, j.fleet, work.Node, work.Steps)
+		if err != nil {
+			return err
+		}
+		var results []protocol.Result
+		err = j.insist(ctx, work.Node, e.Patience.unreachable(), func(target protocol.Target) (err error) {
+			results, err = e.Agents.Apply(ctx, target, protocol.ApplyRequest{Change: j.change.PlanOf, Attempt: j.change.Number, Steps: steps})
+			return err
+		})
+		if stage.BestEffort {
+			return nil
+		}
+		return j.failure(work.Node, results, err)
+	})
+	return j.recordFailure(ctx, task.Phase, err)
+}
+
+// UndoStage takes back a batch of a stage's work, whether all of it was done, or some, or none.
+func (e *Engine) UndoStage(ctx context.Context, task wire.Task) error {
+	j, err := e.load(ctx, task.Change)
+	if err != nil {
+		return err
+	}
+	stage := j.plan.Stages[task.Stage]
+	if err := j.reach(ctx, task, "undo: "+stage.Summary); err != nil {
+		return err
+	}
+	batch := batchOf(stage.Work, task)
+	failures := make([]error, len(batch))
+	// One node's failure must not cut the others' undo short.
+	_ = parallel(ctx, batch, func(ctx context.Context, i int, work plan.Work) error {
+		if j.plan.MustUndo(stage, work) {
+			failures[i] = j.undo(ctx, stage, work)
+		}
+		return nil
+	})
+	if i := slices.IndexFunc(failures, func(err error) bool { return err != nil }); i >= 0 {
+		return j.recordFailure(ctx, task.Phase, failures[i])
+	}
+	return nil
+}
+
+func (j *job) undo(ctx context.Context, stage plan.Stage, work plan.Work) error {
+	if err := j.checkQuorum(ctx, stage.Quorum, work.Node); err != nil {
+		return j.failure(work.Node, nil, err)
+	}
+	request := protocol.UndoRequest{Change: j.change.PlanOf}
+	for _, step := range work.Steps {
+		request.Steps = append(request.Steps, step.ID)
+	}
+	var results []protocol.Result
+	err := j.insist(ctx, work.Node, j.Patience.unreachable(), func(target protocol.Target) (err error) {
+		results, err = j.Agents.Undo(ctx, target, request)
+		return err
+	})
+	return j.failure(work.Node, results, err)
+}
+
+// checkQuorum refuses to restart a voter that the quorum needs. One that is already down costs nothing.
+func (j *job) checkQuorum(ctx context.Context, quorum *plan.Quorum, node string) error {
+	if quorum == nil {
+		return nil
+	}
+	var others int
+	safe := wait.Until(ctx, j.Patience.quorum(), func() bool {
+		others = j.countReady(ctx, quorum.Others)
+		return others >= quorum.Need || j.countReady(ctx, []string{node}) == 0
+	})
+	if !safe {
+		return fmt.Errorf("restarting it would lose the quorum: %d of the other voters are healthy, and %d are needed", others, quorum.Need)
+	}
+	return nil
+}
+
+func (f *fleet) countReady(ctx context.Context, nodes []string) int {
+	ready := make([]bool, len(nodes))
+	_ = parallel(ctx, nodes, func(ctx context.Context, i int, node string) error {
+		seen, err := f.inspect(ctx, node, protocol.InspectRequest{})
+		ready[i] = err == nil && len(seen.Services) > 0
+		for _, service := range seen.Services {
+			ready[i] = ready[i] && service.Ready
+		}
+		return nil
+	})
+	return len(slices.DeleteFunc(ready, func(is bool) bool { return !is }))
+}

@@ -1,0 +1,74 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"caravan/agent/protocol"
+	"caravan/internal/plan"
+	"caravan/internal/plugin"
+	"caravan/internal/secret"
+)
+
+// survey compares the named nodes with a revision, and has the plugin read their probes.
+func (e *Engine) survey(ctx context.Context, uid string, revision *plan.Revision, names []string) (plan.Survey, error) {
+	survey := plan.Survey{Nodes: map[string]plan.Report{}}
+	if len(names) == 0 {
+		return survey, nil
+	}
+	f, err := e.fleetOf(ctx, uid)
+	if err != nil {
+		return survey, err
+	}
+	reports, answers, images := make([]plan.Report, len(names)), make([]map[string]string, len(names)), revision.NodeImages()
+	err = parallel(ctx, names, func(ctx context.Context, i int, name string) (err error) {
+		reports[i], answers[i], err = f.report(ctx, name, revision.Layout.Nodes[name], images[name])
+		return err
+	})
+	if err != nil || ctx.Err() != nil {
+		return survey, cmp.Or(err, ctx.Err())
+	}
+	call := revision.Call(revision.Cluster)
+	call.Observations = map[string]plugin.Observation{}
+	for i, name := range names {
+		if survey.Nodes[name] = reports[i]; survey.Reachable(name) {
+			call.Observations[name] = plugin.Observation{Ready: survey.Healthy(name), Probes: answers[i]}
+		}
+	}
+	hooks, err := e.Plugins.Get(ctx, revision.Cluster.PluginName)
+	if err == nil {
+		survey.Facts, err = hooks.Observe(ctx, call)
+	}
+	return survey, err
+}
+
+func (f *fleet) report(ctx context.Context, name string, state plugin.NodeState, image string) (plan.Report, map[string]string, error) {
+	desired, err := resolveFor(ctx, f, name, state)
+	if err != nil {
+		return plan.Report{}, nil, err
+	}
+	request := protocol.InspectRequest{Files: map[string]string{}, Probes: desired.Probes}
+	for _, file := range desired.Files {
+		request.Files[file.Path] = protocol.Digest([]byte(file.Content))
+	}
+	seen, err := f.inspect(ctx, name, request)
+	if err != nil {
+		return plan.Report{Unreachable: err.Error()}, nil, nil
+	}
+	for service, status := range seen.Services {
+		status.Detail = f.vault.Redact(status.Detail)
+		seen.Services[service] = status
+	}
+	report := plan.Compare(desired, image, seen)
+	for _, file := range state.Files {
+		// An edited secret would not be recognised, so such a file is never shown.
+		if _, drifted := report.DriftedFiles[file.Path]; drifted && strings.Contains(file.Content, secret.Opening) {
+			report.DriftedFiles[file.Path] = nil
+		}
+	}
+	for probe, answer := range seen.Probes {
+		seen.Probes[probe] = f.vault.Redact(answer)
+	}
+	return report, seen.Probes, nil
+}

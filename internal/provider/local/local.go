@@ -1,0 +1,98 @@
+// Package local runs nodes on this machine: each is a directory, a loopback address and a detached agent.
+// It is no sandbox.
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/durable"
+	"caravan/internal/plugin"
+	"caravan/internal/provider"
+)
+
+const (
+	agentPort = 7169
+	// StateDir is the agent's directory inside a node's.
+	StateDir = ".agent"
+)
+
+// Provider is the local provider.
+type Provider struct {
+	// Dir holds a directory per cluster, and in that one per node.
+	Dir        string
+	ImageCache string
+	// Agent is the path of caravan-agent.
+	Agent string
+	// Server is where workers listen for agents.
+	Server        string
+	BeaconSeconds float64
+}
+
+func (p *Provider) root(owner, name string) string { return filepath.Join(p.Dir, owner, name) }
+
+func configPath(root string) string { return filepath.Join(root, StateDir, protocol.ConfigFile) }
+
+// Has implements provider.Provider.
+func (p *Provider) Has(_ context.Context, need plugin.Need) bool {
+	dirs := append(protocol.ExpandPath(need.Path), filepath.SplitList(os.Getenv("PATH"))...)
+	return slices.ContainsFunc(dirs, func(dir string) bool {
+		_, err := exec.LookPath(filepath.Join(dir, need.Program))
+		return err == nil && filepath.IsAbs(dir)
+	})
+}
+
+// Acquire implements provider.Provider.
+func (p *Provider) Acquire(ctx context.Context, order provider.Order) (provider.Machine, error) {
+	root := p.root(order.Owner, order.Name)
+	config, err := durable.ReadJSON[protocol.Config](configPath(root))
+	if errors.Is(err, fs.ErrNotExist) {
+		config, err = p.create(root, order)
+	}
+	if err == nil {
+		err = p.Revive(ctx, order.Owner, order.Name)
+	}
+	return provider.Machine{Address: config.Address, AgentPort: config.Port, Root: root}, err
+}
+
+func (p *Provider) create(root string, order provider.Order) (config protocol.Config, err error) {
+	config = protocol.Config{
+		NodeID: cluster.NodeID(order.Owner, order.Name), NodeName: order.Name, Port: agentPort, Root: root,
+		ImageCache: p.ImageCache, Server: p.Server, Token: order.Token, BeaconSeconds: p.BeaconSeconds,
+	}
+	if err := os.MkdirAll(filepath.Join(root, StateDir), 0o700); err != nil {
+		return config, err
+	}
+	if config.Address, err = claimAddress(root); err != nil {
+		return config, err
+	}
+	return config, durable.WriteJSON(configPath(root), config)
+}
+
+// List implements provider.Provider.
+func (p *Provider) List(_ context.Context, owner string) ([]string, error) {
+	entries, err := os.ReadDir(filepath.Join(p.Dir, owner))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
+	}
+	return names, err
+}
+
+// ForgetImage deletes the nodes' shared copy of an image.
+func (p *Provider) ForgetImage(digest string) error {
+	dir := filepath.Join(p.ImageCache, digest)
+	// The rename makes the copy vanish at once, so that a crash leaves no half of it under its name.
+	_ = os.Rename(dir, dir+".partial")
+	return errors.Join(durable.RemoveTree(dir+".partial"), durable.Remove(dir+".lock"))
+}

@@ -1,0 +1,45 @@
+// Package provider is the contract for where nodes come from, apart from what runs on them.
+package provider
+
+import (
+	"context"
+	"errors"
+
+	"caravan/internal/plugin"
+)
+
+// Default is the provider of a cluster that names none.
+const Default = "local"
+
+// Order asks for one node. Its name is chosen beforehand, so a second try adopts what the first one made.
+type Order struct {
+	// Owner is the cluster's UID.
+	Owner string
+	Name  string
+	// Token lets the node's agent enrol.
+	Token string
+}
+
+// Machine is where a node runs.
+type Machine struct {
+	Address   string `json:"address"`
+	AgentPort int    `json:"agent_port"`
+	Root      string `json:"root"`
+}
+
+// Provider makes and removes nodes. Every method is safe to repeat.
+type Provider interface {
+	// Has reports whether nodes will have a program without an image.
+	Has(ctx context.Context, need plugin.Need) bool
+	// Acquire makes a node and starts its agent.
+	Acquire(ctx context.Context, order Order) (Machine, error)
+	// Revive starts a node's agent if it is not running. It returns ErrGone if there is nothing to start.
+	Revive(ctx context.Context, owner, name string) error
+	// Release removes nodes with all that runs on them, and returns why any could not be. Already gone counts as released.
+	Release(ctx context.Context, owner string, names []string) map[string]error
+	// List names an owner's nodes, even those that were only half made.
+	List(ctx context.Context, owner string) ([]string, error)
+}
+
+// ErrGone means that waiting for a node is pointless.
+var ErrGone = errors.New("the node no longer exists")

@@ -1,0 +1,82 @@
+package store
+
+import (
+	"context"
+
+	"caravan/internal/plan"
+	"caravan/internal/wire"
+)
+
+// Change is a change's record.
+type Change struct {
+	wire.Change
+
+	Request wire.Request `json:"request"`
+	// PlanOf is the id of the change whose plan this one carries out: its own, or the stuck one that it retries.
+	PlanOf string `json:"plan_of,omitempty"`
+	// Reached counts the plan's stages that were begun and not undone.
+	Reached int `json:"reached,omitempty"`
+	// LastProgress is the newest line of the change's log.
+	LastProgress wire.Progress `json:"last_progress,omitzero"`
+}
+
+// Ref names the change's cluster.
+func (c Change) Ref() wire.ClusterRef { return wire.ClusterRef{Project: c.Project, Name: c.Cluster} }
+
+// Change finds a change by id.
+func (q Queries) Change(ctx context.Context, id string) (Change, error) {
+	return body[Change](ctx, q, `SELECT body FROM changes WHERE id = $1`, id)
+}
+
+// ChangeByKey finds the change that a request with an idempotency key made.
+func (q Queries) ChangeByKey(ctx context.Context, ref wire.ClusterRef, key string) (Change, error) {
+	return body[Change](ctx, q, `SELECT body FROM changes WHERE project = $1 AND cluster_name = $2 AND idempotency_key = $3`, ref.Project, ref.Name, key)
+}
+
+// LatestChange finds the newest change of the newest cluster of a name, even a deleted one.
+func (q Queries) LatestChange(ctx context.Context, ref wire.ClusterRef) (Change, error) {
+	return body[Change](ctx, q, `SELECT body FROM changes WHERE project = $1 AND cluster_name = $2 ORDER BY created_at DESC, number DESC LIMIT 1`, ref.Project, ref.Name)
+}
+
+// Changes lists a cluster's changes, oldest first.
+func (q Queries) Changes(ctx context.Context, uid string) ([]Change, error) {
+	return bodies[Change](ctx, q, `SELECT body FROM changes WHERE cluster_uid = $1 ORDER BY number`, uid)
+}
+
+// OpenChanges lists a cluster's running and queued changes, oldest first.
+func (q Queries) OpenChanges(ctx context.Context, uid string) ([]Change, error) {
+	return bodies[Change](ctx, q, `SELECT body FROM changes WHERE cluster_uid = $1 AND NOT finished ORDER BY number`, uid)
+}
+
+// SaveChange inserts or replaces a change's record.
+func (q Queries) SaveChange(ctx context.Context, c Change) error {
+	return q.exec(ctx, `INSERT INTO changes (id, cluster_uid, project, cluster_name, number, idempotency_key, created_at, finished, body)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (id) DO UPDATE SET finished = excluded.finished, body = excluded.body`,
+		c.ID, c.ClusterUID, c.Project, c.Cluster, c.Number, c.Request.Key, c.CreatedAt.UnixMicro(), c.Finished(), encode(c))
+}
+
+// Plan reads a change's plan.
+func (q Queries) Plan(ctx context.Context, changeID string) (*plan.Plan, error) {
+	return body[*plan.Plan](ctx, q, `SELECT body FROM plans WHERE change_id = $1`, changeID)
+}
+
+// SavePlan inserts or replaces a change's plan.
+func (q Queries) SavePlan(ctx context.Context, c Change, p *plan.Plan) error {
+	return q.exec(ctx, `INSERT INTO plans (change_id, cluster_uid, body) VALUES ($1, $2, $3)
+		ON CONFLICT (change_id) DO UPDATE SET body = excluded.body`, c.ID, c.ClusterUID, encode(p))
+}
+
+// DeletePlans deletes all of a cluster's plans but one.
+func (q Queries) DeletePlans(ctx context.Context, uid, except string) error {
+	return q.exec(ctx, `DELETE FROM plans WHERE cluster_uid = $1 AND change_id <> $2`, uid, except)
+}
+
+// AddProgress appends a line to a change's log.
+func (q Queries) AddProgress(ctx context.Context, changeID string, line wire.Progress) error {
+	return q.exec(ctx, `INSERT INTO progress (change_id, sequence, body) VALUES ($1, $2, $3)`, changeID, line.Sequence, encode(line))
+}
+
+// Progress reads a change's log after a sequence number.
+func (q Queries) Progress(ctx context.Context, changeID string, after int) ([]wire.Progress, error) {
+	return bodies[wire.Progress](ctx, q, `SELECT body FROM progress WHERE change_id = $1 AND sequence > $2 ORDER BY sequence`, changeID, after)
+}

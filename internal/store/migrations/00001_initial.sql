@@ -1,0 +1,97 @@
+-- Both SQLite and PostgreSQL run this file as it is. A body column holds the record as JSON;
+-- the other columns are what it is looked up by.
+
+-- +goose Up
+CREATE TABLE clusters (
+    uid     TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    body    TEXT NOT NULL,
+    UNIQUE (project, name)
+);
+
+CREATE TABLE revisions (
+    cluster_uid TEXT NOT NULL REFERENCES clusters ON DELETE CASCADE,
+    number      BIGINT NOT NULL,
+    body        TEXT NOT NULL,
+    PRIMARY KEY (cluster_uid, number)
+);
+
+-- Changes outlive their cluster.
+CREATE TABLE changes (
+    id              TEXT PRIMARY KEY,
+    cluster_uid     TEXT NOT NULL,
+    project         TEXT NOT NULL,
+    cluster_name    TEXT NOT NULL,
+    number          BIGINT NOT NULL,
+    idempotency_key TEXT NOT NULL,
+    created_at      BIGINT NOT NULL,
+    finished        BOOLEAN NOT NULL,
+    body            TEXT NOT NULL,
+    UNIQUE (cluster_uid, number),
+    UNIQUE (project, cluster_name, idempotency_key)
+);
+
+CREATE TABLE plans (
+    change_id   TEXT PRIMARY KEY REFERENCES changes,
+    cluster_uid TEXT NOT NULL REFERENCES clusters ON DELETE CASCADE,
+    body        TEXT NOT NULL
+);
+
+CREATE TABLE progress (
+    change_id TEXT NOT NULL REFERENCES changes,
+    sequence  BIGINT NOT NULL,
+    body      TEXT NOT NULL,
+    PRIMARY KEY (change_id, sequence)
+);
+
+CREATE TABLE nodes (
+    id          TEXT PRIMARY KEY,
+    cluster_uid TEXT NOT NULL REFERENCES clusters ON DELETE CASCADE,
+    body        TEXT NOT NULL
+);
+CREATE INDEX nodes_by_cluster ON nodes (cluster_uid);
+
+CREATE TABLE saved_logs (
+    cluster_uid TEXT PRIMARY KEY REFERENCES clusters ON DELETE CASCADE,
+    body        TEXT NOT NULL
+);
+
+CREATE TABLE secrets (
+    scope  TEXT NOT NULL,
+    name   TEXT NOT NULL,
+    sealed BYTEA NOT NULL,
+    PRIMARY KEY (scope, name)
+);
+
+CREATE TABLE tokens (
+    name   TEXT PRIMARY KEY,
+    digest TEXT NOT NULL UNIQUE,
+    body   TEXT NOT NULL
+);
+
+CREATE TABLE images (
+    id      TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    digest  TEXT NOT NULL,
+    body    TEXT NOT NULL,
+    UNIQUE (project, name)
+);
+
+CREATE TABLE image_uses (
+    cluster_uid TEXT NOT NULL REFERENCES clusters ON DELETE CASCADE,
+    digest      TEXT NOT NULL,
+    PRIMARY KEY (cluster_uid, digest)
+);
+
+CREATE TABLE flavors (
+    id   TEXT PRIMARY KEY,
+    body TEXT NOT NULL
+);
+INSERT INTO flavors (id, body) VALUES
+    ('1', '{"id":"1","name":"m1.tiny","vcpus":1,"ram":512}'),
+    ('2', '{"id":"2","name":"m1.small","vcpus":1,"ram":2048}'),
+    ('3', '{"id":"3","name":"m1.medium","vcpus":2,"ram":4096}'),
+    ('4', '{"id":"4","name":"m1.large","vcpus":4,"ram":8192}'),
+    ('5', '{"id":"5","name":"m1.xlarge","vcpus":8,"ram":16384}');

@@ -1,0 +1,67 @@
+package store
+
+import (
+	"context"
+	"net"
+	"strconv"
+
+	"caravan/agent/protocol"
+	"caravan/internal/provider"
+)
+
+// States of a node's key.
+const (
+	KeyPending  = "pending"
+	KeyAccepted = "accepted"
+	KeyRejected = "rejected"
+)
+
+// Node is a node's record, which is also its key.
+type Node struct {
+	ID         string `json:"id"`
+	Project    string `json:"project"`
+	ClusterUID string `json:"cluster_uid"`
+	Name       string `json:"name"`
+	Provider   string `json:"provider"`
+	provider.Machine
+	KeyState string `json:"key_state"`
+	// SealedToken is the secret of the enrolment token. PublicKey is the key that used it.
+	SealedToken []byte `json:"sealed_token,omitempty"`
+	PublicKey   []byte `json:"public_key,omitempty"`
+}
+
+// Target says how to call the node's agent.
+func (n Node) Target() protocol.Target {
+	return protocol.Target{NodeID: n.ID, Address: net.JoinHostPort(n.Address, strconv.Itoa(n.AgentPort))}
+}
+
+// Node finds a node by id.
+func (q Queries) Node(ctx context.Context, id string) (Node, error) {
+	return body[Node](ctx, q, `SELECT body FROM nodes WHERE id = $1`, id)
+}
+
+// Nodes maps the names of a cluster's nodes to their records.
+func (q Queries) Nodes(ctx context.Context, uid string) (map[string]Node, error) {
+	records, err := bodies[Node](ctx, q, `SELECT body FROM nodes WHERE cluster_uid = $1`, uid)
+	nodes := make(map[string]Node, len(records))
+	for _, node := range records {
+		nodes[node.Name] = node
+	}
+	return nodes, err
+}
+
+// AllNodes lists the nodes of all clusters.
+func (q Queries) AllNodes(ctx context.Context) ([]Node, error) {
+	return bodies[Node](ctx, q, `SELECT body FROM nodes`)
+}
+
+// SaveNode inserts or replaces a node's record.
+func (q Queries) SaveNode(ctx context.Context, n Node) error {
+	return q.exec(ctx, `INSERT INTO nodes (id, cluster_uid, body) VALUES ($1, $2, $3)
+		ON CONFLICT (id) DO UPDATE SET body = excluded.body`, n.ID, n.ClusterUID, encode(n))
+}
+
+// DeleteNode deletes a node's record, and so revokes its key.
+func (q Queries) DeleteNode(ctx context.Context, id string) error {
+	return q.exec(ctx, `DELETE FROM nodes WHERE id = $1`, id)
+}

@@ -1,0 +1,55 @@
+package testkit
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/stretchr/testify/require"
+
+	"caravan/internal/home"
+)
+
+// Postgres starts a PostgreSQL server from the machine's binaries, for the length of the test, and returns its URL.
+func Postgres(t testing.TB) string {
+	t.Helper()
+	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
+	initdb, err := filepath.EvalSymlinks(Program(t, append([]string{"initdb"}, debian...)...))
+	require.NoError(t, err)
+	// Not t.TempDir, whose parent another user cannot enter.
+	dir, err := os.MkdirTemp("", "caravan-postgres")
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	attributes := &syscall.SysProcAttr{}
+	if os.Geteuid() == 0 {
+		const nobody = 65534 // PostgreSQL refuses to run as root
+		attributes.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+		require.NoError(t, os.Chown(dir, nobody, nobody))
+	}
+	command := func(program string, args ...string) *exec.Cmd {
+		cmd := exec.Command(filepath.Join(filepath.Dir(initdb), program), append([]string{"-D", dir}, args...)...)
+		cmd.Dir, cmd.SysProcAttr = dir, attributes
+		return cmd
+	}
+	output, err := command("initdb", "-U", "caravan", "-A", "trust", "-E", "UTF8", "--no-sync").CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	port, err := home.FreePorts()
+	require.NoError(t, err)
+	server := command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(int(port)), "-k", "")
+	require.NoError(t, server.Start())
+	t.Cleanup(func() {
+		_ = server.Process.Signal(syscall.SIGINT)
+		_ = server.Wait()
+	})
+	url := "postgres://caravan@" + net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))) + "/postgres?sslmode=disable"
+	Await(t, "PostgreSQL answers", func() bool {
+		connection, err := pgx.Connect(t.Context(), url)
+		return err == nil && connection.Close(t.Context()) == nil
+	})
+	return url
+}

@@ -1,0 +1,87 @@
+package workflows
+
+import (
+	"fmt"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"caravan/internal/wire"
+)
+
+// change takes a cluster from one revision to the next, or back to where it was.
+type change struct {
+	ticket  wire.Ticket
+	outline wire.Outline
+	// reached counts the stages that were begun; it is raised before each, so that a rollback covers the one that failed.
+	reached int
+	// spawned is set before the first new node is asked for.
+	spawned bool
+	// pastReturn is set before the first step that cannot be undone. From then on cancellation is ignored.
+	pastReturn bool
+	diary      diary
+}
+
+func changeWorkflow(ctx workflow.Context, ticket wire.Ticket) (wire.Outcome, error) {
+	c := &change{ticket: ticket}
+	if ticket.Known {
+		// The change had a workflow before, and this one could start only because that one is over.
+		return c.finish(ctx, wire.Ending{Change: ticket.ID, How: wire.EndLost, Reason: "its workflow was terminated"})
+	}
+	return c.finish(ctx, c.conclude(ctx, c.forward(ctx)))
+}
+
+// forward is every change: create, scale, reconfigure and delete. A phase with no nodes does nothing.
+func (c *change) forward(ctx workflow.Context) error {
+	for _, phase := range []func(workflow.Context) error{
+		c.validate,
+		c.sweep,
+		c.spawn,
+		c.awaitAgents,
+		c.stages(wire.PhasePrepare),
+		c.stages(wire.PhaseConfigure),
+		c.stages(wire.PhaseStart),
+		c.stages(wire.PhaseJoin),
+		c.stages(wire.PhaseRoll),
+		c.stages(wire.PhaseVerify),
+		c.stages(wire.PhaseDecommission),
+		c.release,
+	} {
+		if err := phase(ctx); err != nil {
+			return err
+		}
+	}
+	return c.interruptible(ctx).Err()
+}
+
+// conclude decides between committing, rolling back and halting.
+func (c *change) conclude(ctx workflow.Context, failure error) wire.Ending {
+	ending := wire.Ending{Change: c.ticket.ID, How: wire.EndCommitted, Reason: reason(failure), Cancelled: temporal.IsCanceledError(failure)}
+	switch {
+	case failure == nil:
+	case c.pastReturn || c.outline.KeepFailed && !ending.Cancelled:
+		ending.How = wire.EndHalted
+	default:
+		ending.How = wire.EndUndone
+		if err := c.rollBack(ctx); err != nil {
+			ending.How, ending.Halt = wire.EndHalted, reason(err)
+		}
+	}
+	return ending
+}
+
+// finish records the ending, and gives the workflow the status that a reader of the Web UI expects.
+func (c *change) finish(ctx workflow.Context, ending wire.Ending) (outcome wire.Outcome, err error) {
+	uninterrupted := recording(ctx, "record the change as "+ending.How)
+	if err := workflow.ExecuteActivity(uninterrupted, do().Finish, ending).Get(uninterrupted, &outcome); err != nil {
+		return outcome, err
+	}
+	c.diary.close(ctx, outcome)
+	switch outcome.State {
+	case wire.StateSucceeded, wire.StateUnchanged:
+		return outcome, nil
+	case wire.StateCancelled:
+		return outcome, temporal.NewCanceledError(outcome)
+	}
+	return outcome, temporal.NewNonRetryableApplicationError(fmt.Sprintf("%s; the cluster is %s", outcome.Reason, outcome.Status), outcome.State, nil)
+}

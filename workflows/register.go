@@ -1,0 +1,78 @@
+// Package workflows holds Caravan's Temporal workflows. All of it is deterministic: plans are made, and side
+// effects had, in activities. A change to the order of activities needs workflow.GetVersion.
+package workflows
+
+import (
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"caravan/activities"
+	"caravan/internal/wire"
+)
+
+// Registry is a worker, a replayer or a test environment.
+type Registry interface {
+	RegisterWorkflowWithOptions(workflow any, options workflow.RegisterOptions)
+}
+
+// Register registers every workflow under its public name.
+func Register(registry Registry) {
+	registry.RegisterWorkflowWithOptions(clusterLifecycle, workflow.RegisterOptions{Name: wire.WorkflowLifecycle})
+	registry.RegisterWorkflowWithOptions(changeWorkflow, workflow.RegisterOptions{Name: wire.WorkflowChange})
+}
+
+// do names the activities. It is never dereferenced.
+func do() *activities.Activities { return nil }
+
+// These bound how long work lies idle after a worker has died.
+const (
+	heartbeatTimeout = 5 * time.Second
+	// TaskTimeout is the workflow task timeout of every workflow.
+	TaskTimeout = 5 * time.Second
+)
+
+// working is for activities that change things. Their retries are bounded, or a rollback would never begin.
+func working(ctx workflow.Context, id, summary string) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		ActivityID: id, Summary: wire.Abridge(summary, 190),
+		StartToCloseTimeout: 24 * time.Hour, HeartbeatTimeout: heartbeatTimeout, WaitForCancellation: true,
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 10 * time.Second, MaximumAttempts: 15},
+	})
+}
+
+// recording is for short writes to the store that must happen, however long it is away.
+func recording(ctx workflow.Context, summary string) workflow.Context {
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary: summary, StartToCloseTimeout: heartbeatTimeout,
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 10 * time.Second},
+	})
+}
+
+// reason strips Temporal's wrapping from an error.
+func reason(err error) string {
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return failure.Message()
+	}
+	switch {
+	case err == nil:
+		return ""
+	case temporal.IsCanceledError(err):
+		return "it was cancelled"
+	case temporal.IsTerminatedError(err):
+		return "its workflow was terminated"
+	}
+	return err.Error()
+}
+
+func keyword(name, value string) temporal.SearchAttributeUpdate {
+	return temporal.NewSearchAttributeKeyKeyword(name).ValueSet(value)
+}
+
+// SearchAttributes are those that every workflow of a cluster starts with.
+func SearchAttributes(cluster wire.ClusterRef) temporal.SearchAttributes {
+	return temporal.NewSearchAttributes(keyword(wire.AttributeProject, cluster.Project), keyword(wire.AttributeCluster, cluster.Name))
+}

@@ -1,0 +1,108 @@
+package workflows
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"caravan/internal/wire"
+)
+
+// start takes the lifecycle's updates, and on its first run the requests that it was started with.
+func (l *lifecycle) start(ctx workflow.Context) error {
+	if id := workflow.GetInfo(ctx).WorkflowExecution.ID; id != l.LifecycleID() {
+		return temporal.NewNonRetryableApplicationError(fmt.Sprintf("the workflow id must be %s, not %s", l.LifecycleID(), id), "WrongID", nil)
+	}
+	if err := errors.Join(workflow.SetUpdateHandler(ctx, wire.UpdateSubmit, l.submit), workflow.SetUpdateHandler(ctx, wire.UpdateCancel, l.cancel)); err != nil {
+		return err
+	}
+	if l.Last == "" {
+		local := admitting(ctx, "look for changes that an earlier lifecycle left open")
+		if err := workflow.ExecuteLocalActivity(local, do().FindOpenChanges, l.ClusterRef).Get(local, &l.Queue); err != nil {
+			return err
+		}
+	}
+	l.ready = true
+	for i, submission := range l.Requests {
+		submission.Key = cmp.Or(submission.Key, fmt.Sprintf("%s/%d", workflow.GetInfo(ctx).WorkflowExecution.RunID, i))
+		if _, err := l.submit(ctx, submission); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func admitting(ctx workflow.Context, summary string) workflow.Context {
+	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		Summary: summary, StartToCloseTimeout: 10 * time.Second,
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 5 * time.Second},
+	})
+}
+
+// submit queues a request and returns at once. A delete goes before all others, and cancels the running change.
+func (l *lifecycle) submit(ctx workflow.Context, submission wire.Submission) (ticket wire.Ticket, err error) {
+	if err := workflow.Await(ctx, func() bool { return l.ready }); err != nil {
+		return ticket, err
+	}
+	submission.Key = cmp.Or(submission.Key, updateID(ctx))
+	local := admitting(ctx, "admit: "+submission.Kind)
+	if err := workflow.ExecuteLocalActivity(local, do().Admit, l.ClusterRef, submission).Get(local, &ticket); err != nil {
+		return ticket, err
+	}
+	if ticket.Known || ticket.ID == l.running.ID || slices.ContainsFunc(l.Queue, func(t wire.Ticket) bool { return t.ID == ticket.ID }) {
+		return ticket, nil
+	}
+	var overtaken []wire.Ticket
+	if isDelete(ticket) {
+		l.Queue, overtaken = partition(l.Queue, func(t wire.Ticket) bool { return isDelete(t) || t.Known })
+		if l.interrupt != nil {
+			l.interrupt()
+		}
+	}
+	l.Queue = append(l.Queue, ticket)
+	for _, queued := range overtaken {
+		err = cmp.Or(err, l.drop(ctx, queued, "the cluster is being deleted"))
+	}
+	return ticket, err
+}
+
+// cancel stops one change: a running one rolls back, and a queued one is dropped.
+func (l *lifecycle) cancel(ctx workflow.Context, id string) (err error) {
+	if id == l.running.ID && l.interrupt != nil {
+		l.interrupt()
+	}
+	var dropped []wire.Ticket
+	l.Queue, dropped = partition(l.Queue, func(t wire.Ticket) bool { return t.ID != id || t.Known })
+	for _, queued := range dropped {
+		err = l.drop(ctx, queued, "it was cancelled")
+	}
+	return err
+}
+
+func updateID(ctx workflow.Context) string {
+	if update := workflow.GetCurrentUpdateInfo(ctx); update != nil {
+		return update.ID
+	}
+	return ""
+}
+
+func partition(tickets []wire.Ticket, stays func(wire.Ticket) bool) (kept, rest []wire.Ticket) {
+	for _, ticket := range tickets {
+		if stays(ticket) {
+			kept = append(kept, ticket)
+		} else {
+			rest = append(rest, ticket)
+		}
+	}
+	return kept, rest
+}
+
+func isAlreadyRunning(err error) bool {
+	_, running := errors.AsType[*temporal.ChildWorkflowExecutionAlreadyStartedError](err)
+	return running
+}
