@@ -1,0 +1,51 @@
+version: "2"
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, misspell, revive, rowserrcheck, unconvert, unparam, usestdlibvars]
+  settings:
+    depguard:
+      # Imports point one way: worker -> workflows -> activities -> internal.
+      rules:
+        temporal-server:
+          files: ["!**/internal/embedded/**"]
+          deny:
+            - {pkg: go.temporal.io/server, desc: it takes minutes to compile; only internal/embedded imports it}
+        embedded:
+          files: ["!**/cmd/caravan-worker/**"]
+          deny:
+            - {pkg: caravan/internal/embedded, desc: only cmd/caravan-worker links the Temporal server}
+        small-programs:
+          files: ["**/starter/**", "**/agent/**"]
+          deny:
+            - {pkg: go.temporal.io, desc: the CLI and the agent link no Temporal code}
+            - {pkg: caravan/internal/engine, desc: go through the API}
+            - {pkg: caravan/internal/store, desc: go through the API}
+        internal:
+          files: ["${base-path}/internal/**", "!**/internal/embedded/**", "!**/internal/e2e/**"]
+          deny:
+            - {pkg: go.temporal.io, desc: domain packages know nothing of Temporal}
+            - {pkg: caravan/activities, desc: imports point the other way}
+            - {pkg: caravan/workflows, desc: imports point the other way}
+            - {pkg: caravan/worker, desc: imports point the other way}
+        activities:
+          files: ["**/activities/**"]
+          deny:
+            - {pkg: caravan/workflows, desc: imports point the other way}
+            - {pkg: caravan/worker, desc: imports point the other way}
+        workflows:
+          files: ["**/workflows/**", "!$test"]
+          deny:
+            - {pkg: caravan/worker, desc: imports point the other way}
+            - {pkg: caravan/internal/engine, desc: side effects belong in activities}
+            - {pkg: caravan/internal/store, desc: side effects belong in activities}
+        sql:
+          files: ["!**/internal/store/**"]
+          deny:
+            - {pkg: database/sql, desc: all SQL lives in internal/store}
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

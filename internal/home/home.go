@@ -1,0 +1,104 @@
+// Package home is the layout of CARAVAN_HOME, which holds all of an embedded control plane's state.
+package home
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"caravan/internal/durable"
+	"caravan/internal/proc"
+	"caravan/internal/wire"
+)
+
+// Home is an absolute path.
+type Home string
+
+// Entries of a home.
+const (
+	Database    = "caravan.db"
+	TemporalDir = "temporal"
+	SecretKey   = "secret.key"
+	TokenFile   = "token"
+	ImagesDir   = "images"
+	NodesDir    = "nodes"
+	CacheDir    = "cache"
+	PluginsDir  = "plugins"
+	LogFile     = "worker.log"
+	LockFile    = "worker.lock"
+	portsFile   = "ports.json"
+	runningFile = "running.json"
+)
+
+// Find returns $CARAVAN_HOME, or ~/.caravan.
+func Find() (Home, error) {
+	dir := os.Getenv("CARAVAN_HOME")
+	if dir == "" {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return "", errors.New("neither CARAVAN_HOME nor HOME is set; set one")
+		}
+		dir = filepath.Join(user, ".caravan")
+	}
+	dir, err := filepath.Abs(dir)
+	return Home(dir), err
+}
+
+// Path returns the path of an entry.
+func (h Home) Path(entry string) string { return filepath.Join(string(h), entry) }
+
+// Create makes the directory, for its owner alone.
+func (h Home) Create() error {
+	if err := os.MkdirAll(string(h), 0o700); err != nil {
+		return fmt.Errorf("%w; set CARAVAN_HOME to a directory that you can write to", err)
+	}
+	return nil
+}
+
+// Running describes the worker that serves a home.
+type Running struct {
+	Process proc.ID           `json:"process"`
+	Status  wire.ServerStatus `json:"status"`
+}
+
+// Running returns the home's worker, if one is up.
+func (h Home) Running() (Running, bool) {
+	running, err := durable.ReadJSON[Running](h.Path(runningFile))
+	return running, err == nil && running.Process.Alive()
+}
+
+// Announce records that this process is up and serves the home.
+func (h Home) Announce(status wire.ServerStatus) error {
+	self, err := proc.Identify(os.Getpid())
+	if err != nil {
+		return err
+	}
+	return durable.WriteJSON(h.Path(runningFile), Running{Process: self, Status: status})
+}
+
+// Erase deletes what Caravan wrote in the home, and leaves what the user put there.
+func (h Home) Erase() (err error) {
+	for _, entry := range []string{
+		Database, Database + "-wal", Database + "-shm", TemporalDir, SecretKey, TokenFile,
+		ImagesDir, NodesDir, CacheDir, LogFile, LockFile, portsFile, runningFile,
+	} {
+		err = errors.Join(err, durable.RemoveTree(h.Path(entry)))
+	}
+	return err
+}
+
+// Sibling finds one of Caravan's other programs: beside this one, or else on the PATH.
+func Sibling(program string) (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	for _, candidate := range []string{filepath.Join(filepath.Dir(self), program), program} {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return filepath.Abs(path)
+		}
+	}
+	return "", fmt.Errorf("%s is neither in %s nor on the PATH; keep Caravan's three programs together", program, filepath.Dir(self))
+}

@@ -1,0 +1,121 @@
+package starter
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"caravan/internal/client"
+	"caravan/internal/home"
+	"caravan/internal/problem"
+)
+
+// app is one run of the command line.
+type app struct {
+	stdin          *os.File
+	stdout, stderr *os.File
+	answers        *bufio.Reader
+	format         string
+	project        string
+	// running is set once a command's arguments have been accepted.
+	running bool
+}
+
+func newApp(stdin, stdout, stderr *os.File) *app {
+	return &app{stdin: stdin, stdout: stdout, stderr: stderr, answers: bufio.NewReader(stdin)}
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+var errDown = fmt.Errorf("%w; start it with `caravan up --detach`", client.ErrUnreachable)
+
+// client finds the control plane: at CARAVAN_URL, or else the one of CARAVAN_HOME.
+func (a *app) client() (client.Client, error) {
+	c := client.Client{URL: os.Getenv("CARAVAN_URL"), Token: strings.TrimSpace(os.Getenv("CARAVAN_TOKEN")), Project: a.project}
+	if c.URL != "" {
+		return c, nil
+	}
+	h, err := home.Find()
+	if err != nil {
+		return c, err
+	}
+	running, up := h.Running()
+	if !up {
+		return c, errDown
+	}
+	if c.URL = running.Status.APIURL; c.Token == "" {
+		var token []byte
+		token, err = os.ReadFile(h.Path(home.TokenFile))
+		c.Token = strings.TrimSpace(string(token))
+	}
+	return c, err
+}
+
+func call[Reply any](ctx context.Context, a *app, method, path string, body any) (reply Reply, err error) {
+	c, err := a.client()
+	if err != nil {
+		return reply, err
+	}
+	return client.Call[Reply](ctx, c, method, path, body)
+}
+
+func get[Reply any](ctx context.Context, a *app, format string, args ...any) (Reply, error) {
+	return call[Reply](ctx, a, http.MethodGet, client.Path(format, args...), nil)
+}
+
+// ask reads one line from the terminal.
+func (a *app) ask(ctx context.Context, question string) (string, error) {
+	fmt.Fprint(a.stderr, printable(question))
+	lines := make(chan string, 1)
+	go func() {
+		line, err := a.answers.ReadString('\n')
+		if errors.Is(err, io.EOF) {
+			a.note("")
+		}
+		lines <- strings.TrimSpace(line)
+	}()
+	select {
+	case line := <-lines:
+		return line, nil
+	case <-ctx.Done():
+		return "", ctx.Err()
+	}
+}
+
+// confirm asks before something is removed. Without a terminal it refuses.
+func (a *app) confirm(ctx context.Context, what string) error {
+	if !isTerminal(a.stdin) {
+		return problem.New("this would "+what, "pass --yes to go ahead")
+	}
+	answer, err := a.ask(ctx, "This will "+what+". Go ahead? [y/N] ")
+	if err == nil && !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
+		return problem.New("nothing was changed", "")
+	}
+	return err
+}
+
+func yesFlag(command *cobra.Command, yes *bool) {
+	command.Flags().BoolVarP(yes, "yes", "y", false, "do not ask before removing nodes or data")
+}
+
+// completing makes a command's first argument complete to the names in a list of the API.
+func (a *app) completing(route string, command *cobra.Command) *cobra.Command {
+	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			items, _ := call[[]struct{ Name string }](command.Context(), a, http.MethodGet, route, nil)
+			for _, item := range items {
+				names = append(names, item.Name)
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+	return command
+}

@@ -1,0 +1,113 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"caravan/internal/problem"
+	"caravan/internal/wire"
+)
+
+func (a *app) clusterCommand() *cobra.Command {
+	return group("cluster", "Look at and change clusters",
+		a.clusterListCommand(), a.clusterShowCommand(), a.clusterExportCommand(), a.clusterHistoryCommand(), a.clusterWaitCommand(),
+		a.clusterScaleCommand(), a.clusterRestartCommand(),
+		a.changing("replace NAME NODE", "Replace a node, dead or alive, with a new one", cobra.ExactArgs(2), func(args []string) (wire.Request, error) {
+			return wire.Request{Kind: wire.KindReplace, Remove: args[1:]}, nil
+		}),
+		a.changing("delete NAME", "Delete a cluster with its nodes and their data", cobra.ExactArgs(1), kind(wire.KindDelete)),
+		a.clusterLogsCommand(), a.clusterExecCommand(), a.clusterCredentialsCommand(),
+	)
+}
+
+func kind(name string) func([]string) (wire.Request, error) {
+	return func([]string) (wire.Request, error) { return wire.Request{Kind: name}, nil }
+}
+
+// onCluster builds a command whose one argument is a cluster's name.
+func (a *app) onCluster(verb, short string, action func(ctx context.Context, name string) error) *cobra.Command {
+	return a.completing("/clusters", a.command(verb+" NAME", short, cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
+		return action(ctx, args[0])
+	}))
+}
+
+func (a *app) clusterScaleCommand() *cobra.Command {
+	var remove []string
+	command := a.changing("scale NAME GROUP=N...", "Change how many nodes groups have", cobra.MinimumNArgs(1), func(args []string) (wire.Request, error) {
+		counts, err := parseCounts(args[1:])
+		if err == nil && len(counts)+len(remove) == 0 {
+			err = problem.New("no group or node is named", "give GROUP=N, or --remove NODE")
+		}
+		return wire.Request{Kind: wire.KindScale, Counts: counts, Remove: remove}, err
+	})
+	command.Flags().StringSliceVar(&remove, "remove", nil, "a node that must go; may be repeated")
+	return command
+}
+
+func parseCounts(pairs []string) (map[string]int, error) {
+	var problems problem.List
+	counts := map[string]int{}
+	for _, pair := range pairs {
+		group, text, _ := strings.Cut(pair, "=")
+		count, err := strconv.Atoi(text)
+		if _, repeated := counts[group]; repeated {
+			problems.Add("", "group "+problem.Quote(group)+" is named twice", "give it once")
+		} else if err != nil || strings.HasPrefix(text, "+") {
+			problems.Add("", problem.Quote(pair)+" is not GROUP=N", "give the number of nodes that the group should have, such as member=5")
+		}
+		counts[group] = count
+	}
+	return counts, problems.Err()
+}
+
+func (a *app) clusterRestartCommand() *cobra.Command {
+	var nodes []string
+	command := a.changing("restart NAME", "Restart services node by node, leader last", cobra.ExactArgs(1), func([]string) (wire.Request, error) {
+		return wire.Request{Kind: wire.KindRestart, Nodes: nodes}, nil
+	})
+	command.Flags().StringSliceVar(&nodes, "node", nil, "restart only this node; may be repeated")
+	return command
+}
+
+func (a *app) clusterWaitCommand() *cobra.Command {
+	var limit time.Duration
+	command := a.onCluster("wait", "Follow a cluster's changes until none is left, and exit as the last one did", func(ctx context.Context, name string) error {
+		if limit > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, limit)
+			defer cancel()
+		}
+		last, err := a.waitForAll(ctx, name)
+		if ctx.Err() == context.DeadlineExceeded {
+			return fmt.Errorf("cluster %s is still changing after %s", name, limit)
+		}
+		return a.showEnded(last, err)
+	})
+	command.Flags().DurationVar(&limit, "timeout", 0, "give up after this long, such as 5m")
+	return command
+}
+
+func (a *app) waitForAll(ctx context.Context, name string) (last wire.Change, verdict error) {
+	for ctx.Err() == nil {
+		changes, err := get[[]wire.Change](ctx, a, "/clusters/%s/changes", name)
+		if err != nil {
+			return last, err
+		}
+		if i := slices.IndexFunc(changes, func(c wire.Change) bool { return !c.Finished() }); i >= 0 {
+			if last, verdict = a.follow(ctx, changes[i]); !last.Finished() {
+				break
+			}
+		} else if newest := changes[len(changes)-1]; newest.ID != last.ID {
+			return newest, a.report(ctx, newest)
+		} else {
+			break
+		}
+	}
+	return last, verdict
+}

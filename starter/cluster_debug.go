@@ -1,0 +1,123 @@
+package starter
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"caravan/agent/protocol"
+	"caravan/internal/client"
+	"caravan/internal/durable"
+	"caravan/internal/problem"
+	"caravan/internal/wire"
+)
+
+const maxStdinBytes = 16 << 20
+
+func (a *app) clusterLogsCommand() *cobra.Command {
+	var node string
+	var lines int
+	command := a.onCluster("logs", "Print the ends of the nodes' logs, also of nodes that a rollback released", func(ctx context.Context, name string) error {
+		logs, err := get[[]wire.NodeLog](ctx, a, "/clusters/%s/logs?node=%s&lines=%d", name, node, lines)
+		if err != nil {
+			return err
+		}
+		return a.show(logs, func() {
+			for _, log := range logs {
+				saved := ""
+				if log.Saved {
+					saved = " (saved before the node was released)"
+				}
+				a.say("==> %s: %s%s\n%s\n", log.Node, log.Name, saved, log.Text)
+			}
+		})
+	})
+	command.Flags().StringVar(&node, "node", "", "only this node")
+	command.Flags().IntVarP(&lines, "lines", "n", 50, "lines of each log")
+	return command
+}
+
+func (a *app) clusterExecCommand() *cobra.Command {
+	var request wire.ExecRequest
+	var stdin bool
+	command := a.command("exec NAME -- COMMAND...", "Run a command in a node's service environment, and exit as it does", cobra.MinimumNArgs(2), func(ctx context.Context, args []string) error {
+		c, err := a.client()
+		if request.Args = args[1:]; stdin && err == nil {
+			request.Stdin, err = io.ReadAll(io.LimitReader(a.stdin, maxStdinBytes+1))
+		}
+		if len(request.Stdin) > maxStdinBytes {
+			return problem.New("standard input is larger than "+byteSize(maxStdinBytes), "put the data in an image")
+		}
+		if err != nil {
+			return err
+		}
+		frames, err := c.Open(ctx, http.MethodPost, client.Path("/clusters/%s/exec", args[0]), request)
+		if err != nil {
+			return err
+		}
+		defer frames.Close()
+		return a.relay(frames)
+	})
+	command.Flags().StringVar(&request.Node, "node", "", "the node; by default the first that answers")
+	command.Flags().BoolVarP(&stdin, "stdin", "i", false, "read standard input to its end, and pass it on")
+	return a.completing("/clusters", command)
+}
+
+// relay passes a program's output through untouched, as ssh would.
+func (a *app) relay(frames io.Reader) error {
+	var stdout, stderr []byte
+	for decoder := json.NewDecoder(frames); ; {
+		var frame protocol.ExecFrame
+		if err := decoder.Decode(&frame); err != nil {
+			return errors.New("the connection broke before the command ended")
+		}
+		if a.json() {
+			stdout, stderr = append(stdout, frame.Stdout...), append(stderr, frame.Stderr...)
+		} else {
+			_, _ = a.stdout.Write(frame.Stdout)
+			_, _ = a.stderr.Write(frame.Stderr)
+		}
+		if code := frame.ExitCode; code != nil {
+			return errors.Join(a.show(map[string]any{"exit_code": *code, "stdout": string(stdout), "stderr": string(stderr)}, func() {}), exitStatus(*code))
+		}
+	}
+}
+
+func (a *app) clusterCredentialsCommand() *cobra.Command {
+	var dir string
+	command := a.onCluster("credentials", "Save the certificates or passwords that a client needs", func(ctx context.Context, name string) error {
+		files, err := get[map[string]string](ctx, a, "/clusters/%s/credentials", name)
+		if err != nil {
+			return err
+		}
+		if dir == "" {
+			dir = filepath.Base(name) + "-credentials"
+		}
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return unreadable(dir, err)
+		}
+		paths := []string{}
+		for _, file := range slices.Sorted(maps.Keys(files)) {
+			paths = append(paths, filepath.Join(dir, filepath.Base(file)))
+			if err := durable.WriteFile(paths[len(paths)-1], []byte(files[file]), 0o600); err != nil {
+				return fmt.Errorf("saving %s: %w", file, err)
+			}
+		}
+		return a.show(paths, func() {
+			for _, path := range paths {
+				a.say("%s", path)
+			}
+		})
+	})
+	command.Flags().StringVar(&dir, "dir", "", "where to save them (default NAME-credentials)")
+	return command
+}

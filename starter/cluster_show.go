@@ -1,0 +1,109 @@
+package starter
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"caravan/internal/cluster"
+	"caravan/internal/document"
+	"caravan/internal/wire"
+)
+
+func (a *app) clusterListCommand() *cobra.Command {
+	return a.command("list", "List clusters", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		clusters, err := get[[]wire.ClusterSummary](ctx, a, "/clusters")
+		if err != nil {
+			return err
+		}
+		return showList(a, clusters, newTable("NAME", "PLUGIN", "NODES", "STATUS", "REVISION", "CREATED"), func(c wire.ClusterSummary) []any {
+			return []any{c.Name, c.PluginName + " " + c.PluginVersion, c.NodeCount, c.Status, c.Revision, c.CreatedAt}
+		})
+	})
+}
+
+func (a *app) clusterShowCommand() *cobra.Command {
+	var noHealth bool
+	command := a.onCluster("show", "Show a cluster with its live health and drift", func(ctx context.Context, name string) error {
+		view, err := get[wire.ClusterView](ctx, a, "/clusters/%s?health=%t", name, !noHealth)
+		if err != nil {
+			return err
+		}
+		return a.show(view, func() { a.sayCluster(view) })
+	})
+	command.Flags().BoolVar(&noHealth, "no-health", false, "do not ask the nodes")
+	return command
+}
+
+func (a *app) sayCluster(view wire.ClusterView) {
+	a.say("Cluster %s (%s %s) is %s at revision %d.", view.Name, view.PluginName, view.PluginVersion, view.Status, view.Revision)
+	if view.StatusDescription != "" {
+		a.say("%s", indent(view.StatusDescription, "  "))
+	}
+	if view.IsProtected {
+		a.say("  It is protected from removals.")
+	}
+	a.sayEndpoints(view)
+	health := map[string]wire.NodeHealth{}
+	if view.Health != nil {
+		var checks table
+		for _, check := range view.Health.Checks {
+			checks.add(check.Name, check.Status, check.Detail)
+		}
+		a.say("\nHealth: %s\n%s", view.Health.Status, indent(checks.String(), "  "))
+		for _, node := range view.Health.Nodes {
+			health[node.Name] = node
+		}
+	}
+	nodes := newTable("NODE", "ADDRESS", "IMAGE", "HEALTH", "DETAIL")
+	for node := range view.Nodes() {
+		live := health[node.Name]
+		details := []string{}
+		if live.Detail != "" {
+			details = append(details, live.Detail)
+		}
+		if len(live.Drift) > 0 {
+			details = append(details, "drifted: "+strings.Join(live.Drift, ", "))
+		}
+		nodes.add(node.Name, node.IP, node.Group.Image, live.Status, strings.Join(details, "; "))
+	}
+	if len(*nodes) > 1 {
+		a.say("\n%s", nodes)
+	}
+}
+
+func (a *app) clusterExportCommand() *cobra.Command {
+	var revision uint
+	command := a.onCluster("export", "Print a revision as a file that applies again", func(ctx context.Context, name string) error {
+		spec, err := get[cluster.Cluster](ctx, a, "/clusters/%s/file?revision=%d", name, revision)
+		if err != nil {
+			return err
+		}
+		return a.showFile(spec)
+	})
+	command.Flags().UintVar(&revision, "revision", 0, "an earlier revision, as listed by the history command")
+	return command
+}
+
+// showFile prints a value as YAML, whose own escapes keep it safe for a terminal, or as JSON.
+func (a *app) showFile(value any) error {
+	text, err := document.YAML(value)
+	if err != nil {
+		return err
+	}
+	return a.show(value, func() { fmt.Fprint(a.stdout, text) })
+}
+
+func (a *app) clusterHistoryCommand() *cobra.Command {
+	return a.onCluster("history", "List who asked for which change, and how it ended", func(ctx context.Context, name string) error {
+		changes, err := get[[]wire.Change](ctx, a, "/clusters/%s/changes", name)
+		if err != nil {
+			return err
+		}
+		return showList(a, changes, newTable("CHANGE", "WHEN", "WHO", "REQUEST", "RESULT", "REVISION", "REASON"), func(c wire.Change) []any {
+			return []any{c.Number, c.CreatedAt, c.Actor, c.Summary, c.State, c.ToRevision, wire.Abridge(c.Reason(), 100)}
+		})
+	})
+}

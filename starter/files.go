@@ -1,0 +1,67 @@
+package starter
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"caravan/internal/document"
+	"caravan/internal/problem"
+)
+
+// readFiles reads files, the YAML and JSON files at the top of directories, and "-". The server parses them.
+func (a *app) readFiles(paths []string) (files []document.File, _ error) {
+	var problems problem.List
+	for _, path := range paths {
+		names := []string{path}
+		if entries, err := os.ReadDir(path); err == nil {
+			if names = documentsIn(path, entries); len(names) == 0 {
+				problems = append(problems, problem.Problem{File: path, Cause: "the directory holds no .yaml, .yml or .json file", Fix: "name the files themselves"})
+			}
+		}
+		for _, name := range names {
+			file, err := a.readFile(name)
+			_ = problems.Absorb(err)
+			files = append(files, file)
+		}
+	}
+	return files, problems.Err()
+}
+
+func documentsIn(dir string, entries []fs.DirEntry) (names []string) {
+	for _, entry := range entries {
+		extension := strings.ToLower(filepath.Ext(entry.Name()))
+		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, extension) {
+			names = append(names, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return names
+}
+
+// readFile reads one byte more than is allowed, so that the server can say that the file is too large.
+func (a *app) readFile(path string) (file document.File, err error) {
+	file.Name = "standard input"
+	source := a.stdin
+	if path != "-" {
+		file.Name = path
+		if source, err = os.Open(path); err != nil {
+			return file, unreadable(path, err)
+		}
+		defer source.Close()
+	}
+	if file.Content, err = io.ReadAll(io.LimitReader(source, document.MaxBytes+1)); err != nil {
+		return file, unreadable(path, err)
+	}
+	return file, nil
+}
+
+func unreadable(path string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		path, err = failure.Path, failure.Err
+	}
+	return problem.List{{File: path, Cause: err.Error(), Fix: "check the path"}}
+}

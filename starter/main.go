@@ -1,0 +1,121 @@
+// Package starter is the caravan command. It starts workflows through the HTTP API, and follows them.
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"caravan/internal/build"
+	"caravan/internal/problem"
+	"caravan/internal/wire"
+)
+
+// Exit codes.
+const (
+	exitFailed      = 1
+	exitBadInput    = 2
+	exitNotUndone   = 3
+	exitWouldChange = 4
+	exitInterrupted = 130
+)
+
+// exitStatus ends a command that has already said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Main runs the command line and returns the exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	a := newApp(os.Stdin, os.Stdout, os.Stderr)
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
+		return int(status)
+	}
+	if ctx.Err() != nil {
+		return exitInterrupted
+	}
+	if !a.running {
+		err = problem.New(strings.TrimSpace(err.Error()), "see `"+command.CommandPath()+" --help`")
+	}
+	return a.fail(err)
+}
+
+func (a *app) fail(err error) int {
+	failure, ok := errors.AsType[*wire.Error](err)
+	if !ok {
+		failure = &wire.Error{Status: http.StatusInternalServerError, Message: err.Error()}
+		if failure.Problems, ok = problem.From(err); ok {
+			failure.Status = http.StatusUnprocessableEntity
+		}
+	}
+	failure.Message = err.Error()
+	a.note("caravan: %s", failure.Message)
+	if a.json() {
+		_ = a.printJSON(map[string]any{"error": failure})
+	}
+	if failure.Status/100 == 4 {
+		return exitBadInput
+	}
+	return exitFailed
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := group("caravan", "Build and run clusters, with changes that can be previewed, survive a crash, and complete or are undone",
+		a.upCommand(), a.downCommand(), a.statusCommand(), a.doctorCommand(), a.versionCommand(),
+		a.applyCommand(), a.clusterCommand(), a.changeCommand(), a.imageCommand(), a.pluginCommand(), a.flavorCommand(),
+	)
+	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, build.Version()
+	root.PersistentFlags().StringVarP(&a.format, "output", "o", "text", "text or json")
+	root.PersistentFlags().StringVar(&a.project, "project", os.Getenv("CARAVAN_PROJECT"), "act in this project rather than the token's (admins only)")
+	_ = root.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	return root
+}
+
+// group is a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs, RunE: func(command *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return command.Help()
+		}
+		var names []string
+		for _, child := range command.Commands() {
+			names = append(names, child.Name())
+		}
+		return fmt.Errorf("there is no command %s; %s", problem.Quote(args[0]), problem.Suggest(args[0], names))
+	}}
+	command.AddCommand(commands...)
+	return command
+}
+
+// command builds a leaf. Errors from before its action runs are errors of usage.
+func (a *app) command(use, short string, args cobra.PositionalArgs, action func(context.Context, []string) error) *cobra.Command {
+	return &cobra.Command{Use: use, Short: short, Args: func(command *cobra.Command, given []string) error {
+		if args(command, given) != nil {
+			return errors.New("usage: " + command.UseLine())
+		}
+		return nil
+	}, RunE: func(command *cobra.Command, args []string) error {
+		if a.format != "text" && a.format != "json" {
+			return fmt.Errorf("--output must be text or json, not %s", problem.Quote(a.format))
+		}
+		a.running = true
+		return action(command.Context(), args)
+	}}
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return a.command("version", "Print the version", cobra.NoArgs, func(context.Context, []string) error {
+		return a.show(map[string]string{"version": build.Version()}, func() { a.say("%s", build.Version()) })
+	})
+}

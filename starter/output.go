@@ -1,0 +1,117 @@
+package starter
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode"
+)
+
+func (a *app) json() bool { return a.format == "json" }
+
+func (a *app) printJSON(value any) error {
+	encoder := json.NewEncoder(a.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// show prints a result: the value as JSON, or else what text writes.
+func (a *app) show(value any, text func()) error {
+	if a.json() {
+		return a.printJSON(value)
+	}
+	text()
+	return nil
+}
+
+// say writes a line of a command's result.
+func (a *app) say(format string, args ...any) {
+	fmt.Fprintln(a.stdout, printable(fmt.Sprintf(format, args...)))
+}
+
+// note writes a line about the command itself.
+func (a *app) note(format string, args ...any) {
+	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...)))
+}
+
+// printable keeps text from users, logs and plugins from steering the terminal.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Bidi_Control, r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// table collects rows and aligns their columns.
+type table [][]any
+
+func newTable(headings ...any) *table { return &table{headings} }
+
+func (t *table) add(cells ...any) { *t = append(*t, cells) }
+
+func (t *table) String() string {
+	var text strings.Builder
+	writer := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range *t {
+		cells := make([]string, len(row))
+		for i, cell := range row {
+			cells[i] = strings.Join(strings.Fields(cellText(cell)), " ")
+		}
+		fmt.Fprintln(writer, strings.Join(cells, "\t"))
+	}
+	_ = writer.Flush()
+	return trailingSpace.ReplaceAllString(strings.TrimSuffix(text.String(), "\n"), "")
+}
+
+var trailingSpace = regexp.MustCompile(`(?m) +$`)
+
+func cellText(cell any) string {
+	switch cell := cell.(type) {
+	case []string:
+		return strings.Join(cell, ", ")
+	case time.Time:
+		return cell.Local().Format(time.DateTime)
+	}
+	return fmt.Sprint(cell)
+}
+
+// showList prints a list as a JSON array or as a table.
+func showList[T any](a *app, items []T, rows *table, row func(T) []any) error {
+	return a.show(append([]T{}, items...), func() {
+		for _, item := range items {
+			rows.add(row(item)...)
+		}
+		a.say("%s", rows)
+	})
+}
+
+func indent(text, prefix string) string {
+	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellWords writes arguments so that a shell reads them back the same.
+func shellWords(args []string) string {
+	words := make([]string, len(args))
+	for i, arg := range args {
+		if words[i] = arg; !plainWord.MatchString(arg) {
+			words[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func byteSize(size int64) string {
+	value, unit := float64(size), 0
+	for ; value >= 1024 && unit < 3; unit++ {
+		value /= 1024
+	}
+	return fmt.Sprintf("%.*f %s", min(unit, 1), value, []string{"B", "KiB", "MiB", "GiB"}[unit])
+}

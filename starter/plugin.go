@@ -1,0 +1,59 @@
+package starter
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"caravan/internal/plugin"
+	"caravan/internal/wire"
+)
+
+func (a *app) pluginCommand() *cobra.Command {
+	return group("plugin", "Look at the kinds of software that Caravan can run",
+		a.command("list", "List plugins", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+			plugins, err := get[[]wire.PluginSummary](ctx, a, "/plugins")
+			if err != nil {
+				return err
+			}
+			return showList(a, plugins, newTable("NAME", "VERSIONS", "PROCESSES", "ABOUT"), func(p wire.PluginSummary) []any {
+				return []any{p.Name, p.Versions, p.Processes, p.Title + p.Error}
+			})
+		}),
+		a.completing("/plugins", a.command("show NAME", "Show a plugin with every setting, its type and its default", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
+			description, err := get[plugin.Description](ctx, a, "/plugins/%s", args[0])
+			if err != nil {
+				return err
+			}
+			return a.show(description, func() { a.sayPlugin(description) })
+		})),
+	)
+}
+
+func (a *app) sayPlugin(d plugin.Description) {
+	facts := table{{"versions", d.Versions}, {"processes", d.Processes}}
+	for _, need := range d.Needs {
+		facts.add("needs", need.Program)
+	}
+	for _, upgrade := range d.Upgrades {
+		facts.add("upgrade", upgrade.From+" to "+upgrade.To)
+	}
+	a.say("%s: %s\n%s", d.Name, d.Title, indent(facts.String(), "  "))
+	settings := newTable("TARGET", "SETTING", "TYPE", "SCOPE", "DEFAULT", "DESCRIPTION")
+	for _, key := range d.Configs {
+		if len(key.Choices) > 0 {
+			key.Description += ": " + strings.Join(key.Choices, ", ")
+		}
+		if key.Fixed {
+			key.Description += " (set at creation)"
+		}
+		settings.add(key.Target, key.Name, key.Type, key.Scope, key.Default.Text(), key.Description)
+	}
+	if len(d.Configs) > 0 {
+		a.say("\n%s", settings)
+	}
+	for _, target := range d.Targets {
+		a.say("\nOther settings go, unchecked, under the target %s.unlisted.", target.Name)
+	}
+}

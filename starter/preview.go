@@ -1,0 +1,71 @@
+package starter
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"caravan/internal/wire"
+)
+
+func describePreview(preview *wire.Preview) string {
+	var text strings.Builder
+	switch {
+	case !preview.Changed:
+		fmt.Fprintf(&text, "Cluster %s is unchanged, at revision %d.\n", preview.Cluster, preview.Revision)
+	case preview.Revision == 0 && len(preview.Removed(true)) < len(preview.Nodes):
+		fmt.Fprintf(&text, "Cluster %s would be created.\n", preview.Cluster)
+	default:
+		fmt.Fprintf(&text, "Cluster %s would change from revision %d.\n", preview.Cluster, preview.Revision)
+	}
+	for _, field := range preview.Fields {
+		fmt.Fprintf(&text, "  %s: %s -> %s\n", field.Path, cmp.Or(field.From, "unset"), cmp.Or(field.To, "unset"))
+	}
+	if len(preview.Nodes) > 0 {
+		text.WriteString("\nNodes:\n")
+	}
+	for _, node := range preview.Nodes {
+		describeNode(&text, node)
+	}
+	if len(preview.Steps) > 0 {
+		var steps table
+		for i, step := range preview.Steps {
+			if step.Irreversible {
+				step.Summary += " (cannot be undone)"
+			}
+			steps.add(fmt.Sprintf("%d.", i+1), step.Phase, step.Summary)
+		}
+		fmt.Fprintf(&text, "\nSteps, in order:\n%s\n", indent(steps.String(), "  "))
+	}
+	for _, warning := range preview.Warnings {
+		fmt.Fprintf(&text, "Warning: %s\n", warning)
+	}
+	if preview.Then != nil {
+		fmt.Fprintf(&text, "\nThen, as a second change:\n%s", describePreview(preview.Then))
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+func describeNode(text *strings.Builder, node wire.NodePreview) {
+	marks := map[string]string{wire.ActionAdd: "+", wire.ActionRemove: "-", wire.ActionUpdate: "~", wire.ActionRestart: "~"}
+	fmt.Fprintf(text, "  %s %s (%s)\n", marks[node.Action], node.Name, node.Action)
+	if node.Image != "" {
+		fmt.Fprintf(text, "      image %s\n", node.Image)
+	}
+	for _, disk := range node.Disks {
+		fmt.Fprintf(text, "      add disk %s\n", disk)
+	}
+	describe := func(kind string, items []wire.ItemPreview) {
+		for _, item := range items {
+			drift := ""
+			if item.Drifted {
+				drift = " (it has drifted)"
+			}
+			if fmt.Fprintf(text, "      %s %s %s%s\n", item.Action, kind, item.Name, drift); item.Diff != "" {
+				fmt.Fprintln(text, indent(item.Diff, "          "))
+			}
+		}
+	}
+	describe("file", node.Files)
+	describe("service", node.Services)
+}

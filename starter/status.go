@@ -1,0 +1,117 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"caravan/internal/build"
+	"caravan/internal/home"
+	"caravan/internal/plugin"
+	"caravan/internal/proc"
+	"caravan/internal/wire"
+)
+
+func (a *app) statusCommand() *cobra.Command {
+	return a.command("status", "Say whether the control plane is up, and where", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		return a.showStatus(ctx)
+	})
+}
+
+func (a *app) showStatus(ctx context.Context) error {
+	status, err := get[wire.ServerStatus](ctx, a, "/status")
+	if err != nil {
+		return err
+	}
+	if h, err := localHome(); err == nil {
+		status.TokenFile = h.Path(home.TokenFile)
+	}
+	return a.show(status, func() {
+		a.say("Caravan %s is up, as process %d.\n%s", status.Version, status.PID, indent((&table{
+			{"API", status.APIURL}, {"Web UI", status.UIURL}, {"Temporal", status.TemporalAddress}, {"Token file", status.TokenFile},
+		}).String(), "  "))
+	})
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	return a.command("doctor", "Check this machine, the control plane and its clusters", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		var checks []plugin.Check
+		if h, err := localHome(); err == nil {
+			checks = examineMachine(h)
+		}
+		checks = append(checks, a.examineControlPlane(ctx)...)
+		var verdict error
+		err := showList(a, checks, newTable("CHECK", "STATUS", "DETAIL"), func(c plugin.Check) []any { return []any{c.Name, c.Status, c.Detail} })
+		for _, check := range checks {
+			if check.Status == plugin.Red {
+				verdict = exitStatus(exitFailed)
+			}
+		}
+		return errors.Join(err, verdict)
+	})
+}
+
+func checkOf(name, detail string, err error) plugin.Check {
+	if err != nil {
+		return plugin.Check{Name: name, Status: plugin.Red, Detail: err.Error()}
+	}
+	return plugin.Check{Name: name, Status: plugin.Green, Detail: detail}
+}
+
+func examineMachine(h home.Home) (checks []plugin.Check) {
+	for _, program := range []string{"caravan-worker", "caravan-agent"} {
+		path, err := home.Sibling(program)
+		if err == nil {
+			if version, _ := exec.Command(path, "--version").Output(); strings.TrimSpace(string(version)) != build.Version() {
+				err = fmt.Errorf("%s is not of version %s; install the three programs together", path, build.Version())
+			}
+		}
+		checks = append(checks, checkOf(program, path, err))
+	}
+	_, procErr := proc.Identify(os.Getpid())
+	_, shellErr := exec.LookPath("/bin/sh")
+	checks = append(checks, checkOf("system", "/proc and /bin/sh are there", errors.Join(procErr, shellErr)), examineHome(h))
+	if _, up := h.Running(); !up {
+		ports, _ := h.LastPorts()
+		checks = append(checks, checkOf("ports", fmt.Sprintf("%d and the next three are free", ports), ports.CheckFree()))
+	}
+	return checks
+}
+
+func examineHome(h home.Home) plugin.Check {
+	const writable, lowSpace = 2, 1 << 30
+	var disk syscall.Statfs_t
+	err := h.Create()
+	if err == nil {
+		err = errors.Join(syscall.Access(string(h), writable), syscall.Statfs(string(h), &disk))
+	}
+	free := int64(disk.Bavail) * disk.Bsize
+	check := checkOf("home", fmt.Sprintf("%s, with %s free", h, byteSize(free)), err)
+	if err == nil && free < lowSpace {
+		check.Status = plugin.Yellow
+	}
+	return check
+}
+
+func (a *app) examineControlPlane(ctx context.Context) []plugin.Check {
+	clusters, err := get[[]wire.ClusterSummary](ctx, a, "/clusters")
+	checks := []plugin.Check{checkOf("control plane", "up, with "+wire.Plural(len(clusters), "cluster"), err)}
+	if errors.Is(err, errDown) {
+		checks[0].Status = plugin.Yellow
+	}
+	for _, c := range clusters {
+		view, err := get[wire.ClusterView](ctx, a, "/clusters/%s?health=true", c.Name)
+		check := checkOf("cluster "+c.Name, view.Status, err)
+		if err == nil && (view.Status != wire.StatusActive || view.Health.Status != plugin.Green) {
+			check.Status, check.Detail = plugin.Yellow, view.Status+"; see `caravan cluster show "+c.Name+"`"
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}

@@ -1,0 +1,94 @@
+// Package api is the HTTP API that the CLI and other programs call.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"go.temporal.io/sdk/client"
+
+	"caravan/internal/document"
+	"caravan/internal/engine"
+	"caravan/internal/image"
+	"caravan/internal/wire"
+)
+
+const maxBodyBytes = 32 << 20
+
+// Server holds what the API works with.
+type Server struct {
+	Engine      *engine.Engine
+	Temporal    client.Client
+	Images      image.Files
+	Status      wire.ServerStatus
+	ForgetImage func(digest string) error
+	ReviveNodes func(context.Context) error
+}
+
+// routes registers the server's operations.
+type routes struct {
+	Server
+	api huma.API
+}
+
+// New returns the API's handler. Every route needs a token, the OpenAPI document too.
+func New(server Server) http.Handler {
+	huma.NewError = newError
+	config := huma.DefaultConfig("Caravan", "1")
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = wire.APIPrefix+"/openapi", "", "", nil
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[document.Value](), reflect.TypeFor[json.RawMessage]())
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	config.Security = []map[string][]string{{"token": {}}}
+	mux := http.NewServeMux()
+	r := routes{Server: server, api: humago.New(mux, config)}
+	r.api.UseMiddleware(r.authorize)
+	r.serverRoutes()
+	r.applyRoutes()
+	r.clusterRoutes()
+	r.changeRoutes()
+	r.imageRoutes()
+	r.catalogueRoutes()
+	return r.authenticate(mux)
+}
+
+type reply[T any] struct{ Body T }
+
+// operation describes a route from a pattern such as "GET /clusters", and the least role that may call it.
+func operation(id, pattern, role, summary string) huma.Operation {
+	method, path, _ := strings.Cut(pattern, " ")
+	return huma.Operation{
+		OperationID: id, Method: method, Path: wire.APIPrefix + path, Summary: summary,
+		Extensions: map[string]any{roleExtension: role}, MaxBodyBytes: maxBodyBytes,
+	}
+}
+
+// route registers a handler that answers with JSON.
+func route[In, Out any](r routes, op huma.Operation, handle func(context.Context, caller, *In) (Out, error)) {
+	huma.Register(r.api, op, func(ctx context.Context, input *In) (*reply[Out], error) {
+		body, err := handle(ctx, callerOf(ctx), input)
+		if err != nil {
+			return nil, explain(err)
+		}
+		return &reply[Out]{Body: body}, nil
+	})
+}
+
+type (
+	nothing struct{}
+	// Named is exported because huma reads only exported embedded fields.
+	Named struct {
+		Name string `path:"name"`
+	}
+)
+
+func (r routes) serverRoutes() {
+	route(r, operation("get-status", "GET /status", wire.RoleReader, "Describe the control plane"),
+		func(context.Context, caller, *nothing) (wire.ServerStatus, error) { return r.Status, nil })
+	route(r, operation("revive-nodes", "POST /revive", wire.RoleAdmin, "Start the local agents that are not running"),
+		func(ctx context.Context, _ caller, _ *nothing) (nothing, error) { return nothing{}, r.ReviveNodes(ctx) })
+}

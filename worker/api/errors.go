@@ -1,0 +1,65 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"caravan/agent/protocol"
+	"caravan/internal/engine"
+	"caravan/internal/plugin"
+	"caravan/internal/problem"
+	"caravan/internal/store"
+	"caravan/internal/wire"
+)
+
+// newError gives huma's own refusals the shape of all others.
+func newError(status int, message string, details ...error) huma.StatusError {
+	failure := &wire.Error{Status: status, Message: message}
+	for _, err := range details {
+		if detail, ok := errors.AsType[*huma.ErrorDetail](err); ok {
+			failure.Problems.Add(strings.TrimPrefix(detail.Location, "body."), detail.Message, "")
+		}
+	}
+	if len(failure.Problems) > 0 {
+		failure.Message = failure.Problems.Err().Error()
+	}
+	return failure
+}
+
+func explain(err error) *wire.Error {
+	if failure, ok := errors.AsType[*wire.Error](err); ok {
+		return failure
+	}
+	if problems, ok := problem.From(err); ok {
+		return &wire.Error{Status: http.StatusUnprocessableEntity, Message: problems.Error(), Problems: problems}
+	}
+	failure := &wire.Error{Status: http.StatusInternalServerError, Message: err.Error()}
+	_, byPlugin := errors.AsType[*plugin.Error](err)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		failure.Status = http.StatusNotFound
+	case errors.Is(err, engine.ErrBusy):
+		failure.Status = http.StatusConflict
+	case byPlugin || errors.Is(err, protocol.ErrUnreachable):
+		failure.Status = http.StatusBadGateway
+	case !errors.Is(err, context.Canceled):
+		slog.Error("a call failed", "error", err)
+	}
+	return failure
+}
+
+func writeError(w http.ResponseWriter, failure *wire.Error) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(failure.Status)
+	_ = json.NewEncoder(w).Encode(failure)
+}
+
+func forbidden(message string) *wire.Error {
+	return &wire.Error{Status: http.StatusForbidden, Message: message}
+}

@@ -1,0 +1,114 @@
+package worker
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"caravan/agent/protocol"
+	"caravan/internal/durable"
+	"caravan/internal/engine"
+	"caravan/internal/home"
+	"caravan/internal/image"
+	"caravan/internal/plugin"
+	"caravan/internal/plugin/builtin"
+	"caravan/internal/provider"
+	"caravan/internal/provider/local"
+	"caravan/internal/secret"
+	"caravan/internal/store"
+	"caravan/internal/wire"
+)
+
+// controlPlaneScope holds the secrets that belong to no cluster.
+const controlPlaneScope = "control plane"
+
+// controlPlane is everything that the worker runs.
+type controlPlane struct {
+	home   home.Home
+	ports  home.Ports
+	engine *engine.Engine
+	local  *local.Provider
+	images image.Files
+}
+
+func assemble(ctx context.Context, h home.Home, ports home.Ports) (*controlPlane, error) {
+	agent, err := home.Sibling("caravan-agent")
+	if err != nil {
+		return nil, err
+	}
+	records, err := openStore(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	plane := &controlPlane{
+		home: h, ports: ports, images: image.Files{Dir: h.Path(home.ImagesDir)},
+		local: &local.Provider{Dir: h.Path(home.NodesDir), ImageCache: h.Path(home.CacheDir), Agent: agent, Server: ports.Agents()},
+	}
+	plane.engine = &engine.Engine{
+		Store:     records,
+		Plugins:   plugin.NewRegistry(nil, builtin.All()...),
+		Providers: map[string]provider.Provider{provider.Default: plane.local},
+	}
+	if err := errors.Join(plane.trustAgents(ctx), plane.admitOwner(ctx), plane.images.DiscardUploads()); err != nil {
+		return nil, errors.Join(err, records.Close())
+	}
+	return plane, nil
+}
+
+func openStore(ctx context.Context, h home.Home) (*store.Store, error) {
+	keyFile := h.Path(home.SecretKey)
+	_, keyErr := os.Stat(keyFile)
+	if _, err := os.Stat(h.Path(home.Database)); err == nil && keyErr != nil {
+		return nil, fmt.Errorf("%s is missing, and the database cannot be read without it; put it back", keyFile)
+	}
+	text, err := readOrCreate(keyFile, func() string {
+		key := make([]byte, store.KeySize)
+		_, _ = rand.Read(key)
+		return hex.EncodeToString(key)
+	})
+	if err != nil {
+		return nil, err
+	}
+	key, err := hex.DecodeString(text)
+	if err != nil || len(key) != store.KeySize {
+		return nil, fmt.Errorf("%s must hold %d hex digits", keyFile, 2*store.KeySize)
+	}
+	return store.Open(ctx, cmp.Or(os.Getenv("CARAVAN_DATABASE_URL"), h.Path(home.Database)), key)
+}
+
+func (c *controlPlane) trustAgents(ctx context.Context) error {
+	vault, err := secret.Open(ctx, c.engine.Store, controlPlaneScope)
+	if err != nil {
+		return err
+	}
+	if c.engine.Authority, err = vault.Authority(ctx); err != nil {
+		return err
+	}
+	config, err := c.engine.Authority.TLSConfig(protocol.WorkerName)
+	c.engine.Agents = protocol.NewClient(config)
+	return err
+}
+
+// admitOwner makes whoever can read the home's token file an admin. Deleting the file and restarting replaces the token.
+func (c *controlPlane) admitOwner(ctx context.Context) error {
+	token, err := readOrCreate(c.home.Path(home.TokenFile), rand.Text)
+	if err != nil {
+		return err
+	}
+	return c.engine.Store.SaveToken(ctx, wire.Token{Name: "admin", Project: wire.DefaultProject, Role: wire.RoleAdmin}, token)
+}
+
+func readOrCreate(path string, generate func() string) (string, error) {
+	data, err := os.ReadFile(path)
+	if text := strings.TrimSpace(string(data)); text != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return text, err
+	}
+	text := generate()
+	return text, durable.WriteFile(path, []byte(text+"\n"), 0o600)
+}

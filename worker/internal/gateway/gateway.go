@@ -1,0 +1,124 @@
+// Package gateway serves agents. A node is known by its certificate, and can speak only as itself.
+package gateway
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"caravan/agent/protocol"
+	"caravan/internal/engine"
+	"caravan/internal/image"
+	"caravan/internal/pki"
+	"caravan/internal/store"
+)
+
+const maxRequestBytes = 1 << 20
+
+var errMalformed = errors.New("the request is malformed or larger than 1 MiB")
+
+type gateway struct {
+	engine *engine.Engine
+	images image.Files
+}
+
+// New returns the handler for the agents' port.
+func New(e *engine.Engine, images image.Files) http.Handler {
+	g := gateway{engine: e, images: images}
+	mux := http.NewServeMux()
+	mux.Handle("POST "+protocol.RouteEnrol, handler(g.enrol))
+	mux.Handle("POST "+protocol.RouteRenew, g.asNode(g.renew))
+	mux.Handle("POST "+protocol.RouteEvents, g.asNode(g.events))
+	mux.Handle("GET "+protocol.RouteImages+"{digest}", g.asNode(g.image))
+	return http.MaxBytesHandler(mux, maxRequestBytes)
+}
+
+type handler func(http.ResponseWriter, *http.Request) error
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch err := h(w, r); {
+	case err == nil:
+	case errors.Is(err, engine.ErrKeyRefused):
+		http.Error(w, err.Error(), http.StatusForbidden)
+	case errors.Is(err, errMalformed):
+		http.Error(w, err.Error(), http.StatusBadRequest)
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, store.ErrNotFound):
+		http.Error(w, "not found", http.StatusNotFound)
+	default:
+		slog.Error("an agent's call failed", "route", r.Pattern, "error", err)
+		http.Error(w, "the worker failed; see its log", http.StatusInternalServerError)
+	}
+}
+
+func (g gateway) asNode(serve func(http.ResponseWriter, *http.Request, store.Node) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		name := pki.PeerName(r.TLS)
+		if name == "" {
+			return engine.ErrKeyRefused
+		}
+		node, err := g.engine.Authenticate(r.Context(), name, r.TLS.PeerCertificates[0].RawSubjectPublicKeyInfo)
+		if err != nil {
+			return err
+		}
+		return serve(w, r, node)
+	}
+}
+
+func answer[Request, Reply any](w http.ResponseWriter, r *http.Request, work func(Request) (Reply, error)) error {
+	var request Request
+	if json.NewDecoder(r.Body).Decode(&request) != nil {
+		return errMalformed
+	}
+	reply, err := work(request)
+	if err == nil {
+		_ = json.NewEncoder(w).Encode(reply)
+	}
+	return err
+}
+
+func (g gateway) enrol(w http.ResponseWriter, r *http.Request) error {
+	return answer(w, r, func(request protocol.CertificateRequest) (protocol.CertificateReply, error) {
+		return g.engine.Enrol(r.Context(), request)
+	})
+}
+
+func (g gateway) renew(w http.ResponseWriter, r *http.Request, node store.Node) error {
+	return answer(w, r, func(request protocol.CertificateRequest) (protocol.CertificateReply, error) {
+		return g.engine.Certify(node, request.CSR)
+	})
+}
+
+func (g gateway) events(w http.ResponseWriter, r *http.Request, node store.Node) error {
+	return answer(w, r, func(events []protocol.Event) (struct{}, error) {
+		g.engine.Hear(node, events)
+		return struct{}{}, nil
+	})
+}
+
+// image serves a node only the images that its own cluster uses.
+func (g gateway) image(w http.ResponseWriter, r *http.Request, node store.Node) error {
+	digest := r.PathValue("digest")
+	users, err := g.engine.Store.ImageUsers(r.Context(), digest)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(users, func(c store.Cluster) bool { return c.UID == node.ClusterUID }) {
+		return store.ErrNotFound
+	}
+	file, err := g.images.Open(digest)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	offset, _ := strconv.ParseInt(r.URL.Query().Get("offset"), 10, 64)
+	if _, err := file.Seek(offset, io.SeekStart); err != nil {
+		return errMalformed
+	}
+	_, _ = io.Copy(w, file) // an agent that is cut off asks again
+	return nil
+}
