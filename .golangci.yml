@@ -44,6 +44,9 @@ linters:
             - {pkg: database/sql, desc: all SQL lives in internal/store}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Tests misspell on purpose, and their helpers name what they act on even when it is always the same.
+      - {path: _test\.go, linters: [misspell, unparam]}
 formatters:
   enable: [gofmt]
 issues:

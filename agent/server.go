@@ -29,7 +29,7 @@ func serve(ctx context.Context, listener net.Listener, id *identity, executor *s
 	handle(mux, protocol.RouteLogs, func(_ context.Context, request protocol.LogsRequest) (map[string]string, error) {
 		logs := executor.Host.Logs()
 		for name, path := range logs {
-			logs[name] = process.LastLines(path, request.Lines)
+			logs[name] = process.LastLines(path, request.Lines, 0)
 		}
 		return logs, nil
 	})

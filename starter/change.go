@@ -29,7 +29,10 @@ func (a *app) onChange(verb, short string, action func(context.Context, wire.Cha
 		if err != nil {
 			return err
 		}
-		i := slices.IndexFunc(changes, func(c wire.Change) bool { return c.Number == number || number == 0 && !c.Finished() })
+		i := slices.IndexFunc(changes, func(c wire.Change) bool { return c.Number == number || number == 0 && c.State == wire.StateRunning })
+		if i < 0 && number == 0 {
+			i = slices.IndexFunc(changes, func(c wire.Change) bool { return !c.Finished() })
+		}
 		if i < 0 && number != 0 {
 			return problem.New("cluster "+name+" has no change of that number", "`caravan cluster history "+name+"` lists them")
 		}

@@ -18,7 +18,7 @@ func (a *app) clusterCommand() *cobra.Command {
 	return group("cluster", "Look at and change clusters",
 		a.clusterListCommand(), a.clusterShowCommand(), a.clusterExportCommand(), a.clusterHistoryCommand(), a.clusterWaitCommand(),
 		a.clusterScaleCommand(), a.clusterRestartCommand(),
-		a.changing("replace NAME NODE", "Replace a node, dead or alive, with a new one", cobra.ExactArgs(2), func(args []string) (wire.Request, error) {
+		a.changing("replace NAME NODE...", "Replace nodes, dead or alive, with new ones", cobra.MinimumNArgs(2), func(args []string) (wire.Request, error) {
 			return wire.Request{Kind: wire.KindReplace, Remove: args[1:]}, nil
 		}),
 		a.changing("delete NAME", "Delete a cluster with its nodes and their data", cobra.ExactArgs(1), kind(wire.KindDelete)),

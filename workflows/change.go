@@ -59,7 +59,7 @@ func (c *change) conclude(ctx workflow.Context, failure error) wire.Ending {
 	ending := wire.Ending{Change: c.ticket.ID, How: wire.EndCommitted, Reason: reason(failure), Cancelled: temporal.IsCanceledError(failure)}
 	switch {
 	case failure == nil:
-	case c.pastReturn || c.outline.KeepFailed && !ending.Cancelled:
+	case c.pastReturn || c.outline.KeepFailed && c.outline.Resume == nil && !ending.Cancelled:
 		ending.How = wire.EndHalted
 	default:
 		ending.How = wire.EndUndone

@@ -16,6 +16,8 @@ type lifecycle struct {
 	wire.LifecycleInput
 	// ready is set once the queue holds all that the run started with.
 	ready bool
+	// submissions counts this run's requests, to give a key to those that have none.
+	submissions int
 	// running is the change under way, and interrupt cancels it.
 	running   wire.Ticket
 	interrupt workflow.CancelFunc

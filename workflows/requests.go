@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
@@ -22,14 +21,15 @@ func (l *lifecycle) start(ctx workflow.Context) error {
 		return err
 	}
 	if l.Last == "" {
-		local := admitting(ctx, "look for changes that an earlier lifecycle left open")
+		local := workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+			Summary: "look for changes that an earlier lifecycle left open", StartToCloseTimeout: heartbeatTimeout,
+		})
 		if err := workflow.ExecuteLocalActivity(local, do().FindOpenChanges, l.ClusterRef).Get(local, &l.Queue); err != nil {
 			return err
 		}
 	}
 	l.ready = true
-	for i, submission := range l.Requests {
-		submission.Key = cmp.Or(submission.Key, fmt.Sprintf("%s/%d", workflow.GetInfo(ctx).WorkflowExecution.RunID, i))
+	for _, submission := range l.Requests {
 		if _, err := l.submit(ctx, submission); err != nil {
 			return err
 		}
@@ -37,21 +37,16 @@ func (l *lifecycle) start(ctx workflow.Context) error {
 	return nil
 }
 
-func admitting(ctx workflow.Context, summary string) workflow.Context {
-	return workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-		Summary: summary, StartToCloseTimeout: 10 * time.Second,
-		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 5 * time.Second},
-	})
-}
-
 // submit queues a request and returns at once. A delete goes before all others, and cancels the running change.
 func (l *lifecycle) submit(ctx workflow.Context, submission wire.Submission) (ticket wire.Ticket, err error) {
 	if err := workflow.Await(ctx, func() bool { return l.ready }); err != nil {
 		return ticket, err
 	}
-	submission.Key = cmp.Or(submission.Key, updateID(ctx))
-	local := admitting(ctx, "admit: "+submission.Kind)
-	if err := workflow.ExecuteLocalActivity(local, do().Admit, l.ClusterRef, submission).Get(local, &ticket); err != nil {
+	l.submissions++
+	submission.Key = cmp.Or(submission.Key, fmt.Sprintf("%s/%d", workflow.GetInfo(ctx).WorkflowExecution.RunID, l.submissions))
+	// Not a local activity: that would write its record before Temporal has stored the update, and a crash could part the two.
+	admitting := recording(ctx, "admit a request: "+wire.Abridge(submission.Kind, 20))
+	if err := workflow.ExecuteActivity(admitting, do().Admit, l.ClusterRef, submission).Get(admitting, &ticket); err != nil {
 		return ticket, err
 	}
 	if ticket.Known || ticket.ID == l.running.ID || slices.ContainsFunc(l.Queue, func(t wire.Ticket) bool { return t.ID == ticket.ID }) {
@@ -82,13 +77,6 @@ func (l *lifecycle) cancel(ctx workflow.Context, id string) (err error) {
 		err = l.drop(ctx, queued, "it was cancelled")
 	}
 	return err
-}
-
-func updateID(ctx workflow.Context) string {
-	if update := workflow.GetCurrentUpdateInfo(ctx); update != nil {
-		return update.ID
-	}
-	return ""
 }
 
 func partition(tickets []wire.Ticket, stays func(wire.Ticket) bool) (kept, rest []wire.Ticket) {

@@ -18,6 +18,9 @@ import (
 // ErrUnreachable wraps every failure after which it is unknown whether the call arrived.
 var ErrUnreachable = errors.New("the agent does not answer")
 
+// ErrInterrupted is the ErrUnreachable of an agent that had been answering the call.
+var ErrInterrupted = fmt.Errorf("%w any more", ErrUnreachable)
+
 // Target says which agent to call and where it listens.
 type Target struct {
 	NodeID  string
@@ -87,7 +90,7 @@ func call[Value any](ctx context.Context, c *Client, to Target, route string, re
 	defer body.Close()
 	data, err := io.ReadAll(io.LimitReader(watchedReader{body, silence}, MaxMessageBytes))
 	if err != nil {
-		return reply, fmt.Errorf("%w: %w", ErrUnreachable, err)
+		return reply, fmt.Errorf("%w: %w", ErrInterrupted, err)
 	}
 	var envelope Reply[Value]
 	if err = json.Unmarshal(data, &envelope); err == nil && envelope.Error != "" {

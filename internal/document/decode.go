@@ -100,14 +100,14 @@ func (d *decoder) eachEntry(node *yaml.Node, path string, visit func(entry, stri
 	seen := map[string]int{}
 	for _, e := range entries(node) {
 		at := join(path, e.key.Value)
-		d.lines[at] = e.key.Line
+
 		switch first, repeated := seen[e.key.Value]; {
 		case e.key.Kind != yaml.ScalarNode:
 			d.problems.Add(path, "a key is "+describe(e.key), "put text that starts with { or [ in quotes")
 		case repeated:
-			d.problems.Add(at, fmt.Sprintf("already given on line %d", first), "keep one of the two")
+			d.problems = append(d.problems, problem.Problem{Line: e.key.Line, Path: at, Cause: fmt.Sprintf("already given on line %d", first), Fix: "keep one of the two"})
 		default:
-			seen[e.key.Value] = e.key.Line
+			seen[e.key.Value], d.lines[at] = e.key.Line, e.key.Line
 			visit(e, at)
 		}
 	}

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -120,7 +121,7 @@ func (d *Document) Locate(problems problem.List) problem.List {
 	})
 	for i := range problems {
 		if p := &problems[i]; p.File == "" {
-			p.File, p.Line = d.File, d.lineOf(p.Path)
+			p.File, p.Line = d.File, cmp.Or(p.Line, d.lineOf(p.Path))
 		}
 	}
 	return problems

@@ -42,12 +42,13 @@ func (e *Engine) freeze(ctx context.Context, change store.Change) error {
 	if err != nil {
 		return err
 	}
+	var woken []string
 	if change.Kind == wire.KindRestart {
-		if err := e.wake(ctx, record, change.Request.Nodes); err != nil {
+		if woken, err = e.wake(ctx, record, change.Request.Nodes); err != nil {
 			return err
 		}
 	}
-	p, err := e.draft(ctx, &record, change.Request)
+	p, err := e.draft(ctx, &record, change.Request, woken)
 	if err != nil {
 		return err
 	}

@@ -13,11 +13,11 @@ import (
 
 // Logs returns the ends of the logs of one node, or of all. Those of released nodes come from the last rollback.
 func (e *Engine) Logs(ctx context.Context, ref wire.ClusterRef, node string, lines int) ([]wire.NodeLog, error) {
-	record, _, err := e.lookUp(ctx, ref)
+	record, revision, err := e.lookUp(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	f, err := e.fleetOf(ctx, record.UID)
+	f, err := e.fleetOf(ctx, record.UID, &revision.Cluster)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
@@ -14,61 +13,6 @@ import (
 	"caravan/internal/wire"
 )
 
-// ErrBusy means that a request is sound, but that its plan depends on a change that is still under way.
-var ErrBusy = errors.New("another change of this cluster is under way")
-
-// Preview says what a request would do, and changes nothing.
-func (e *Engine) Preview(ctx context.Context, ref wire.ClusterRef, request wire.Request) (*wire.Preview, error) {
-	record, err := e.Record(ctx, ref)
-	if errors.Is(err, store.ErrNotFound) && request.Cluster != nil {
-		record = newCluster(ref, request.Cluster)
-	} else if err != nil {
-		return nil, err
-	}
-	if err := e.checkIdle(ctx, record, request); err != nil {
-		return nil, err
-	}
-	p, err := e.draft(ctx, &record, request)
-	if err == nil {
-		err = checkRequest(ref, request)
-	}
-	if err != nil {
-		return nil, err
-	}
-	preview := p.Preview()
-	preview.Cluster, preview.Revision, preview.Changed = ref.Name, record.Revision, preview.Changed || !converges(request)
-	if p.Then != nil {
-		sequel, err := e.draftSequel(ctx, &record, p)
-		if err != nil {
-			return nil, err
-		}
-		preview.Then = sequel.Preview()
-	}
-	return preview, nil
-}
-
-// converges is true of the requests that have nothing to do when the cluster is already as they ask.
-func converges(request wire.Request) bool {
-	return request.Kind != wire.KindDelete && request.Kind != wire.KindRetry && request.Kind != wire.KindAbandon
-}
-
-func (e *Engine) checkIdle(ctx context.Context, record store.Cluster, request wire.Request) error {
-	open, err := e.Store.OpenChanges(ctx, record.UID)
-	if err != nil || len(open) == 0 || request.Kind == wire.KindDelete {
-		return err
-	}
-	if request.Cluster != nil {
-		from, err := e.currentRevision(ctx, record)
-		if err != nil {
-			return err
-		}
-		if _, _, err := e.resolve(ctx, record.Project, &from, *request.Cluster); err != nil {
-			return err
-		}
-	}
-	return ErrBusy
-}
-
 // currentRevision is empty for a cluster that has never been Active.
 func (e *Engine) currentRevision(ctx context.Context, record store.Cluster) (plan.Revision, error) {
 	if record.Revision == 0 {
@@ -78,7 +22,7 @@ func (e *Engine) currentRevision(ctx context.Context, record store.Cluster) (pla
 }
 
 // draft plans a request against the cluster as it is now. It advances the record's ordinals, and stores nothing.
-func (e *Engine) draft(ctx context.Context, record *store.Cluster, request wire.Request) (*plan.Plan, error) {
+func (e *Engine) draft(ctx context.Context, record *store.Cluster, request wire.Request, woken []string) (*plan.Plan, error) {
 	from, err := e.currentRevision(ctx, *record)
 	if err != nil {
 		return nil, err
@@ -98,7 +42,7 @@ func (e *Engine) draft(ctx context.Context, record *store.Cluster, request wire.
 	case from.Number == 0 && request.Cluster == nil:
 		return nil, problem.New("cluster "+record.Name+" was never created", "apply its file again, or delete it")
 	default:
-		p, err = e.draftConvergence(ctx, record, from, request)
+		p, err = e.draftConvergence(ctx, record, &plan.Plan{From: from, Restart: restartsOf(&from, request), Woken: woken}, request)
 	}
 	if err != nil {
 		return nil, err
@@ -107,13 +51,12 @@ func (e *Engine) draft(ctx context.Context, record *store.Cluster, request wire.
 	return p, err
 }
 
-func (e *Engine) draftConvergence(ctx context.Context, record *store.Cluster, from plan.Revision, request wire.Request) (*plan.Plan, error) {
-	p := &plan.Plan{From: from, Restart: restartsOf(&from, request)}
+func (e *Engine) draftConvergence(ctx context.Context, record *store.Cluster, p *plan.Plan, request wire.Request) (*plan.Plan, error) {
 	hooks, err := e.aim(ctx, record.Project, p, request)
 	if err != nil {
 		return nil, err
 	}
-	if p.Live, err = e.survey(ctx, record.UID, &from, worthAsking(p, request)); err != nil {
+	if p.Live, err = e.settledSurvey(ctx, record.UID, &p.From, worthAsking(p, request)); err != nil {
 		return nil, err
 	}
 	ordinals := maps.Clone(record.Ordinals)
@@ -188,36 +131,4 @@ func (e *Engine) nodesOutside(ctx context.Context, record store.Cluster, revisio
 		delete(owned, node.Name)
 	}
 	return slices.Sorted(maps.Keys(owned)), nil
-}
-
-// draftWayOut returns, for a retry, the stuck change's own plan, and for an abandon one that accepts things as they are.
-func (e *Engine) draftWayOut(ctx context.Context, record store.Cluster, request wire.Request) (*plan.Plan, error) {
-	if record.Stuck == "" {
-		return nil, problem.New("no change of cluster "+record.Name+" is stuck", "to make a change that was rolled back, ask for it again")
-	}
-	stuck, err := e.Store.Change(ctx, record.Stuck)
-	if err != nil {
-		return nil, err
-	}
-	p, err := e.Store.Plan(ctx, stuck.ID)
-	if err != nil || request.Kind == wire.KindRetry {
-		return p, err
-	}
-	if p.Creates() {
-		return nil, problem.New("cluster "+record.Name+" has no revision to return to", "delete it, or apply its file again")
-	}
-	nodes, err := e.Store.Nodes(ctx, record.UID)
-	if err != nil {
-		return nil, err
-	}
-	settled := &plan.Plan{From: p.From, To: p.Settle(stuck.Reached, existsIn(nodes))}
-	settled.Stale, err = e.nodesOutside(ctx, record, &settled.To.Cluster)
-	return settled, err
-}
-
-func existsIn(nodes map[string]store.Node) func(string) bool {
-	return func(name string) bool {
-		_, exists := nodes[name]
-		return exists
-	}
 }

@@ -118,8 +118,11 @@ func (u *update) admitSequel(request *wire.Request) error {
 		u.change.Warnings = append(u.change.Warnings, "the rest of the request was dropped: "+err.Error())
 		return nil
 	}
-	u.change.Next, u.cluster.LastChange = sequel.Number, sequel.Number
-	return err
+	if err != nil {
+		return err
+	}
+	u.change.Next, u.cluster.LastChange, sequel.Previous = sequel.Number, sequel.Number, u.change.Number
+	return u.SaveChange(u.ctx, sequel)
 }
 
 func (u *update) revert(p *plan.Plan, ending wire.Ending, nodes map[string]store.Node) error {

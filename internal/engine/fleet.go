@@ -34,6 +34,9 @@ func (p Patience) quorum() time.Duration      { return cmp.Or(p.Quorum, 15*time.
 // inspectTimeout bounds a look at a node, so that one frozen agent does not hold up a survey.
 const inspectTimeout = 8 * time.Second
 
+// maxOutages is how often an agent may be lost during one call.
+const maxOutages = 5
+
 // fleet is one cluster's nodes and secrets.
 type fleet struct {
 	*Engine
@@ -41,12 +44,13 @@ type fleet struct {
 	vault *secret.Vault
 }
 
-func (e *Engine) fleetOf(ctx context.Context, uid string) (*fleet, error) {
+// fleetOf takes the cluster's definitions so as to hide their sensitive settings in what nodes say.
+func (e *Engine) fleetOf(ctx context.Context, uid string, definitions ...*cluster.Cluster) (*fleet, error) {
 	nodes, err := e.Store.Nodes(ctx, uid)
 	if err != nil {
 		return nil, err
 	}
-	vault, err := secret.Open(ctx, e.Store, uid)
+	vault, err := secret.Open(ctx, e.Store, uid, definitions...)
 	return &fleet{Engine: e, nodes: nodes, vault: vault}, err
 }
 
@@ -76,12 +80,18 @@ func (f *fleet) insist(ctx context.Context, name string, limit time.Duration, ca
 		return err
 	}
 	revive := f.reviver(name, 0)
-	wait.Until(ctx, limit, func() bool {
-		if err = revive(ctx); err == nil {
-			err = call(target)
+	// An agent that came back and was lost again gets the full time once more.
+	for range maxOutages {
+		wait.Until(ctx, limit, func() bool {
+			if err = revive(ctx); err == nil {
+				err = call(target)
+			}
+			return !errors.Is(err, protocol.ErrUnreachable) || errors.Is(err, protocol.ErrInterrupted)
+		})
+		if !errors.Is(err, protocol.ErrInterrupted) {
+			break
 		}
-		return !errors.Is(err, protocol.ErrUnreachable)
-	})
+	}
 	return err
 }
 

@@ -27,7 +27,7 @@ func (e *Engine) load(ctx context.Context, id string) (*job, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the plan of %s: %w", id, err)
 	}
-	nodes, err := e.fleetOf(ctx, change.ClusterUID)
+	nodes, err := e.fleetOf(ctx, change.ClusterUID, &p.From.Cluster, &p.To.Cluster)
 	return &job{fleet: nodes, change: change, plan: p}, err
 }
 

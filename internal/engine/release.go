@@ -2,10 +2,12 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"caravan/internal/cluster"
 	"caravan/internal/plan"
+	"caravan/internal/secret"
 	"caravan/internal/wire"
 )
 
@@ -43,7 +45,7 @@ func (e *Engine) Release(ctx context.Context, task wire.Task) error {
 	failures := source.Release(ctx, record.UID, names)
 	return e.update(ctx, j.change, func(u *update) error {
 		for _, name := range names {
-			if err := u.DeleteNode(ctx, cluster.NodeID(record.UID, name)); err != nil {
+			if err := errors.Join(u.DeleteNode(ctx, cluster.NodeID(record.UID, name)), u.DeleteSecret(ctx, record.UID, secret.OfNode(name))); err != nil {
 				return err
 			}
 			e.heard.Delete(cluster.NodeID(record.UID, name))

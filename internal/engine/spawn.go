@@ -4,16 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"slices"
-	"time"
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/plan"
 	"caravan/internal/provider"
 	"caravan/internal/store"
-	"caravan/internal/wait"
 	"caravan/internal/wire"
 )
 
@@ -89,55 +85,4 @@ func (j *job) register(ctx context.Context, names []string) (orders []provider.O
 		return u.announce(wire.PhaseSpawn, "acquire "+plan.Describe(j.plan.Add))
 	})
 	return orders, err
-}
-
-// AwaitAgents waits until the agents of a batch of new nodes answer, which they do only once they have enrolled.
-func (e *Engine) AwaitAgents(ctx context.Context, task wire.Task) error {
-	j, err := e.load(ctx, task.Change)
-	if err != nil {
-		return err
-	}
-	if err := j.announce(ctx, task.Phase, "wait for the agents of "+plan.Describe(j.plan.Add)); err != nil {
-		return err
-	}
-	err = parallel(ctx, batchOf(j.plan.Add, task), func(ctx context.Context, _ int, name string) error {
-		return j.failure(name, nil, j.awaitAgent(ctx, name, e.Patience.enrolment()))
-	})
-	return j.recordFailure(ctx, task.Phase, err)
-}
-
-func (f *fleet) awaitAgent(ctx context.Context, name string, limit time.Duration) (err error) {
-	revive := f.reviver(name, time.Second)
-	answered := wait.Until(ctx, limit, func() bool {
-		if err = revive(ctx); err == nil {
-			_, err = f.Agents.Inspect(ctx, f.nodes[name].Target(), protocol.InspectRequest{})
-		}
-		return !errors.Is(err, protocol.ErrUnreachable)
-	})
-	if !answered {
-		return fmt.Errorf("waited %s: %w", limit, err)
-	}
-	return err
-}
-
-// wake starts the dead agents among a cluster's nodes, or among the named ones, and gives them a moment to answer.
-func (e *Engine) wake(ctx context.Context, record store.Cluster, only []string) error {
-	f, err := e.fleetOf(ctx, record.UID)
-	if err != nil {
-		return err
-	}
-	var names []string
-	for name := range f.nodes {
-		if len(only) == 0 || slices.Contains(only, name) {
-			names = append(names, name)
-		}
-	}
-	return parallel(ctx, names, func(ctx context.Context, _ int, name string) error {
-		// A node that stays silent is for the plan to refuse.
-		_ = f.insist(ctx, name, inspectTimeout, func(protocol.Target) error {
-			_, err := f.inspect(ctx, name, protocol.InspectRequest{})
-			return err
-		})
-		return nil
-	})
 }

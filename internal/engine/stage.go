@@ -22,21 +22,25 @@ func (e *Engine) RunStage(ctx context.Context, task wire.Task) error {
 		return err
 	}
 	err = parallel(ctx, batchOf(stage.Work, task), func(ctx context.Context, _ int, work plan.Work) error {
-		steps, err := resolveFor(ctx, j.fleet, work.Node, work.Steps)
-		if err != nil {
-			return err
-		}
-		var results []protocol.Result
-		err = j.insist(ctx, work.Node, e.Patience.unreachable(), func(target protocol.Target) (err error) {
-			results, err = e.Agents.Apply(ctx, target, protocol.ApplyRequest{Change: j.change.PlanOf, Attempt: j.change.Number, Steps: steps})
-			return err
-		})
+		results, err := j.apply(ctx, work, j.change.PlanOf, j.change.Number)
 		if stage.BestEffort {
 			return nil
 		}
 		return j.failure(work.Node, results, err)
 	})
 	return j.recordFailure(ctx, task.Phase, err)
+}
+
+func (f *fleet) apply(ctx context.Context, work plan.Work, change string, attempt int) (results []protocol.Result, err error) {
+	steps, err := resolveFor(ctx, f, work.Node, work.Steps)
+	if err != nil {
+		return nil, err
+	}
+	err = f.insist(ctx, work.Node, f.Patience.unreachable(), func(target protocol.Target) (err error) {
+		results, err = f.Agents.Apply(ctx, target, protocol.ApplyRequest{Change: change, Attempt: attempt, Steps: steps})
+		return err
+	})
+	return results, err
 }
 
 // UndoStage takes back a batch of a stage's work, whether all of it was done, or some, or none.
@@ -77,6 +81,12 @@ func (j *job) undo(ctx context.Context, stage plan.Stage, work plan.Work) error 
 		results, err = j.Agents.Undo(ctx, target, request)
 		return err
 	})
+	for _, standIn := range stage.StandIns {
+		if err != nil {
+			work = standIn
+			results, err = j.apply(ctx, standIn, j.change.PlanOf+"/undo", j.change.Number)
+		}
+	}
 	return j.failure(work.Node, results, err)
 }
 

@@ -3,13 +3,26 @@ package engine
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
+	"time"
 
 	"caravan/agent/protocol"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
 	"caravan/internal/secret"
+	"caravan/internal/wait"
 )
+
+// settledSurvey gives voters a moment to finish an election, so that a plan does not take them for broken.
+func (e *Engine) settledSurvey(ctx context.Context, uid string, revision *plan.Revision, names []string) (survey plan.Survey, err error) {
+	const electionTime = 5 * time.Second
+	wait.Until(ctx, electionTime, func() bool {
+		survey, err = e.survey(ctx, uid, revision, names)
+		return err != nil || !slices.ContainsFunc(names, func(node string) bool { return revision.Layout.Nodes[node].Voter && survey.Waiting(node) })
+	})
+	return survey, err
+}
 
 // survey compares the named nodes with a revision, and has the plugin read their probes.
 func (e *Engine) survey(ctx context.Context, uid string, revision *plan.Revision, names []string) (plan.Survey, error) {
@@ -17,7 +30,7 @@ func (e *Engine) survey(ctx context.Context, uid string, revision *plan.Revision
 	if len(names) == 0 {
 		return survey, nil
 	}
-	f, err := e.fleetOf(ctx, uid)
+	f, err := e.fleetOf(ctx, uid, &revision.Cluster)
 	if err != nil {
 		return survey, err
 	}

@@ -16,7 +16,8 @@ func targetOf(from *plan.Revision, request wire.Request) (cluster.Cluster, error
 	var problems problem.List
 	nodes := from.Cluster.NodeNames()
 	for _, name := range slices.Concat(request.Remove, request.Nodes) {
-		if !slices.Contains(nodes, name) {
+		// An apply may find that the change before it has already removed the node.
+		if !slices.Contains(nodes, name) && request.Kind != wire.KindApply {
 			problems.Add("", "the cluster has no node "+problem.Quote(name), problem.Suggest(name, nodes))
 		}
 	}

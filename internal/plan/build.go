@@ -81,7 +81,10 @@ func (b *builder) gate(phase wire.Phase) {
 }
 
 func (b *builder) verify(context.Context) error {
-	if last := len(b.Stages) - 1; last >= 0 {
+	for _, node := range b.Woken {
+		b.healthy[node] = true
+	}
+	if len(b.Stages)+len(b.Woken) > 0 {
 		b.addOn(Stage{Phase: wire.PhaseVerify, Summary: "check the health of"}, b.healthyOf(b.To.Cluster.NodeNames()), b.awaitSteps)
 	}
 	return nil

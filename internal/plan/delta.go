@@ -36,7 +36,7 @@ func (r *Revision) NodeImages() map[string]string {
 }
 
 func (p *Plan) deltas() map[string]delta {
-	deltas, before := map[string]delta{}, p.From.NodeImages()
+	deltas, before, evicting := map[string]delta{}, p.From.NodeImages(), len(p.DeadVoters()) > 0
 	for node := range p.To.Cluster.Nodes() {
 		oldImage, existed := before[node.Name]
 		from, to, live := p.From.Layout.Nodes[node.Name], p.To.Layout.Nodes[node.Name], p.Live.Nodes[node.Name]
@@ -48,9 +48,12 @@ func (p *Plan) deltas() map[string]delta {
 		if newSoftware {
 			d.preflight = to.Preflight
 		}
-		restartAll := d.compareFiles(from, to, live) || newSoftware || slices.Contains(p.Restart, node.Name)
+		restartAll := d.compareFiles(from, to, live) || newSoftware || slices.Contains(p.Restart, node.Name) && !slices.Contains(p.Woken, node.Name)
 		d.compareServices(from, to, live, restartAll)
-		deltas[node.Name] = d
+		// No survivor can be spared while a voter is dead, so its restart waits for the next change.
+		if !evicting || !d.disrupts() {
+			deltas[node.Name] = d
+		}
 	}
 	return deltas
 }

@@ -3,8 +3,10 @@ package plan
 import (
 	"context"
 	"slices"
+	"strconv"
 
 	"caravan/agent/protocol"
+	"caravan/internal/plugin"
 	"caravan/internal/wire"
 )
 
@@ -73,13 +75,29 @@ func (b *builder) join(ctx context.Context, node string, waiting []string) (bool
 		b.addOn(Stage{Phase: wire.PhaseJoin, Summary: "start", Admits: []string{node}}, []string{node}, b.launchSteps)
 	}
 	for _, step := range steps {
-		b.add(Stage{Phase: wire.PhaseJoin, Summary: step.Summary, Work: b.translate(step), Membership: step.Run != nil, Admits: []string{node}})
+		b.add(Stage{
+			Phase: wire.PhaseJoin, Summary: step.Summary, Work: b.translate(step), Admits: []string{node},
+			Membership: step.Run != nil, StandIns: b.standIns(step, call.Healthy),
+		})
 	}
 	b.admit(node)
 	if voter && len(waiting) > 0 {
 		b.gate(wire.PhaseJoin)
 	}
 	return true, nil
+}
+
+// standIns lets other voters run an undo that one member ran about another, if it is safe to repeat.
+func (b *builder) standIns(step plugin.Step, healthy []string) (standIns []Work) {
+	if step.Run == nil || step.Run.Undo == nil || !step.Run.Undo.Repeatable || !slices.Contains(healthy, step.Node) {
+		return nil
+	}
+	for _, node := range keep(without(healthy, step.Node), func(node string) bool { return b.state(node).Voter }) {
+		work := b.translate(plugin.Step{Summary: "undo: " + step.Summary, Node: node, Run: &protocol.Action{Command: *step.Run.Undo}})
+		work[0].Steps[0].ID = strconv.Itoa(len(b.Stages))
+		standIns = append(standIns, work...)
+	}
+	return standIns
 }
 
 func (b *builder) admit(nodes ...string) {

@@ -34,7 +34,9 @@ type Plan struct {
 	Add     []string `json:"add,omitempty"`
 	Remove  []string `json:"remove,omitempty"`
 	Restart []string `json:"restart,omitempty"`
-	Live    Survey   `json:"live"`
+	// Woken nodes were down until this change started them, which counts as their restart.
+	Woken []string `json:"woken,omitempty"`
+	Live  Survey   `json:"live"`
 	// Then is what remains to be asked for once dead voters are out.
 	Then *wire.Request `json:"then,omitempty"`
 
@@ -52,6 +54,8 @@ type Stage struct {
 	BestEffort bool `json:"best_effort,omitempty"`
 	// Membership work changes who belongs to the software's cluster, so it is undone even on a node that goes.
 	Membership bool `json:"membership,omitempty"`
+	// StandIns can each undo the stage, should its own node be gone.
+	StandIns []Work `json:"stand_ins,omitempty"`
 	// Admits lists the nodes that may be members from this stage on. Expels lists those that are out after it.
 	Admits []string `json:"admits,omitempty"`
 	Expels []string `json:"expels,omitempty"`

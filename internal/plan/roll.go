@@ -30,6 +30,11 @@ func (b *builder) roll(context.Context) error {
 			}
 			b.gate(wire.PhaseRoll)
 		}
+		if !b.healthy[batch[0]] {
+			if err := b.refuseBlindRestart(batch); err != nil {
+				return err
+			}
+		}
 		if upgrade.NoReturn == plugin.FirstNode && i == 0 || upgrade.NoReturn == plugin.LastNode && i == len(batches)-1 {
 			// All but the start itself can still be undone.
 			stage.Summary = "stop and update"

@@ -58,6 +58,16 @@ func (b *builder) quorumToRestart(node string) (*Quorum, error) {
 	return nil, problem.New(fmt.Sprintf("restarting %s would lose the quorum: %s", node, b.tally()), b.repairAdvice())
 }
 
+// refuseBlindRestart keeps a new revision from stopping several voters that are unready only for want of a leader.
+func (b *builder) refuseBlindRestart(broken []string) error {
+	waiting := keep(broken, func(node string) bool { return b.state(node).Voter && b.Live.Waiting(node) })
+	if len(waiting) < 2 || !b.Revises() {
+		return nil
+	}
+	return problem.New("restarting members that are running but not ready would put the quorum at risk: "+b.tally(),
+		"wait for them, or run `caravan cluster restart "+b.To.Cluster.Name+"` first")
+}
+
 func (b *builder) quorumToRemove(node string) error {
 	rest := without(b.voters(), node)
 	if len(b.healthyOf(rest)) >= Majority(len(rest)) {
@@ -77,5 +87,5 @@ func (b *builder) tally() string {
 }
 
 func (b *builder) repairAdvice() string {
-	return fmt.Sprintf("first bring the node back with `caravan cluster restart %[1]s --node NODE`, or run `caravan cluster replace %[1]s NODE`", b.To.Cluster.Name)
+	return fmt.Sprintf("first bring back what is down with `caravan cluster restart %[1]s --node NODE`, or replace all of it with `caravan cluster replace %[1]s NODE...`", b.To.Cluster.Name)
 }

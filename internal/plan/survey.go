@@ -36,6 +36,13 @@ func (s Survey) Healthy(node string) bool {
 // Reachable reports whether a node's agent answers.
 func (s Survey) Reachable(node string) bool { return s.Nodes[node].Unreachable == "" }
 
+// Waiting reports whether a node's services run as they should and are still not ready, as during an election.
+func (s Survey) Waiting(node string) bool {
+	report := s.Nodes[node]
+	running := !slices.ContainsFunc(slices.Collect(maps.Values(report.Services)), func(service protocol.ServiceStatus) bool { return service.PID == 0 })
+	return report.Unready != "" && running && len(report.Drift()) == 0
+}
+
 // Drift names all that differs from the revision.
 func (r Report) Drift() []string {
 	drift := slices.Sorted(maps.Keys(r.DriftedFiles))

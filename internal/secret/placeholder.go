@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"caravan/internal/cluster"
 )
 
 // Opening starts every placeholder.
@@ -48,6 +50,18 @@ var (
 
 // IsSensitive reports whether a setting's name suggests that its value is a secret.
 func IsSensitive(name string) bool { return sensitive.MatchString(name) }
+
+// sensitiveValues leaves out values as short as "true", which are switches rather than secrets.
+func sensitiveValues(configs cluster.Configs) (values []string) {
+	for _, settings := range configs {
+		for name, value := range settings {
+			if IsSensitive(name) && len(value.Text()) > len("false") {
+				values = append(values, value.Text())
+			}
+		}
+	}
+	return values
+}
 
 // Mask hides the placeholders in a config file or its diff, and the values of settings with sensitive names.
 func Mask(text string) string {

@@ -31,12 +31,22 @@ type Vault struct {
 	scope  string
 	mu     sync.Mutex
 	known  map[string]string
+	// given holds the values of the user's own sensitive settings.
+	given []string
 }
 
 // Open reads the secrets of a scope, which is a cluster's UID.
-func Open(ctx context.Context, keeper Keeper, scope string) (*Vault, error) {
+// Redact also hides the sensitive settings of the definitions.
+func Open(ctx context.Context, keeper Keeper, scope string, definitions ...*cluster.Cluster) (*Vault, error) {
 	known, err := keeper.Secrets(ctx, scope)
-	return &Vault{keeper: keeper, scope: scope, known: known}, err
+	vault := &Vault{keeper: keeper, scope: scope, known: known}
+	for _, definition := range definitions {
+		vault.given = append(vault.given, sensitiveValues(definition.ClusterConfigs)...)
+		for _, group := range definition.NodeGroups {
+			vault.given = append(vault.given, sensitiveValues(group.NodeConfigs)...)
+		}
+	}
+	return vault, err
 }
 
 // Resolve returns a copy of a value with the placeholders in all its strings filled in for a node.
@@ -105,7 +115,7 @@ func (v *Vault) certificate(ctx context.Context, node cluster.Instance, holder s
 			addresses = append(addresses, address)
 		}
 	}
-	return v.ensurePair(ctx, "tls/"+holder+"/"+name, func() (pki.Pair, error) {
+	return v.ensurePair(ctx, certificateName(holder, name), func() (pki.Pair, error) {
 		authority, err := pki.LoadAuthority(ca)
 		if err != nil {
 			return pki.Pair{}, err
@@ -113,6 +123,11 @@ func (v *Vault) certificate(ctx context.Context, node cluster.Instance, holder s
 		return authority.Issue(name, addresses...)
 	})
 }
+
+func certificateName(holder, name string) string { return "tls/" + holder + "/" + name }
+
+// OfNode names the secret that belongs to one node, and goes with it.
+func OfNode(node string) string { return certificateName("node", node) }
 
 func (v *Vault) ensurePair(ctx context.Context, name string, issue func() (pki.Pair, error)) (pair pki.Pair, err error) {
 	encoded, err := v.ensure(ctx, name, func() (string, error) {
@@ -148,6 +163,9 @@ func (v *Vault) Redact(text string) string {
 		if name, ok := strings.CutPrefix(name, passwordPrefix); ok {
 			text = strings.NewReplacer(value, Masked, digest(name, value), Masked).Replace(text)
 		}
+	}
+	for _, value := range v.given {
+		text = strings.ReplaceAll(text, value, Masked)
 	}
 	return privateKey.ReplaceAllString(text, Masked)
 }

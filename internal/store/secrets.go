@@ -36,6 +36,11 @@ func (q Queries) Secrets(ctx context.Context, scope string) (map[string]string, 
 	return secrets, err
 }
 
+// DeleteSecret deletes a secret, if it is there.
+func (q Queries) DeleteSecret(ctx context.Context, scope, name string) error {
+	return q.exec(ctx, `DELETE FROM secrets WHERE scope = $1 AND name = $2`, scope, name)
+}
+
 // KeepSecret implements secret.Keeper.
 func (q Queries) KeepSecret(ctx context.Context, scope, name, value string) (string, error) {
 	err := q.exec(ctx, `INSERT INTO secrets (scope, name, sealed) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,

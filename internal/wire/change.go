@@ -43,8 +43,9 @@ type Change struct {
 	Warnings []string     `json:"warnings,omitempty"`
 	// Leftovers lists what the change could neither finish nor undo.
 	Leftovers []Leftover `json:"leftovers,omitempty"`
-	// Next is the number of the change that carries this one's request on.
-	Next int `json:"next,omitempty"`
+	// Next is the number of the change that carries this one's request on, and Previous that of the one that began it.
+	Next     int `json:"next,omitempty"`
+	Previous int `json:"previous,omitempty"`
 
 	CreatedAt  time.Time `json:"created_at"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`

@@ -4,13 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math"
 	"os"
 	"time"
 
 	"caravan/agent/protocol"
 	"caravan/internal/durable"
 	"caravan/internal/proc"
-	"caravan/internal/wait"
 )
 
 // Process is a running process group, started by this agent or by an earlier one.
@@ -91,8 +91,7 @@ func (h Host) adopt(record string) (process *Process, recorded bool) {
 	}
 	exited := make(chan string, 1)
 	go func() {
-		for !wait.Until(context.Background(), time.Hour, func() bool { return !id.Alive() }) {
-		}
+		id.AwaitExit(math.MaxInt64)
 		exited <- "exit status unknown"
 	}()
 	return &Process{ID: id, Exited: exited}, true

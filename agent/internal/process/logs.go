@@ -40,7 +40,7 @@ func (h Host) TrimLogs() {
 
 // trim works in place, because the writer holds the file open for appending and may outlive the agent.
 func trim(path string) {
-	if info, err := os.Stat(path); err != nil || info.Size() <= maxLogBytes {
+	if LogSize(path) <= maxLogBytes {
 		return
 	}
 	end := tail(path, keptLogBytes)
@@ -48,6 +48,14 @@ func trim(path string) {
 		_, _ = file.WriteString(end)
 		_ = file.Close()
 	}
+}
+
+// LogSize is 0 for a log that does not exist.
+func LogSize(path string) int64 {
+	if info, err := os.Stat(path); err == nil {
+		return info.Size()
+	}
+	return 0
 }
 
 func tail(path string, size int64) string {
@@ -62,8 +70,13 @@ func tail(path string, size int64) string {
 }
 
 // LastLines returns the end of a log.
-func LastLines(path string, count int) string {
-	text := strings.TrimRight(tail(path, keptLogBytes), "\n")
+// It looks no further back than a size that the log once had, unless the log has been cut since.
+func LastLines(path string, count int, since int64) string {
+	fresh := LogSize(path) - since
+	if fresh < 0 || fresh > keptLogBytes {
+		fresh = keptLogBytes
+	}
+	text := strings.TrimRight(tail(path, fresh), "\n")
 	lines := strings.Split(text, "\n")
 	return strings.Join(lines[max(0, len(lines)-max(count, 0)):], "\n")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"caravan/agent/internal/process"
 	"caravan/agent/protocol"
 	"caravan/internal/wait"
 )
@@ -49,6 +50,15 @@ func (s *Supervisor) check(ctx context.Context, u *unit, probe *protocol.Probe) 
 	}
 	_, err := s.host.Probe(ctx, *probe)
 	return err
+}
+
+// RecentOutput returns the last lines that a service has written since it was started, without those of its predecessor.
+func (s *Supervisor) RecentOutput(name string, lines int) string {
+	var since int64
+	if u := s.snapshot()[name]; u != nil {
+		since = u.logStart
+	}
+	return process.LastLines(s.host.LogPath(name), lines, since)
 }
 
 // Await waits until a service passes its probe. It gives up early on one that keeps exiting.

@@ -22,6 +22,8 @@ const (
 // unit is one supervised service.
 type unit struct {
 	definition protocol.Service
+	// logStart is where the output of this definition begins in the service's log.
+	logStart int64
 	// abandon ends the supervision, and returns once no new process can be started.
 	abandon func()
 
@@ -38,7 +40,7 @@ type unitState struct {
 func (s *Supervisor) launch(definition protocol.Service) *unit {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
-	u := &unit{definition: definition, abandon: func() { cancel(); <-done }}
+	u := &unit{definition: definition, logStart: process.LogSize(s.host.LogPath(definition.Name)), abandon: func() { cancel(); <-done }}
 	go func() {
 		defer close(done)
 		s.supervise(ctx, u)

@@ -103,7 +103,7 @@ func (e *Executor) act(ctx context.Context, step protocol.Step) (outcome process
 
 func (e *Executor) await(ctx context.Context, await protocol.Await) (outcome process.Outcome) {
 	if outcome.Err = e.Services.Await(ctx, await); outcome.Err != nil {
-		outcome.Output = process.LastLines(e.Host.LogPath(await.Service), logLinesOnFailure)
+		outcome.Output = e.Services.RecentOutput(await.Service, logLinesOnFailure)
 	}
 	return outcome
 }

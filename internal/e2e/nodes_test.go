@@ -1,0 +1,129 @@
+package e2e
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/durable"
+	"caravan/internal/home"
+	"caravan/internal/plugin"
+	"caravan/internal/proc"
+	"caravan/internal/provider/local"
+	"caravan/internal/testkit"
+	"caravan/internal/wire"
+)
+
+func processesOf(uid string) (processes []proc.ID) {
+	for node, found := range proc.Marked(protocol.NodeIDVariable) {
+		if strings.HasSuffix(node, "."+uid) {
+			processes = append(processes, found...)
+		}
+	}
+	return processes
+}
+
+func kill(t testing.TB, processes ...proc.ID) {
+	for _, process := range processes {
+		process.Signal(syscall.SIGKILL)
+	}
+	for _, process := range processes {
+		require.True(t, process.AwaitExit(time.Minute))
+	}
+}
+
+func (p *plane) nodeRoot(uid, node string) string {
+	return filepath.Join(p.home.Path(home.NodesDir), uid, node)
+}
+
+// recorded returns the process that a node has on record under a name.
+func (p *plane) recorded(uid, node, name string) (id proc.ID) {
+	testkit.Await(p.t, name+" runs on "+node, func() bool {
+		id, _ = durable.ReadJSON[proc.ID](filepath.Join(p.nodeRoot(uid, node), local.StateDir, protocol.ProcessDir, name))
+		return id.Alive()
+	})
+	return id
+}
+
+// switchOff kills all of a node's processes. It freezes them first, so that none starts another.
+func (p *plane) switchOff(uid, node string) {
+	processes := proc.Marked(protocol.NodeIDVariable)[cluster.NodeID(uid, node)]
+	require.NotEmpty(p.t, processes)
+	agent := p.recorded(uid, node, protocol.AgentRecord)
+	agent.Signal(syscall.SIGSTOP)
+	kill(p.t, slices.DeleteFunc(processes, func(id proc.ID) bool { return id == agent })...)
+	kill(p.t, agent)
+}
+
+// requireNodes checks that a cluster has exactly these nodes, as keys, as directories and as processes.
+func (p *plane) requireNodes(uid string, want ...string) {
+	p.t.Helper()
+	records, err := p.store().Nodes(p.t.Context(), uid)
+	require.NoError(p.t, err)
+	require.ElementsMatch(p.t, want, slices.Collect(maps.Keys(records)), "keys")
+	var directories, running []string
+	entries, _ := os.ReadDir(p.nodeRoot(uid, ""))
+	for _, entry := range entries {
+		directories = append(directories, entry.Name())
+	}
+	require.ElementsMatch(p.t, want, directories, "directories")
+	for id := range proc.Marked(protocol.NodeIDVariable) {
+		if node, ours := strings.CutSuffix(id, "."+uid); ours {
+			running = append(running, node)
+		}
+	}
+	require.ElementsMatch(p.t, want, running, "processes")
+	if len(want) == 0 {
+		assert.NoDirExists(p.t, p.nodeRoot(uid, ""))
+	}
+}
+
+// requireHealthy checks that a cluster is Active and green with so many nodes, and has nothing beside them.
+func (p *plane) requireHealthy(name string, nodes int) wire.ClusterView {
+	p.t.Helper()
+	view := p.show(name)
+	require.Equal(p.t, wire.StatusActive, view.Status, view.StatusDescription)
+	testkit.Await(p.t, name+" is green", func() bool {
+		view = p.show(name)
+		return view.Health.Status == plugin.Green
+	})
+	require.Len(p.t, view.NodeNames(), nodes)
+	p.requireNodes(view.UID, view.NodeNames()...)
+	return view
+}
+
+// servicePIDs maps each node to the process of its one service.
+func servicePIDs(view wire.ClusterView) map[string]int {
+	pids := map[string]int{}
+	for _, node := range view.Health.Nodes {
+		for _, service := range node.Services {
+			pids[node.Name] = service.PID
+		}
+	}
+	return pids
+}
+
+// followers lists the nodes that do not lead.
+func followers(view wire.ClusterView) []string {
+	return slices.DeleteFunc(view.NodeNames(), func(node string) bool { return node == view.Health.Leader })
+}
+
+// messages lists the lines of a change's log that start with a prefix.
+func messages(change wire.ChangeProgress, prefix string) (rest []string) {
+	for _, line := range change.Progress {
+		if text, ok := strings.CutPrefix(line.Message, prefix); ok {
+			rest = append(rest, text)
+		}
+	}
+	return rest
+}
