@@ -86,6 +86,7 @@ func (a *app) ask(ctx context.Context, question string) (string, error) {
 	case line := <-lines:
 		return line, nil
 	case <-ctx.Done():
+		a.note("")
 		return "", ctx.Err()
 	}
 }
@@ -104,18 +105,4 @@ func (a *app) confirm(ctx context.Context, what string) error {
 
 func yesFlag(command *cobra.Command, yes *bool) {
 	command.Flags().BoolVarP(yes, "yes", "y", false, "do not ask before removing nodes or data")
-}
-
-// completing makes a command's first argument complete to the names in a list of the API.
-func (a *app) completing(route string, command *cobra.Command) *cobra.Command {
-	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-		if len(args) == 0 {
-			items, _ := call[[]struct{ Name string }](command.Context(), a, http.MethodGet, route, nil)
-			for _, item := range items {
-				names = append(names, item.Name)
-			}
-		}
-		return names, cobra.ShellCompDirectiveNoFileComp
-	}
-	return command
 }

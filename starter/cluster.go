@@ -17,10 +17,10 @@ import (
 func (a *app) clusterCommand() *cobra.Command {
 	return group("cluster", "Look at and change clusters",
 		a.clusterListCommand(), a.clusterShowCommand(), a.clusterExportCommand(), a.clusterHistoryCommand(), a.clusterWaitCommand(),
-		a.clusterScaleCommand(), a.clusterRestartCommand(),
-		a.changing("replace NAME NODE...", "Replace nodes, dead or alive, with new ones", cobra.MinimumNArgs(2), func(args []string) (wire.Request, error) {
+		a.clusterScaleCommand(), a.clusterRestartCommand(), a.clusterConvertCommand(),
+		a.completingThen(a.nodeNames, a.changing("replace NAME NODE...", "Replace nodes, dead or alive, with new ones", cobra.MinimumNArgs(2), func(args []string) (wire.Request, error) {
 			return wire.Request{Kind: wire.KindReplace, Remove: args[1:]}, nil
-		}),
+		})),
 		a.changing("delete NAME", "Delete a cluster with its nodes and their data", cobra.ExactArgs(1), kind(wire.KindDelete)),
 		a.clusterLogsCommand(), a.clusterExecCommand(), a.clusterCredentialsCommand(),
 	)
@@ -47,7 +47,7 @@ func (a *app) clusterScaleCommand() *cobra.Command {
 		return wire.Request{Kind: wire.KindScale, Counts: counts, Remove: remove}, err
 	})
 	command.Flags().StringSliceVar(&remove, "remove", nil, "a node that must go; may be repeated")
-	return command
+	return a.completingThen(a.groupCounts, a.completingNodes("remove", command))
 }
 
 func parseCounts(pairs []string) (map[string]int, error) {
@@ -72,7 +72,7 @@ func (a *app) clusterRestartCommand() *cobra.Command {
 		return wire.Request{Kind: wire.KindRestart, Nodes: nodes}, nil
 	})
 	command.Flags().StringSliceVar(&nodes, "node", nil, "restart only this node; may be repeated")
-	return command
+	return a.completingNodes("node", command)
 }
 
 func (a *app) clusterWaitCommand() *cobra.Command {

@@ -43,7 +43,7 @@ func (a *app) clusterLogsCommand() *cobra.Command {
 	})
 	command.Flags().StringVar(&node, "node", "", "only this node")
 	command.Flags().IntVarP(&lines, "lines", "n", 50, "lines of each log")
-	return command
+	return a.completingNodes("node", command)
 }
 
 func (a *app) clusterExecCommand() *cobra.Command {
@@ -69,7 +69,7 @@ func (a *app) clusterExecCommand() *cobra.Command {
 	})
 	command.Flags().StringVar(&request.Node, "node", "", "the node; by default the first that answers")
 	command.Flags().BoolVarP(&stdin, "stdin", "i", false, "read standard input to its end, and pass it on")
-	return a.completing("/clusters", command)
+	return a.completing("/clusters", a.completingNodes("node", command))
 }
 
 // relay passes a program's output through untouched, as ssh would.

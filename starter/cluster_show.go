@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -102,8 +103,12 @@ func (a *app) clusterHistoryCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return showList(a, changes, newTable("CHANGE", "WHEN", "WHO", "REQUEST", "RESULT", "REVISION", "REASON"), func(c wire.Change) []any {
-			return []any{c.Number, c.CreatedAt, c.Actor, c.Summary, c.State, c.ToRevision, wire.Abridge(c.Reason(), 100)}
+		return showList(a, changes, newTable("CHANGE", "WHEN", "WHO", "REQUEST", "RESULT", "REVISION", "DETAIL"), func(c wire.Change) []any {
+			var fields []string
+			for _, field := range c.Fields {
+				fields = append(fields, describeField(field))
+			}
+			return []any{c.Number, c.CreatedAt, c.Actor, c.Summary, c.State, c.ToRevision, wire.Abridge(cmp.Or(c.Reason(), strings.Join(fields, "; ")), 100)}
 		})
 	})
 }

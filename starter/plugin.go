@@ -2,10 +2,12 @@ package starter
 
 import (
 	"context"
+	"net/http"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"caravan/internal/client"
 	"caravan/internal/plugin"
 	"caravan/internal/wire"
 )
@@ -27,6 +29,13 @@ func (a *app) pluginCommand() *cobra.Command {
 				return err
 			}
 			return a.show(description, func() { a.sayPlugin(description) })
+		})),
+		a.completing("/plugins", a.command("check NAME", "Run the conformance suite on a plugin; no node is started", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
+			checks, err := call[[]plugin.Check](ctx, a, http.MethodPost, client.Path("/plugins/%s/check", args[0]), nil)
+			if err != nil {
+				return err
+			}
+			return a.showChecks(checks)
 		})),
 	)
 }

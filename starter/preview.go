@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"caravan/internal/cluster"
 	"caravan/internal/wire"
 )
 
@@ -19,7 +20,7 @@ func describePreview(preview *wire.Preview) string {
 		fmt.Fprintf(&text, "Cluster %s would change from revision %d.\n", preview.Cluster, preview.Revision)
 	}
 	for _, field := range preview.Fields {
-		fmt.Fprintf(&text, "  %s: %s -> %s\n", field.Path, cmp.Or(field.From, "unset"), cmp.Or(field.To, "unset"))
+		fmt.Fprintf(&text, "  %s\n", describeField(field))
 	}
 	if len(preview.Nodes) > 0 {
 		text.WriteString("\nNodes:\n")
@@ -46,10 +47,16 @@ func describePreview(preview *wire.Preview) string {
 	return strings.TrimSuffix(text.String(), "\n")
 }
 
+func describeField(field cluster.FieldChange) string {
+	return fmt.Sprintf("%s: %s -> %s", field.Path, cmp.Or(field.From, "unset"), cmp.Or(field.To, "unset"))
+}
+
 func describeNode(text *strings.Builder, node wire.NodePreview) {
 	marks := map[string]string{wire.ActionAdd: "+", wire.ActionRemove: "-", wire.ActionUpdate: "~", wire.ActionRestart: "~"}
 	fmt.Fprintf(text, "  %s %s (%s)\n", marks[node.Action], node.Name, node.Action)
-	if node.Image != "" {
+	if node.OldImage != "" {
+		fmt.Fprintf(text, "      image %s -> %s\n", node.OldImage, node.Image)
+	} else if node.Image != "" {
 		fmt.Fprintf(text, "      image %s\n", node.Image)
 	}
 	for _, disk := range node.Disks {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -33,7 +34,7 @@ func (a *app) showStatus(ctx context.Context) error {
 		status.TokenFile = h.Path(home.TokenFile)
 	}
 	return a.show(status, func() {
-		a.say("Caravan %s is up, as process %d.\n%s", status.Version, status.PID, indent((&table{
+		a.say("Caravan is up, as process %d (version: %s).\n%s", status.PID, status.Version, indent((&table{
 			{"API", status.APIURL}, {"Web UI", status.UIURL}, {"Temporal", status.TemporalAddress}, {"Token file", status.TokenFile},
 		}).String(), "  "))
 	})
@@ -45,16 +46,17 @@ func (a *app) doctorCommand() *cobra.Command {
 		if h, err := localHome(); err == nil {
 			checks = examineMachine(h)
 		}
-		checks = append(checks, a.examineControlPlane(ctx)...)
-		var verdict error
-		err := showList(a, checks, newTable("CHECK", "STATUS", "DETAIL"), func(c plugin.Check) []any { return []any{c.Name, c.Status, c.Detail} })
-		for _, check := range checks {
-			if check.Status == plugin.Red {
-				verdict = exitStatus(exitFailed)
-			}
-		}
-		return errors.Join(err, verdict)
+		return a.showChecks(append(checks, a.examineControlPlane(ctx)...))
 	})
+}
+
+// showChecks fails the command if any check is red.
+func (a *app) showChecks(checks []plugin.Check) error {
+	err := showList(a, checks, newTable("CHECK", "STATUS", "DETAIL"), func(c plugin.Check) []any { return []any{c.Name, c.Status, c.Detail} })
+	if err == nil && slices.ContainsFunc(checks, func(c plugin.Check) bool { return c.Status == plugin.Red }) {
+		return exitStatus(exitFailed)
+	}
+	return err
 }
 
 func checkOf(name, detail string, err error) plugin.Check {

@@ -18,6 +18,7 @@ import (
 	"caravan/internal/image"
 	"caravan/internal/plugin"
 	"caravan/internal/plugin/builtin"
+	"caravan/internal/plugin/external"
 	"caravan/internal/provider"
 	"caravan/internal/provider/local"
 	"caravan/internal/secret"
@@ -52,10 +53,10 @@ func assemble(ctx context.Context, h home.Home, ports home.Ports) (*controlPlane
 	}
 	plane.engine = &engine.Engine{
 		Store:     records,
-		Plugins:   plugin.NewRegistry(nil, builtin.All()...),
+		Plugins:   plugin.NewRegistry(&external.Directory{Path: h.Path(home.PluginsDir)}, builtin.All()...),
 		Providers: map[string]provider.Provider{provider.Default: plane.local},
 	}
-	if err := errors.Join(plane.trustAgents(ctx), plane.admitOwner(ctx), plane.images.DiscardUploads()); err != nil {
+	if err := errors.Join(plane.trustAgents(ctx), plane.admitOwner(ctx), plane.images.DiscardUploads(), os.MkdirAll(h.Path(home.PluginsDir), 0o700)); err != nil {
 		return nil, errors.Join(err, records.Close())
 	}
 	return plane, nil

@@ -71,6 +71,7 @@ func (c *controlPlane) serve(ctx context.Context) error {
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
+		fmt.Fprintln(os.Stderr, "Caravan is going down. Its clusters keep running.")
 	}
 	return err
 }

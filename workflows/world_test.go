@@ -39,6 +39,10 @@ type fakeNode struct {
 
 func (w *world) Has(context.Context, plugin.Need) bool { return true }
 
+func (w *world) Hosts(context.Context) ([]provider.Host, error) {
+	return []provider.Host{{Name: "memory", Shared: true}}, nil
+}
+
 func (w *world) Acquire(_ context.Context, order provider.Order) (provider.Machine, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

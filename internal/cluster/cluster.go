@@ -20,6 +20,7 @@ type Cluster struct {
 	DefaultImage     string      `json:"default_image,omitempty"`
 	IsProtected      bool        `json:"is_protected,omitempty"`
 	RollingBatchSize int         `json:"rolling_batch_size,omitempty"`
+	FailureDomain    string      `json:"failure_domain,omitempty"`
 	ClusterConfigs   Configs     `json:"cluster_configs,omitempty"`
 	NodeGroups       []NodeGroup `json:"node_groups" file:"required"`
 	Extra            Extra       `json:"extra,omitempty"`
@@ -45,6 +46,8 @@ type Instance struct {
 	// Number is unique in the cluster and never reused.
 	Number int    `json:"number"`
 	IP     string `json:"ip"`
+	// Host is the provider's name for the machine.
+	Host string `json:"host,omitempty"`
 	// Root is the directory on the node that holds its files and data.
 	Root string `json:"root"`
 	// Credentials names the node's key. It is never the secret itself.

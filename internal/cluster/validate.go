@@ -34,6 +34,9 @@ func (c *Cluster) Validate() problem.List {
 	if size := len(document.ValueOf(c)); size > maxEncoded {
 		problems.Add("", fmt.Sprintf("the cluster takes %d KiB, over the limit of %d KiB", size>>10, maxEncoded>>10), "move large data into an image")
 	}
+	if c.FailureDomain != "" {
+		CheckName(&problems, "failure_domain", c.FailureDomain)
+	}
 	if c.RollingBatchSize < 0 || c.RollingBatchSize > MaxNodes {
 		problems.Add("rolling_batch_size", fmt.Sprintf("%d is out of range", c.RollingBatchSize), fmt.Sprintf("use 1 to %d", MaxNodes))
 	}

@@ -68,17 +68,19 @@ func TestUnreadableFilesAreRefused(t *testing.T) {
 		bomb += fmt.Sprintf("a%d: &a%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
 	for want, text := range map[string]string{
-		"aliases are expanded":       bomb,
-		"nested more than 32":        "a: &a [*a]",
-		"larger than 8 MiB":          strings.Repeat("#", document.MaxBytes+1),
-		"f.json:2: this is not UTF":  "a: b\nc: caf\xe9",
-		"f.json:2: not valid JSON":   "{\"name\": \"a\",\n\"count\" 3}",
-		"the file ends too early":    `{"name": [`,
-		"f.json:2: not valid YAML: ": "a:\n\tb: c",
+		"aliases are expanded":      bomb,
+		"nested more than 32":       "a: &a [*a]",
+		"larger than 8 MiB":         strings.Repeat("#", document.MaxBytes+1),
+		"f.json:2: this is not UTF": "a: b\nc: caf\xe9",
+		"f.json:2: not valid JSON":  "{\"name\": \"a\",\n\"count\" 3}",
+		"the file ends too early":   `{"name": [`,
+		"f.json:1: not valid JSON":  "// note\n{\"a\": 1,\n\"b\": 2}",
 	} {
 		_, err := read("f.json", text)
 		assert.ErrorContains(t, err, want)
 	}
+	_, err := read("f.yaml", "name:\u00a0a\ncount: 1\n")
+	assert.ErrorContains(t, err, "replace the no-break space on line 1")
 }
 
 func TestWrittenYAMLReadsBack(t *testing.T) {

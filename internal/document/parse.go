@@ -54,14 +54,19 @@ func Parse(file File) ([]*Document, error) {
 }
 
 func parseText(file File, text string) ([]*yaml.Node, error) {
-	if start := strings.TrimSpace(text); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {
-		return parseYAML(file, text)
+	start := strings.TrimSpace(text)
+	looksLikeJSON := strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")
+	calledJSON := strings.HasSuffix(strings.ToLower(file.Name), ".json")
+	if looksLikeJSON {
+		if roots, err := parseJSON(file, text); err == nil || calledJSON {
+			return roots, err
+		}
 	}
-	roots, jsonErr := parseJSON(file, text)
-	if jsonErr == nil || strings.HasSuffix(strings.ToLower(file.Name), ".json") {
-		return roots, jsonErr
+	roots, err := parseYAML(file, text)
+	if err != nil && calledJSON {
+		return parseJSON(file, text)
 	}
-	return parseYAML(file, text)
+	return roots, err
 }
 
 var yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
@@ -81,7 +86,11 @@ func parseYAML(file File, text string) ([]*yaml.Node, error) {
 				line, _ = strconv.Atoi(match[1])
 				cause = match[2]
 			}
-			return nil, file.Problem(line, "not valid YAML: "+cause, "check the quotes, and indent with spaces")
+			fix := "check the quotes, and indent with spaces"
+			if before, _, found := strings.Cut(text, "\u00a0"); found {
+				fix = fmt.Sprintf("replace the no-break space on line %d with a plain one", 1+strings.Count(before, "\n"))
+			}
+			return nil, file.Problem(max(line, 1), "not valid YAML: "+cause, fix)
 		}
 		roots = append(roots, node.Content...)
 	}

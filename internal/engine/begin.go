@@ -62,7 +62,7 @@ func (e *Engine) freeze(ctx context.Context, change store.Change) error {
 			u.change.PlanOf = record.Stuck
 			return u.log(wire.PhaseValidate, "take up "+record.Stuck)
 		}
-		u.change.PlanOf = change.ID
+		u.change.PlanOf, u.change.Fields = change.ID, p.Fields()
 		u.cluster.Ordinals, u.cluster.Provider = record.Ordinals, cmp.Or(p.To.Cluster.Provider, record.Provider)
 		if change.Kind != wire.KindDelete {
 			if err := errors.Join(u.SetImageUses(ctx, record.UID, p.From.Images, p.To.Images), u.saveDraft(p.To, nil)); err != nil {
@@ -74,7 +74,7 @@ func (e *Engine) freeze(ctx context.Context, change store.Change) error {
 }
 
 func describePlan(p *plan.Plan) string {
-	return fmt.Sprintf("planned: %s to add, %d to remove, %s", wire.Plural(len(p.Add), "node"), len(p.Remove)+len(p.Stale), wire.Plural(len(p.Stages), "step"))
+	return fmt.Sprintf("planned: %s to add, %d to remove", wire.Plural(len(p.Add), "node"), len(p.Remove)+len(p.Stale))
 }
 
 func (e *Engine) outline(ctx context.Context, id string) (wire.Outline, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"caravan/internal/cluster"
+	"caravan/internal/placement"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
@@ -77,7 +78,7 @@ func (e *Engine) draftConvergence(ctx context.Context, record *store.Cluster, p 
 		}
 	}
 	record.Ordinals = ordinals
-	return p, p.Build(ctx, hooks)
+	return p, e.placeAndBuild(ctx, p, hooks)
 }
 
 // draftSequel plans the second change as if the first had succeeded, so that neither begins unless both are sound.
@@ -88,7 +89,18 @@ func (e *Engine) draftSequel(ctx context.Context, record *store.Cluster, first *
 		return nil, err
 	}
 	p.Assign(record.UID, maps.Clone(record.Ordinals), first.Then.Remove)
-	return p, p.Build(ctx, hooks)
+	return p, e.placeAndBuild(ctx, p, hooks)
+}
+
+func (e *Engine) placeAndBuild(ctx context.Context, p *plan.Plan, hooks plugin.Hooks) error {
+	hosts, err := e.Providers[p.To.Cluster.Provider].Hosts(ctx)
+	if err != nil {
+		return err
+	}
+	if p.Notices, err = placement.Place(&p.To.Cluster, hosts); err != nil {
+		return err
+	}
+	return p.Build(ctx, hooks)
 }
 
 // aim sets a plan's target.

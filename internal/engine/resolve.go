@@ -29,7 +29,7 @@ type resolver struct {
 // resolve runs validate_cluster and update_infra, and returns a revision that lacks only its nodes.
 func (e *Engine) resolve(ctx context.Context, project string, from *plan.Revision, spec cluster.Cluster) (_ plan.Revision, _ plugin.Hooks, err error) {
 	r := &resolver{from: from, problems: spec.Validate(), to: plan.Revision{
-		Number: from.Number + 1, Spec: spec, Cluster: spec.Clone(), Images: map[string]string{}, Flavors: map[string]cluster.Flavor{},
+		Number: from.Number + 1, Spec: spec.Clone(), Cluster: spec.Clone(), Images: map[string]string{}, Flavors: map[string]cluster.Flavor{},
 	}}
 	r.to.Cluster.Provider = cmp.Or(spec.Provider, provider.Default)
 	if r.images, err = e.Store.Images(ctx, project); err != nil {
@@ -69,6 +69,8 @@ func (r *resolver) checkReferences() {
 
 func (r *resolver) consultPlugin(ctx context.Context) error {
 	target := &r.to.Cluster
+	r.hooks.Normalize(&r.to.Spec)
+	r.hooks.Normalize(target)
 	r.problems.Merge(r.hooks.Check(target))
 	if r.from.Number > 0 && r.from.Cluster.PluginName == target.PluginName {
 		r.problems.Merge(r.hooks.CheckTransition(&r.from.Cluster, target))

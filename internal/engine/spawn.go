@@ -80,7 +80,8 @@ func (j *job) register(ctx context.Context, names []string) (orders []provider.O
 				return err
 			}
 			token := protocol.Token{NodeID: id, Secret: string(secret), CADigest: protocol.Digest(j.Authority.Certificate.Raw)}
-			orders = append(orders, provider.Order{Owner: uid, Name: name, Token: token.String()})
+			placed, _ := j.plan.To.Cluster.Node(name)
+			orders = append(orders, provider.Order{Owner: uid, Name: name, Host: placed.Host, Token: token.String()})
 		}
 		return u.announce(wire.PhaseSpawn, "acquire "+plan.Describe(j.plan.Add))
 	})

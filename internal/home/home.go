@@ -86,6 +86,7 @@ func (h Home) Erase() (err error) {
 	} {
 		err = errors.Join(err, durable.RemoveTree(h.Path(entry)))
 	}
+	_ = os.Remove(h.Path(PluginsDir)) // succeeds only if it is empty
 	return err
 }
 

@@ -27,7 +27,7 @@ type builder struct {
 // Build asks the plugin for the target's layout and works out the stages. It is run once with provisional
 // addresses, for the preview, and again with real ones. An unsafe change is refused with a problem.List.
 func (p *Plan) Build(ctx context.Context, hooks plugin.Hooks) error {
-	p.Stages, p.Warnings = nil, nil
+	p.Stages, p.Warnings = nil, slices.Clone(p.Notices)
 	b := &builder{Plan: p, hooks: hooks, members: p.From.Cluster.NodeNames(), healthy: map[string]bool{}}
 	for _, node := range b.members {
 		b.healthy[node] = p.Live.Healthy(node)

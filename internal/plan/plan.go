@@ -37,6 +37,8 @@ type Plan struct {
 	// Woken nodes were down until this change started them, which counts as their restart.
 	Woken []string `json:"woken,omitempty"`
 	Live  Survey   `json:"live"`
+	// Notices are warnings from before the stages were built.
+	Notices []string `json:"notices,omitempty"`
 	// Then is what remains to be asked for once dead voters are out.
 	Then *wire.Request `json:"then,omitempty"`
 
@@ -50,6 +52,8 @@ type Stage struct {
 	Summary      string     `json:"summary"`
 	Work         []Work     `json:"work,omitempty"`
 	Irreversible bool       `json:"irreversible,omitempty"`
+	// Restarts is set when the stage stops services on nodes that stay.
+	Restarts bool `json:"restarts,omitempty"`
 	// BestEffort work cannot fail the change: its nodes are about to be released.
 	BestEffort bool `json:"best_effort,omitempty"`
 	// Membership work changes who belongs to the software's cluster, so it is undone even on a node that goes.
@@ -90,8 +94,11 @@ func (p *Plan) Changes() bool { return len(p.Stages) > 0 || len(p.Stale) > 0 || 
 
 // MustUndo reports whether a rollback has to take the work back. What is on a new node goes with the node.
 func (p *Plan) MustUndo(stage Stage, work Work) bool {
-	mutates := slices.ContainsFunc(work.Steps, func(step protocol.Step) bool { return step.Await == nil && step.FetchImage == "" })
-	return mutates && (stage.Membership || !slices.Contains(p.Add, work.Node))
+	return work.mutates() && (stage.Membership || !slices.Contains(p.Add, work.Node))
+}
+
+func (w Work) mutates() bool {
+	return slices.ContainsFunc(w.Steps, func(step protocol.Step) bool { return step.Await == nil && step.FetchImage == "" })
 }
 
 // PastReturn reports whether a change that has begun so many stages can no longer be undone.

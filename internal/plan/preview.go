@@ -14,10 +14,7 @@ import (
 
 // Preview describes the plan for a user, with secrets masked.
 func (p *Plan) Preview() *wire.Preview {
-	preview := &wire.Preview{Cluster: p.To.Cluster.Name, Revision: p.From.Number, Changed: p.Changes(), Warnings: p.Warnings}
-	if !p.Creates() {
-		preview.Fields = maskFields(cluster.Diff(&p.From.Spec, &p.To.Spec))
-	}
+	preview := &wire.Preview{Cluster: p.To.Cluster.Name, Revision: p.From.Number, Changed: p.Changes(), Fields: p.Fields(), Warnings: p.Warnings}
 	deltas, addresses := p.deltas(), p.addressLabels()
 	for _, node := range p.To.Cluster.NodeNames() {
 		if d := deltas[node]; !d.isEmpty() {
@@ -35,13 +32,19 @@ func (p *Plan) Preview() *wire.Preview {
 	onNodes(wire.PhaseSweep, "release, with all data, ", p.Stale, true)
 	onNodes(wire.PhaseSpawn, "acquire ", p.Add, false)
 	for _, stage := range p.Stages {
-		preview.Steps = append(preview.Steps, wire.StepPreview{Phase: stage.Phase, Summary: stage.Summary, Irreversible: stage.Irreversible})
+		onlyLooks := len(stage.Work) > 0 && !slices.ContainsFunc(stage.Work, Work.mutates)
+		preview.Steps = append(preview.Steps, wire.StepPreview{Phase: stage.Phase, Summary: stage.Summary, Irreversible: stage.Irreversible && !onlyLooks})
 	}
 	onNodes(wire.PhaseRelease, "release, with all data, ", p.Remove, true)
 	return preview
 }
 
-func maskFields(changes []cluster.FieldChange) []cluster.FieldChange {
+// Fields lists what the plan changes in the user's definition of the cluster, with secrets masked.
+func (p *Plan) Fields() []cluster.FieldChange {
+	if p.Creates() {
+		return nil
+	}
+	changes := cluster.Diff(&p.From.Spec, &p.To.Spec)
 	for i := range changes {
 		for _, value := range []*document.Value{&changes[i].From, &changes[i].To} {
 			if *value != "" && (secret.IsSensitive(changes[i].Path) || strings.Contains(changes[i].Path, "extra.")) {
@@ -64,6 +67,9 @@ func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wi
 	preview := wire.NodePreview{Name: node, Action: wire.ActionUpdate, Image: d.imageName, Disks: d.disks}
 	if d.isNew {
 		preview.Action = wire.ActionAdd
+	}
+	if earlier, existed := p.From.Cluster.Node(node); existed && d.imageName != "" {
+		preview.OldImage = earlier.Group.Image
 	}
 	from, live := p.From.Layout.Nodes[node], p.Live.Nodes[node]
 	for _, file := range d.write {

@@ -21,7 +21,7 @@ func (b *builder) roll(context.Context) error {
 	upgrade, _ := b.hooks.Upgrade(b.From.Cluster.PluginVersion, b.To.Cluster.PluginVersion)
 	batches := b.batches(disrupted)
 	for i, batch := range batches {
-		stage := Stage{Phase: wire.PhaseRoll, Summary: "restart"}
+		stage := Stage{Phase: wire.PhaseRoll, Summary: "restart", Restarts: true}
 		voter := b.state(batch[0]).Voter
 		if voter && b.healthy[batch[0]] {
 			var err error

@@ -3,6 +3,7 @@ package plugin
 import (
 	"slices"
 
+	"caravan/internal/cluster"
 	"caravan/internal/document"
 )
 
@@ -17,6 +18,8 @@ type Description struct {
 	Targets  []Target  `json:"targets,omitempty"`
 	Needs    []Need    `json:"needs,omitempty"`
 	Upgrades []Upgrade `json:"upgrades,omitempty"`
+	// Example is the groups of a small working cluster, for the conformance suite.
+	Example []cluster.NodeGroup `json:"example,omitempty"`
 }
 
 // Types of setting.
@@ -95,12 +98,4 @@ func (d Description) Key(target, name string) (ConfigKey, bool) {
 		return ConfigKey{}, false
 	}
 	return d.Configs[i], true
-}
-
-// Port describes a port number that is the same on all nodes and never changes.
-func Port(target, name string, port int, description string) ConfigKey {
-	return ConfigKey{
-		Target: target, Name: name, Type: Int, Scope: ClusterScope, Default: document.ValueOf(port),
-		Min: new(int64(1)), Max: new(int64(65535)), Fixed: true, Description: description,
-	}
 }

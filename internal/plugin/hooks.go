@@ -20,6 +20,15 @@ type Hooks struct {
 // Guard puts a plugin under the contract.
 func Guard(p Plugin) Hooks { return Hooks{Description: p.Describe(), plugin: p} }
 
+// optional returns the plugin's side of an optional hook. A plugin with an Implements method has the last word on which it has.
+func optional[Hook any](h Hooks, name string) (Hook, bool) {
+	hook, ok := h.plugin.(Hook)
+	if selective, asks := h.plugin.(interface{ Implements(hook string) bool }); asks {
+		ok = ok && selective.Implements(name)
+	}
+	return hook, ok
+}
+
 // Error is a plugin's failure, or its breach of the contract. Trying again will not help.
 type Error struct {
 	Plugin, Hook string
@@ -71,7 +80,7 @@ func (h Hooks) invoke(hook string, call *Call, run func(*Call) error) (err error
 
 // Validate runs validate_cluster.
 func (h Hooks) Validate(ctx context.Context, call *Call) (problems problem.List, err error) {
-	if validator, ok := h.plugin.(Validator); ok {
+	if validator, ok := optional[Validator](h, HookValidate); ok {
 		err = h.invoke(HookValidate, call, func(call *Call) (err error) {
 			problems, err = validator.ValidateCluster(ctx, call)
 			return err
@@ -83,7 +92,7 @@ func (h Hooks) Validate(ctx context.Context, call *Call) (problems problem.List,
 // UpdateInfra runs update_infra, or else FillImages.
 func (h Hooks) UpdateInfra(ctx context.Context, call *Call) error {
 	return h.invoke(HookInfra, call, func(call *Call) error {
-		if updater, ok := h.plugin.(InfraUpdater); !ok {
+		if updater, ok := optional[InfraUpdater](h, HookInfra); !ok {
 			call.FillImages()
 		} else if err := updater.UpdateInfra(ctx, call); err != nil {
 			return err
@@ -145,7 +154,7 @@ func (h Hooks) Start(ctx context.Context, call *Call) (waves [][]string, err err
 
 // Observe runs observe.
 func (h Hooks) Observe(ctx context.Context, call *Call) (facts Facts, err error) {
-	if observer, ok := h.plugin.(Observer); ok {
+	if observer, ok := optional[Observer](h, HookObserve); ok {
 		err = h.invoke(HookObserve, call, func(call *Call) (err error) {
 			if facts, err = observer.Observe(ctx, call); err != nil {
 				return err
@@ -158,19 +167,19 @@ func (h Hooks) Observe(ctx context.Context, call *Call) (facts Facts, err error)
 
 // Joins reports whether the plugin has a join hook.
 func (h Hooks) Joins() bool {
-	_, ok := h.plugin.(Joiner)
+	_, ok := optional[Joiner](h, HookJoin)
 	return ok
 }
 
 // Leaves reports whether the plugin has a leave hook.
 func (h Hooks) Leaves() bool {
-	_, ok := h.plugin.(Leaver)
+	_, ok := optional[Leaver](h, HookLeave)
 	return ok
 }
 
 // Join runs join. No steps mean that starting the node is enough.
 func (h Hooks) Join(ctx context.Context, call *Call) ([]Step, error) {
-	if joiner, ok := h.plugin.(Joiner); ok {
+	if joiner, ok := optional[Joiner](h, HookJoin); ok {
 		return h.membership(ctx, HookJoin, call, joiner.Join)
 	}
 	return nil, nil
@@ -178,7 +187,7 @@ func (h Hooks) Join(ctx context.Context, call *Call) ([]Step, error) {
 
 // Leave runs leave. No steps mean that stopping the node is enough.
 func (h Hooks) Leave(ctx context.Context, call *Call) ([]Step, error) {
-	if leaver, ok := h.plugin.(Leaver); ok {
+	if leaver, ok := optional[Leaver](h, HookLeave); ok {
 		return h.membership(ctx, HookLeave, call, leaver.Leave)
 	}
 	return nil, nil

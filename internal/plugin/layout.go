@@ -60,6 +60,18 @@ func (f File) Private() File {
 	return f
 }
 
+// Executable returns the file as a program. One in bin/ is on the node's PATH.
+func (f File) Executable() File {
+	f.Mode = 0o755
+	return f
+}
+
+// With returns the file with another meaning of a change.
+func (f File) With(onChange string) File {
+	f.OnChange = onChange
+	return f
+}
+
 // File finds a managed file by path.
 func (s NodeState) File(path string) (File, bool) {
 	i := slices.IndexFunc(s.Files, func(f File) bool { return f.Path == path })

@@ -62,6 +62,8 @@ type Call struct {
 	Cluster cluster.Cluster `json:"cluster"`
 	// Flavors maps a flavor's id and name to its sizes.
 	Flavors map[string]cluster.Flavor `json:"flavors,omitempty"`
+	// File is, in convert, the text of the user's config file.
+	File string `json:"file,omitempty"`
 	// TaggedImage is, in update_infra, the newest image with the plugin's tags, or else "system".
 	TaggedImage string `json:"tagged_image,omitempty"`
 	// Founding is set while the cluster is being created.

@@ -87,6 +87,23 @@ func (d Description) settingsFor(c *cluster.Cluster, group *cluster.NodeGroup) m
 	return targets
 }
 
+// Normalize gives each listed setting of a cluster its type, so that another spelling of a value is no change.
+func (d Description) Normalize(c *cluster.Cluster) {
+	all := []cluster.Configs{c.ClusterConfigs}
+	for _, group := range c.NodeGroups {
+		all = append(all, group.NodeConfigs)
+	}
+	for _, configs := range all {
+		for _, key := range d.Configs {
+			if value := configs[key.Target][key.Name]; value.IsScalar() {
+				if typed, ok := key.convert(value); ok {
+					configs[key.Target][key.Name] = typed
+				}
+			}
+		}
+	}
+}
+
 // convert gives a value the key's type, so that "100" and 100 are one setting.
 func (k ConfigKey) convert(value document.Value) (converted document.Value, ok bool) {
 	switch {

@@ -16,8 +16,17 @@ type Order struct {
 	// Owner is the cluster's UID.
 	Owner string
 	Name  string
+	Host  string
 	// Token lets the node's agent enrol.
 	Token string
+}
+
+// Host is a machine that nodes can be placed on.
+type Host struct {
+	Name   string
+	Labels map[string]string
+	// A Shared host takes any number of nodes. Any other is Taken by its first.
+	Shared, Taken bool
 }
 
 // Machine is where a node runs.
@@ -31,6 +40,8 @@ type Machine struct {
 type Provider interface {
 	// Has reports whether nodes will have a program without an image.
 	Has(ctx context.Context, need plugin.Need) bool
+	// Hosts lists all of the provider's machines, free or not.
+	Hosts(ctx context.Context) ([]Host, error)
 	// Acquire makes a node and starts its agent.
 	Acquire(ctx context.Context, order Order) (Machine, error)
 	// Revive starts a node's agent if it is not running. It returns ErrGone if there is nothing to start.

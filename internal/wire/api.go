@@ -106,6 +106,20 @@ type PluginSummary struct {
 	Error string `json:"error,omitempty"`
 }
 
+// ConvertRequest carries a config file of the software itself.
+type ConvertRequest struct {
+	// Name is the cluster's.
+	Name          string        `json:"name"`
+	PluginVersion string        `json:"plugin_version,omitempty"`
+	File          document.File `json:"file"`
+}
+
+// Converted is a cluster made from a config file, with a note on each setting that was not carried over.
+type Converted struct {
+	Cluster cluster.Cluster `json:"cluster"`
+	Notes   []plugin.Note   `json:"notes,omitempty"`
+}
+
 // ExecRequest runs a program on a node; by default, the first that answers.
 type ExecRequest struct {
 	Node  string   `json:"node,omitempty"`

@@ -38,9 +38,11 @@ type Change struct {
 	FromRevision int    `json:"from_revision"`
 	ToRevision   int    `json:"to_revision"`
 
-	Failure  *Failure     `json:"failure,omitempty"`
-	Problems problem.List `json:"problems,omitempty"`
-	Warnings []string     `json:"warnings,omitempty"`
+	// Fields is what the request changed, or would have, in the cluster's definition.
+	Fields   []cluster.FieldChange `json:"fields,omitempty"`
+	Failure  *Failure              `json:"failure,omitempty"`
+	Problems problem.List          `json:"problems,omitempty"`
+	Warnings []string              `json:"warnings,omitempty"`
 	// Leftovers lists what the change could neither finish nor undo.
 	Leftovers []Leftover `json:"leftovers,omitempty"`
 	// Next is the number of the change that carries this one's request on, and Previous that of the one that began it.
@@ -136,6 +138,7 @@ type NodePreview struct {
 	// Stale marks a node that an earlier change left behind.
 	Stale    bool          `json:"stale,omitempty"`
 	Image    string        `json:"image,omitempty"`
+	OldImage string        `json:"old_image,omitempty"`
 	Disks    []string      `json:"disks,omitempty"`
 	Files    []ItemPreview `json:"files,omitempty"`
 	Services []ItemPreview `json:"services,omitempty"`

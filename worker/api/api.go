@@ -52,7 +52,8 @@ func New(server Server) http.Handler {
 	r.clusterRoutes()
 	r.changeRoutes()
 	r.imageRoutes()
-	r.catalogueRoutes()
+	r.pluginRoutes()
+	r.flavorRoutes()
 	return r.authenticate(mux)
 }
 

@@ -40,7 +40,7 @@ func (h Host) state(parts ...string) string {
 
 func (h Host) environ(extra protocol.Environment) []string {
 	image := filepath.Join(h.Root, protocol.ImageDir)
-	path := []string{image, filepath.Join(image, "bin")}
+	path := []string{filepath.Join(h.Root, "bin"), image, filepath.Join(image, "bin")}
 	path = append(path, protocol.ExpandPath(extra.Path)...)
 	path = append(path, cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
 	environ := append(os.Environ(), "PATH="+strings.Join(path, ":"))

@@ -5,9 +5,11 @@ import (
 	"caravan/internal/plugin"
 	"caravan/internal/plugin/bare"
 	"caravan/internal/plugin/etcd"
+	"caravan/internal/plugin/spark"
+	"caravan/internal/plugin/zookeeper"
 )
 
 // All returns the built-in plugins.
 func All() []plugin.Plugin {
-	return []plugin.Plugin{bare.Plugin{}, etcd.Plugin{}}
+	return []plugin.Plugin{bare.Plugin{}, etcd.Plugin{}, spark.Plugin{}, zookeeper.Plugin{}}
 }

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 
 	"caravan/agent/protocol"
@@ -39,7 +38,7 @@ func (p *Provider) Revive(_ context.Context, owner, name string) error {
 	// No context: the agent outlives this call and this process.
 	agent := exec.Command(p.Agent, filepath.Join(root, StateDir))
 	agent.Dir, agent.Stdout, agent.Stderr = root, log, log
-	agent.Env = append(inheritedEnvironment(), protocol.NodeIDVariable+"="+config.NodeID)
+	agent.Env = append(proc.PlainEnvironment(), protocol.NodeIDVariable+"="+config.NodeID)
 	agent.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := agent.Start(); err != nil {
 		return err
@@ -61,13 +60,4 @@ func agentRuns(root string) bool {
 func (p *Provider) Crashed(owner, name string) bool {
 	root := p.root(owner, name)
 	return !agentRuns(root) && slices.ContainsFunc(recordedProcesses(root), proc.ID.Alive)
-}
-
-// inheritedEnvironment keeps the worker's tokens and passwords away from nodes.
-func inheritedEnvironment() []string {
-	return slices.DeleteFunc(os.Environ(), func(assignment string) bool {
-		name, _, _ := strings.Cut(assignment, "=")
-		software := strings.HasSuffix(name, "_HOME") && !strings.HasPrefix(name, "CARAVAN_")
-		return !software && !strings.HasPrefix(name, "LC_") && !slices.Contains([]string{"PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR"}, name)
-	})
 }

@@ -49,6 +49,11 @@ func (p *Provider) Has(_ context.Context, need plugin.Need) bool {
 	})
 }
 
+// Hosts implements provider.Provider.
+func (p *Provider) Hosts(context.Context) ([]provider.Host, error) {
+	return []provider.Host{{Name: "localhost", Shared: true}}, nil
+}
+
 // Acquire implements provider.Provider.
 func (p *Provider) Acquire(ctx context.Context, order provider.Order) (provider.Machine, error) {
 	root := p.root(order.Owner, order.Name)

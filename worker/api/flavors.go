@@ -6,45 +6,17 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/engine"
-	"caravan/internal/plugin"
-	"caravan/internal/problem"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
 
-func (r routes) catalogueRoutes() {
-	route(r, operation("list-plugins", "GET /plugins", wire.RoleReader, "List plugins"), r.listPlugins)
-	route(r, operation("get-plugin", "GET /plugins/{name}", wire.RoleReader, "Show a plugin with its settings"),
-		func(ctx context.Context, _ caller, input *Named) (plugin.Description, error) {
-			hooks, err := r.findPlugin(ctx, input.Name)
-			return hooks.Description, err
-		})
+func (r routes) flavorRoutes() {
 	route(r, operation("list-flavors", "GET /flavors", wire.RoleReader, "List flavors"),
 		func(ctx context.Context, _ caller, _ *nothing) ([]cluster.Flavor, error) {
 			return r.Engine.Store.Flavors(ctx)
 		})
 	route(r, operation("set-flavor", "POST /flavors", wire.RoleAdmin, "Add a flavor, or replace the one with this id"), r.setFlavor)
 	route(r, operation("delete-flavor", "DELETE /flavors/{name}", wire.RoleAdmin, "Delete a flavor, by id or name"), r.deleteFlavor)
-}
-
-func (r routes) findPlugin(ctx context.Context, name string) (plugin.Hooks, error) {
-	hooks, err := r.Engine.Plugins.Get(ctx, name)
-	if _, unknown := problem.From(err); unknown {
-		err = engine.NotFound("plugin", name, r.Engine.Plugins.Names())
-	}
-	return hooks, err
-}
-
-func (r routes) listPlugins(ctx context.Context, _ caller, _ *nothing) (plugins []wire.PluginSummary, _ error) {
-	for _, name := range r.Engine.Plugins.Names() {
-		hooks, err := r.Engine.Plugins.Get(ctx, name)
-		summary := wire.PluginSummary{Name: name, Title: hooks.Title, Versions: hooks.Versions, Processes: hooks.Processes}
-		if err != nil {
-			summary.Error = err.Error()
-		}
-		plugins = append(plugins, summary)
-	}
-	return plugins, nil
 }
 
 func (r routes) setFlavor(ctx context.Context, _ caller, input *struct{ Body cluster.Flavor }) (cluster.Flavor, error) {

@@ -1,0 +1,179 @@
+// Package conformance checks a plugin against the contract by planning changes with it. It starts no node.
+package conformance
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"caravan/internal/cluster"
+	"caravan/internal/document"
+	"caravan/internal/image"
+	"caravan/internal/plan"
+	"caravan/internal/plugin"
+	"caravan/internal/problem"
+)
+
+// suite takes one version of a plugin's example cluster through its life.
+type suite struct {
+	hooks    plugin.Hooks
+	spec     cluster.Cluster
+	created  plan.Revision
+	ordinals cluster.Ordinals
+}
+
+// Run returns a check per rule and version. Red is a breach; yellow, a rule that could not be tried.
+func Run(ctx context.Context, hooks plugin.Hooks) []plugin.Check {
+	checks := []plugin.Check{verdict("describes itself", hooks.SelfCheck())}
+	for _, version := range hooks.Versions {
+		s := &suite{hooks: hooks, ordinals: cluster.Ordinals{}, spec: cluster.Cluster{Name: "sample", PluginName: hooks.Name, PluginVersion: version, NodeGroups: exampleOf(hooks.Description)}}
+		err := s.creates(ctx)
+		if checks = append(checks, verdict(version+": creates its example", err)); err != nil {
+			continue
+		}
+		checks = append(checks,
+			verdict(version+": finds nothing to do when nothing changed", s.isStable(ctx)),
+			verdict(version+": grows and shrinks without restarting other nodes", s.resizes(ctx)),
+			verdict(version+": replaces each node, dead or alive", s.replaces(ctx)),
+			verdict(version+": observes nodes that do not answer, or answer nonsense", s.observes(ctx)),
+		)
+	}
+	return checks
+}
+
+var errNotTried = errors.New("not tried")
+
+func verdict(name string, err error) plugin.Check {
+	switch {
+	case err == nil:
+		return plugin.Check{Name: name, Status: plugin.Green}
+	case errors.Is(err, errNotTried):
+		return plugin.Check{Name: name, Status: plugin.Yellow, Detail: err.Error()}
+	}
+	return plugin.Check{Name: name, Status: plugin.Red, Detail: err.Error()}
+}
+
+func exampleOf(d plugin.Description) []cluster.NodeGroup {
+	if len(d.Example) > 0 {
+		return d.Example
+	}
+	return []cluster.NodeGroup{{Name: "node", NodeProcesses: d.Processes, Count: 1}}
+}
+
+// aim validates a cluster and assigns its nodes, as the engine would.
+func (s *suite) aim(ctx context.Context, from plan.Revision, spec cluster.Cluster, remove ...string) (*plan.Plan, error) {
+	p := &plan.Plan{From: from, To: plan.Revision{Number: from.Number + 1, Spec: spec, Images: map[string]string{image.System: ""}}}
+	p.To.Flavors = map[string]cluster.Flavor{cluster.DefaultFlavor: {ID: cluster.DefaultFlavor, Name: "sample", VCPUs: 2, RAMMiB: 4096}}
+	call := p.To.Call(spec.Clone())
+	call.TaggedImage = image.System
+	useSampleFlavor(&call.Cluster)
+	problems, err := s.hooks.Validate(ctx, call)
+	if err = cmp.Or(err, slices.Concat(problems, spec.Validate(), s.hooks.Check(&spec)).Err()); err != nil {
+		return nil, err
+	}
+	if err := s.hooks.UpdateInfra(ctx, call); err != nil {
+		return nil, err
+	}
+	useSampleFlavor(&call.Cluster)
+	p.To.Cluster = call.Cluster
+	p.Assign("uid", s.ordinals, remove)
+	for node := range p.To.Cluster.Nodes() {
+		node.IP = fmt.Sprintf("192.0.2.%d", node.Number)
+	}
+	return p, nil
+}
+
+func useSampleFlavor(c *cluster.Cluster) {
+	for i := range c.NodeGroups {
+		c.NodeGroups[i].Flavor = cluster.DefaultFlavor
+	}
+}
+
+func (s *suite) build(ctx context.Context, from plan.Revision, spec cluster.Cluster, remove ...string) (*plan.Plan, error) {
+	p, err := s.aim(ctx, from, spec, remove...)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.Build(ctx, s.hooks)
+}
+
+func (s *suite) creates(ctx context.Context) error {
+	p, err := s.build(ctx, plan.Revision{}, s.spec)
+	if err != nil {
+		return err
+	}
+	s.created = p.To
+	if err := p.Build(ctx, s.hooks); err != nil || document.ValueOf(p.To) == document.ValueOf(s.created) {
+		return err
+	}
+	return errors.New("two calls with the same cluster gave different answers; use a placeholder for anything random")
+}
+
+func (s *suite) isStable(ctx context.Context) error {
+	p, err := s.build(ctx, s.created, s.spec)
+	if err == nil && p.Changes() {
+		return errors.New("applying the same file again would change the cluster; what depends on founding must be written once")
+	}
+	return err
+}
+
+func (s *suite) resizes(ctx context.Context) error {
+	outcome := fmt.Errorf("%w: the plugin lets no group of its example grow", errNotTried)
+	for i := range s.spec.NodeGroups {
+		larger := s.spec.Clone()
+		larger.NodeGroups[i].Count += 2
+		grown, err := s.build(ctx, s.created, larger)
+		if _, refused := problem.From(err); refused {
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		shrunk, err := s.build(ctx, grown.To, s.spec)
+		if err != nil {
+			return err
+		}
+		for _, stage := range slices.Concat(grown.Stages, shrunk.Stages) {
+			if stage.Restarts {
+				return fmt.Errorf("resizing %s would %s; mark what lists the members as once or nothing", larger.NodeGroups[i].Name, stage.Summary)
+			}
+		}
+		outcome = nil
+	}
+	return outcome
+}
+
+func (s *suite) replaces(ctx context.Context) error {
+	for _, node := range s.created.Cluster.NodeNames() {
+		p, err := s.build(ctx, s.created, s.spec, node)
+		if err == nil {
+			if p.Live.Nodes = map[string]plan.Report{node: {Unreachable: "dead"}}; len(p.DeadVoters()) > 0 {
+				p = p.Without([]string{node})
+			}
+			err = p.Build(ctx, s.hooks)
+		}
+		// A refusal is the quorum rules at work.
+		if _, refused := problem.From(err); err != nil && !refused {
+			return fmt.Errorf("%s: %w", node, err)
+		}
+	}
+	return nil
+}
+
+func (s *suite) observes(ctx context.Context) error {
+	call := s.created.Call(s.created.Cluster)
+	if _, err := s.hooks.Observe(ctx, call); err != nil {
+		return err
+	}
+	call.Observations = map[string]plugin.Observation{}
+	for node, state := range s.created.Layout.Nodes {
+		call.Observations[node] = plugin.Observation{Ready: true, Probes: map[string]string{}}
+		for probe := range state.Probes {
+			call.Observations[node].Probes[probe] = "nonsense"
+		}
+	}
+	_, err := s.hooks.Observe(ctx, call)
+	return err
+}

@@ -1,0 +1,85 @@
+package external
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"caravan/internal/plugin"
+	"caravan/internal/problem"
+)
+
+// Directory is a plugin.Source. Each file in it is a plugin, named like the file without its extension.
+type Directory struct {
+	Path string
+	// Timeout bounds one hook; 0 means ten seconds.
+	Timeout time.Duration
+
+	// described maps a file's path to its *described.
+	described sync.Map
+}
+
+type described struct {
+	plugin *adapter
+	file   os.FileInfo
+}
+
+func (d *Directory) files() map[string]string {
+	files := map[string]string{}
+	entries, _ := os.ReadDir(d.Path)
+	for _, entry := range entries {
+		name, _, _ := strings.Cut(entry.Name(), ".")
+		if name != "" && !entry.IsDir() && !strings.HasSuffix(entry.Name(), "~") && files[name] == "" {
+			files[name] = filepath.Join(d.Path, entry.Name())
+		}
+	}
+	return files
+}
+
+// Names implements plugin.Source.
+func (d *Directory) Names() []string { return slices.Collect(maps.Keys(d.files())) }
+
+// Load implements plugin.Source. A plugin describes itself again whenever its file has changed.
+func (d *Directory) Load(ctx context.Context, name string) (plugin.Plugin, error) {
+	path := d.files()[name]
+	file, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	cached, _ := d.described.Load(path)
+	if earlier, ok := cached.(*described); ok && earlier.file.ModTime().Equal(file.ModTime()) && earlier.file.Size() == file.Size() {
+		return earlier.plugin, nil
+	}
+	loaded := &adapter{program: program{path: path, timeout: cmp.Or(d.Timeout, 10*time.Second)}, hooks: []string{plugin.HookDescribe}}
+	response, err := loaded.call(ctx, plugin.HookDescribe, &plugin.Call{})
+	if err = cmp.Or(err, checkIntroduction(name, response)); err != nil {
+		return nil, err
+	}
+	loaded.description, loaded.hooks = *response.Description, response.Hooks
+	d.described.Store(path, &described{plugin: loaded, file: file})
+	return loaded, nil
+}
+
+func checkIntroduction(name string, response Response) error {
+	known := []string{plugin.HookConvert, plugin.HookValidate, plugin.HookInfra, plugin.HookConfigure, plugin.HookStart, plugin.HookObserve, plugin.HookJoin, plugin.HookLeave}
+	for _, hook := range response.Hooks {
+		if !slices.Contains(known, hook) {
+			return fmt.Errorf("hooks: there is no hook %s; %s", problem.Quote(hook), problem.Suggest(hook, known))
+		}
+	}
+	if response.Description == nil {
+		return errors.New("it did not set the field description")
+	}
+	if response.Description.Name != name {
+		return fmt.Errorf("description.name: it is %s, and must be the file's name, %q", problem.Quote(response.Description.Name), name)
+	}
+	return response.Description.SelfCheck()
+}

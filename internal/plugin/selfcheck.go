@@ -1,0 +1,34 @@
+package plugin
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// SelfCheck finds faults in the description itself.
+func (d Description) SelfCheck() error {
+	var faults []error
+	fault := func(format string, args ...any) { faults = append(faults, fmt.Errorf("description."+format, args...)) }
+	if !plainName.MatchString(d.Name) || len(d.Versions) == 0 {
+		fault("name, versions: a plugin needs a plain name and at least one version")
+	}
+	for i, key := range d.Configs {
+		first := slices.IndexFunc(d.Configs, func(other ConfigKey) bool { return other.Target == key.Target && other.Name == key.Name })
+		if !plainName.MatchString(key.Target) || !settingName.MatchString(key.Name) || first != i {
+			fault("configs[%d]: a setting needs a plain target and a name of its own", i)
+		}
+		if !slices.Contains([]string{String, Int, Bool}, key.Type) || !slices.Contains([]string{ClusterScope, NodeScope}, key.Scope) {
+			fault("configs[%d]: the type must be string, int or bool, and the scope cluster or node", i)
+		}
+		if cause, _ := key.checkValue(key.Default); cause != "" && !key.Default.IsNull() {
+			fault("configs[%d].default: %s", i, cause)
+		}
+	}
+	for i, upgrade := range d.Upgrades {
+		if !slices.Contains(d.Versions, upgrade.From) || !slices.Contains(d.Versions, upgrade.To) || !slices.Contains([]string{"", FirstNode, LastNode}, upgrade.NoReturn) {
+			fault("upgrades[%d]: from and to must be among the versions, and no_return first_node, last_node or absent", i)
+		}
+	}
+	return errors.Join(faults...)
+}

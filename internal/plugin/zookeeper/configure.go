@@ -1,0 +1,110 @@
+package zookeeper
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"net"
+	"strings"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/plugin"
+	"caravan/internal/plugin/properties"
+	"caravan/internal/secret"
+)
+
+//go:embed zk.sh
+var script string
+
+const (
+	dataDisk    = "data/zookeeper"
+	whitelist   = "4lw.commands.whitelist"
+	superDigest = "DigestAuthenticationProvider.superDigest"
+	superUser   = "super"
+	serverProbe = "srvr"
+	configProbe = "conf"
+
+	// Without a config file, the logger in ZooKeeper's release tarball logs at DEBUG.
+	logback = `<configuration>
+  <appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>%d %p %c{0} %m%n</pattern></encoder></appender>
+  <root level="${org.slf4j.simpleLogger.defaultLogLevel}"><appender-ref ref="out"/></root>
+</configuration>
+`
+)
+
+func clientAddress(call *plugin.Call, node cluster.Node) string {
+	return net.JoinHostPort(node.IP, call.ClusterSettings(name).Text("clientPort"))
+}
+
+// serverLine is a node's entry in the ensemble's configuration.
+func serverLine(call *plugin.Call, node cluster.Node) string {
+	settings := call.SettingsOf(node.Group, name)
+	return fmt.Sprintf("server.%d=%s:%s:%s;%s", node.Number, net.JoinHostPort(node.IP, settings.Text("quorumPort")),
+		settings.Text("electionPort"), settings.Text("peerType"), clientAddress(call, node))
+}
+
+// ConfigureCluster implements plugin.Plugin.
+func (Plugin) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Layout, error) {
+	servers := call.Cluster.Running(name)
+	var clients, lines []string
+	for _, server := range servers {
+		clients, lines = append(clients, clientAddress(call, server)), append(lines, serverLine(call, server)+"\n")
+	}
+	layout := plugin.Layout{
+		Nodes:       map[string]plugin.NodeState{},
+		Endpoints:   map[string]string{"client": strings.Join(clients, ",")},
+		Try:         []string{"zk", "ls", "/"},
+		Credentials: map[string]string{"super-login": superUser + ":" + secret.Password(superUser) + "\n"},
+	}
+	for _, server := range servers {
+		layout.Nodes[server.Name] = serverState(call, server, strings.Join(lines, ""))
+	}
+	return layout, nil
+}
+
+func serverState(call *plugin.Call, server cluster.Node, members string) plugin.NodeState {
+	// Mode is missing from the answer until the server is part of a quorum; ruok would say yes without one.
+	ready := protocol.Probe{TCP: clientAddress(call, server), Send: serverProbe, Expect: `Mode: (leader|follower|observer)`}
+	heapMiB := call.Flavors[server.Group.Flavor].RAMMiB / 2
+	return plugin.NodeState{
+		Voter: votes(call, server.Group),
+		Disks: []string{dataDisk},
+		Env: protocol.Environment{
+			Vars: map[string]string{"ZK_SERVERS": clientAddress(call, server)},
+			Path: append(searchPath(), plugin.Java().Path...),
+		},
+		Files: []plugin.File{
+			plugin.NewFile("bin/zk", script).Executable(),
+			plugin.NewFile("etc/zookeeper/settings.cfg", properties.Format(serverSettings(call, server))).Private(),
+			plugin.NewFile("etc/zookeeper/logback.xml", logback),
+			plugin.NewFile("etc/zookeeper/super-login", superUser+":"+secret.Password(superUser)).Private().With(plugin.Nothing),
+			plugin.NewFile("etc/zookeeper/first-members.cfg", members).With(plugin.Once),
+			plugin.NewFile(dataDisk+"/myid", fmt.Sprintln(server.Number)).With(plugin.Once),
+		},
+		Services: []protocol.Service{{Name: name, Args: []string{"zk", "serve", fmt.Sprintf("-Xmx%dm", heapMiB)}, Ready: &ready}},
+		Probes: map[string]protocol.Probe{
+			serverProbe: ready,
+			configProbe: {TCP: ready.TCP, Send: configProbe, Expect: `\nversion=`},
+		},
+	}
+}
+
+func serverSettings(call *plugin.Call, server cluster.Node) plugin.Settings {
+	settings := call.SettingsOf(server.Group, name).Without("clientPort", "quorumPort", "electionPort")
+	settings.Set("dataDir", "./"+dataDisk)
+	settings.Set("reconfigEnabled", true)
+	settings.Set("standaloneEnabled", false)
+	settings.Set("admin.serverAddress", server.IP)
+	settings.Set(superDigest, superUser+":"+secret.Digest(superUser))
+	if settings.Text("secureClientPort") != "" {
+		settings.Set("secureClientPortAddress", server.IP)
+	}
+	if settings.Text("metricsProvider.className") != "" {
+		settings.Set("metricsProvider.httpHost", server.IP)
+	}
+	if allowed := settings.Text(whitelist); allowed != "*" {
+		settings.Set(whitelist, serverProbe+","+configProbe+","+allowed)
+	}
+	return settings
+}

@@ -1,0 +1,59 @@
+package starter
+
+import (
+	"net/http"
+
+	"caravan/internal/cluster"
+
+	"github.com/spf13/cobra"
+)
+
+// completing makes a command's first argument complete to the names in a list of the API.
+func (a *app) completing(route string, command *cobra.Command) *cobra.Command {
+	command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			items, _ := call[[]struct{ Name string }](command.Context(), a, http.MethodGet, route, nil)
+			for _, item := range items {
+				names = append(names, item.Name)
+			}
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+	return command
+}
+
+// completingThen completes the arguments after the first.
+func (a *app) completingThen(rest cobra.CompletionFunc, command *cobra.Command) *cobra.Command {
+	first := command.ValidArgsFunction
+	command.ValidArgsFunction = func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) == 0 {
+			return first(command, args, typed)
+		}
+		return rest(command, args, typed)
+	}
+	return command
+}
+
+func (a *app) completingNodes(flag string, command *cobra.Command) *cobra.Command {
+	_ = command.RegisterFlagCompletionFunc(flag, a.nodeNames)
+	return command
+}
+
+func (a *app) namedCluster(command *cobra.Command, args []string) *cluster.Cluster {
+	var named cluster.Cluster
+	if len(args) > 0 {
+		named, _ = get[cluster.Cluster](command.Context(), a, "/clusters/%s", args[0])
+	}
+	return &named
+}
+
+func (a *app) nodeNames(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+	return a.namedCluster(command, args).NodeNames(), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) groupCounts(command *cobra.Command, args []string, _ string) (words []string, _ cobra.ShellCompDirective) {
+	for _, group := range a.namedCluster(command, args).GroupNames() {
+		words = append(words, group+"=")
+	}
+	return words, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}

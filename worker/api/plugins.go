@@ -1,0 +1,79 @@
+package api
+
+import (
+	"cmp"
+	"context"
+
+	"caravan/internal/cluster"
+	"caravan/internal/engine"
+	"caravan/internal/plugin"
+	"caravan/internal/plugin/conformance"
+	"caravan/internal/problem"
+	"caravan/internal/wire"
+)
+
+const maxConfigFileBytes = 64 << 10
+
+func (r routes) pluginRoutes() {
+	route(r, operation("list-plugins", "GET /plugins", wire.RoleReader, "List plugins"), r.listPlugins)
+	route(r, operation("get-plugin", "GET /plugins/{name}", wire.RoleReader, "Show a plugin with its settings"),
+		func(ctx context.Context, _ caller, input *Named) (plugin.Description, error) {
+			hooks, err := r.findPlugin(ctx, input.Name)
+			return hooks.Description, err
+		})
+	route(r, operation("check-plugin", "POST /plugins/{name}/check", wire.RoleMember, "Run the conformance suite on a plugin"),
+		func(ctx context.Context, _ caller, input *Named) ([]plugin.Check, error) {
+			hooks, err := r.findPlugin(ctx, input.Name)
+			if err != nil {
+				return nil, err
+			}
+			return conformance.Run(ctx, hooks), nil
+		})
+	route(r, operation("convert", "POST /plugins/{name}/convert", wire.RoleReader, "Turn the software's own config file into a cluster; nothing is stored"), r.convert)
+}
+
+func (r routes) findPlugin(ctx context.Context, name string) (plugin.Hooks, error) {
+	hooks, err := r.Engine.Plugins.Get(ctx, name)
+	if _, unknown := problem.From(err); unknown {
+		err = engine.NotFound("plugin", name, r.Engine.Plugins.Names())
+	}
+	return hooks, err
+}
+
+func (r routes) listPlugins(ctx context.Context, _ caller, _ *nothing) (plugins []wire.PluginSummary, _ error) {
+	for _, name := range r.Engine.Plugins.Names() {
+		hooks, err := r.Engine.Plugins.Get(ctx, name)
+		summary := wire.PluginSummary{Name: name, Title: hooks.Title, Versions: hooks.Versions, Processes: hooks.Processes}
+		if err != nil {
+			summary.Error = err.Error()
+		}
+		plugins = append(plugins, summary)
+	}
+	return plugins, nil
+}
+
+func (r routes) convert(ctx context.Context, _ caller, input *struct {
+	Named
+	Body wire.ConvertRequest
+}) (converted wire.Converted, err error) {
+	hooks, err := r.findPlugin(ctx, input.Name)
+	if err != nil {
+		return converted, err
+	}
+	file, version := input.Body.File, cmp.Or(input.Body.PluginVersion, hooks.Versions[len(hooks.Versions)-1])
+	if len(file.Content) > maxConfigFileBytes {
+		return converted, file.Problem(0, "the file is larger than 64 KiB", "check that it is a config file")
+	}
+	call := &plugin.Call{Cluster: cluster.Cluster{Name: input.Body.Name, PluginName: hooks.Name, PluginVersion: version}}
+	if call.File, err = file.Text(); err == nil {
+		converted.Notes, err = hooks.Convert(ctx, call)
+	}
+	if converted.Cluster = call.Cluster; err == nil {
+		err = append(call.Cluster.Validate(), hooks.Check(&call.Cluster)...).Err()
+	}
+	problems, _ := problem.From(err)
+	for i := range problems {
+		problems[i].File = file.Name
+	}
+	return converted, err
+}
