@@ -41,6 +41,7 @@ func TestCreateUseAndDelete(t *testing.T) {
 	p.importWrappedEtcd("newer", ":")
 	p.ok("image", "import", checkout("bin", "etcd-image"), "--name", "newest", "--tag", "etcd,3.6")
 	assert.Contains(t, p.ok("apply", "-f", example).stdout, "unchanged")
+	assert.Contains(t, p.apply(0, strings.Replace(readFile(t, example), "100", `"100"`, 1)).stdout, "unchanged")
 	assert.Len(t, decode[[]wire.Change](p, "cluster", "history", "demo"), 1)
 
 	p.ok("down")

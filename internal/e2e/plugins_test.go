@@ -1,0 +1,64 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"caravan/internal/home"
+	"caravan/internal/testkit"
+)
+
+func (p *plane) installPlugin(name, program string) {
+	require.NoError(p.t, os.WriteFile(filepath.Join(p.home.Path(home.PluginsDir), name), []byte(program), 0o755))
+}
+
+func (p *plane) installRedis() {
+	testkit.Program(p.t, "redis-server")
+	testkit.Program(p.t, "python3")
+	p.installPlugin("redis.py", readFile(p.t, checkout("examples", "plugins", "redis.py")))
+}
+
+func TestTheRedisExample(t *testing.T) {
+	p := startPlane(t)
+	p.installRedis()
+	p.installPlugin("broken", "#!/bin/sh\necho oops >&2; exit 1")
+	assert.Contains(t, p.ok("plugin", "list").stdout, "plugin broken, hook describe: exit status 1: oops")
+	assert.NotContains(t, p.ok("plugin", "check", "redis").stdout, "yellow")
+
+	file := readFile(t, checkout("examples", "redis.yaml"))
+	p.apply(0, file)
+	p.ok("cluster", "exec", "cache", "--", "redis", "set", "k", "v")
+	p.ok("cluster", "scale", "cache", "replica=3")
+	view := p.requireHealthy("cache", 4)
+	assert.Equal(t, "v\n", p.ok("cluster", "exec", "cache", "--node", "cache-replica-003", "--", "redis", "get", "k").stdout)
+
+	text := p.apply(1, strings.Replace(file, "count: 2", "count: 3", 1)+"cluster_configs: {redis: {maxmemory-policy: wishful}}\n").text
+	assert.Contains(t, text, "wishful")
+	assert.Equal(t, servicePIDs(view)["cache-primary-001"], servicePIDs(p.requireHealthy("cache", 4))["cache-primary-001"])
+	p.apply(0, file, "--yes")
+	p.requireHealthy("cache", 3)
+}
+
+func TestAnEtcdConfigFileBecomesACluster(t *testing.T) {
+	p := startPlane(t)
+	p.importEtcd()
+	file := p.file("etcd.conf.yml", "\uFEFF"+strings.ReplaceAll(readFile(t, checkout("internal", "plugin", "builtin", "testdata", "etcd.conf.yml")), "\n", "\r\n"))
+	create := []string{"cluster", "convert", "--plugin", "etcd", "--name", "db", file, "--create", "--flavor", "member=m1.tiny"}
+	p.ok(create...)
+	assert.Contains(t, p.requireHealthy("db", 3).Endpoints["client"], "https://")
+	assert.Contains(t, p.exits(1, "cluster", "exec", "db", "--", "etcdctl", "put", "k", strings.Repeat("x", 5000)).text, "request is too large")
+	assert.Contains(t, p.exits(2, create...).text, "already exists")
+}
+
+func TestAntiAffinityWarnsOnOneHost(t *testing.T) {
+	p := startPlane(t)
+	file := strings.Replace(bareFile("b", 2, ""), "count:", "anti_affinity_group: apart, count:", 1)
+	for _, flags := range [][]string{{"--dry-run"}, nil} {
+		assert.Contains(t, p.apply(0, file, flags...).text, "Warning: members of the anti-affinity group apart share a host")
+	}
+}
