@@ -4,7 +4,7 @@ export CGO_ENABLED := 0
 # The seed of the property tests; 0 picks a new one.
 SEED ?= 1
 
-.PHONY: build etcd-image demo test lint
+.PHONY: build etcd-image demo test bench lint
 
 build:
 	go build -o bin/ ./cmd/...
@@ -21,6 +21,9 @@ test: build etcd-image
 	@: >bin/skipped-tests
 	CARAVAN_TEST_SKIPS="$(CURDIR)/bin/skipped-tests" RAPID_SEED=$(SEED) go test -count=1 -timeout 40m -parallel 4 $(TESTFLAGS) ./...
 	@cat bin/skipped-tests
+
+bench: build etcd-image
+	go test -run '^$$' -bench . -benchtime 5x -timeout 40m $(TESTFLAGS) ./internal/e2e
 
 lint:
 	go -C tools build -o ../bin/tools/ tool

@@ -4,12 +4,14 @@ package activities
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
 	"caravan/internal/engine"
+	"caravan/internal/library"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
 	"caravan/internal/wire"
@@ -22,7 +24,8 @@ const heartbeatInterval = 200 * time.Millisecond
 
 // Activities is registered with a worker; its methods are the activities.
 type Activities struct {
-	Engine *engine.Engine
+	Engine  *engine.Engine
+	Library *library.Library
 	// Faults, if set, can make a phase fail or hang, for drills.
 	Faults Faults
 }
@@ -89,8 +92,9 @@ func (a *Activities) Finish(ctx context.Context, ending wire.Ending) (wire.Outco
 func (a *Activities) perform(ctx context.Context, task wire.Task, work func(context.Context, wire.Task) error) error {
 	defer keepAlive(ctx)()
 	err := work(ctx, task)
-	if err == nil && a.Faults != nil {
-		err = a.Faults(ctx, task)
+	if err == nil {
+		const clusterPart = 2
+		err = a.Faults.check(ctx, strings.Split(task.Change, "/")[clusterPart], task.Phase)
 	}
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()

@@ -13,14 +13,20 @@ import (
 )
 
 // Faults is asked after an activity has done its work and before it reports, which is the worst moment to fail.
-type Faults func(context.Context, wire.Task) error
+type Faults func(ctx context.Context, subject string, phase wire.Phase) error
+
+func (f Faults) check(ctx context.Context, subject string, phase wire.Phase) error {
+	if f == nil {
+		return nil
+	}
+	return f(ctx, subject, phase)
+}
 
 // FaultsIn reads faults from the files of a directory, each named CLUSTER.PHASE. One that holds "fail" fails the phase.
 // One that holds "hang" holds the phase up until it is removed, and CLUSTER.PHASE.reached says that it does.
 func FaultsIn(dir string) Faults {
-	return func(ctx context.Context, task wire.Task) error {
-		const clusterPart = 2
-		path := filepath.Join(dir, fmt.Sprintf("%s.%s", strings.Split(task.Change, "/")[clusterPart], task.Phase))
+	return func(ctx context.Context, subject string, phase wire.Phase) error {
+		path := filepath.Join(dir, fmt.Sprintf("%s.%s", subject, phase))
 		fault := func() string {
 			text, _ := os.ReadFile(path)
 			return strings.TrimSpace(string(text))
@@ -34,7 +40,7 @@ func FaultsIn(dir string) Faults {
 			}
 		}
 		if fault() == "fail" {
-			return &wire.Failure{Cause: fmt.Sprintf("a fault was injected in the %s phase", task.Phase)}
+			return &wire.Failure{Cause: fmt.Sprintf("a fault was injected in the %s phase", phase)}
 		}
 		return nil
 	}

@@ -9,21 +9,24 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"caravan/internal/template"
 	"caravan/internal/wire"
 )
 
 func (a *app) applyCommand() *cobra.Command {
 	var paths []string
+	var refresh bool
 	var options changeOptions
-	command := a.command("apply -f FILE|DIR|-", "Make clusters match their files", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	command := a.command("apply -f FILE|DIR|-", "Make clusters and templates match their files", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		files, err := a.readFiles(paths)
 		if err = cmp.Or(options.check(), err); err != nil {
 			return err
 		}
-		return a.apply(ctx, options, wire.ApplyRequest{Files: files})
+		return a.apply(ctx, options, wire.ApplyRequest{Files: files, RefreshTemplates: refresh})
 	})
 	command.Flags().StringArrayVarP(&paths, "file", "f", nil, "a YAML or JSON file, a directory of them, or - for standard input; may be repeated")
 	_ = command.MarkFlagRequired("file")
+	command.Flags().BoolVar(&refresh, "refresh-templates", false, "take clusters' templates as they are now, not as the clusters have kept them")
 	options.bind(command)
 	return command
 }
@@ -35,7 +38,7 @@ func (a *app) apply(ctx context.Context, options changeOptions, request wire.App
 	for err == nil && reply.Unconfirmed {
 		request.Confirmed = map[string][]string{}
 		for _, item := range reply.Items {
-			request.Confirmed[item.Name] = item.Preview.Removed(true)
+			request.Confirmed[item.Name] = append(request.Confirmed[item.Name], item.Preview.Removed(true)...)
 			if err := a.confirmRemoval(ctx, item.Preview); err != nil {
 				return err
 			}
@@ -47,7 +50,7 @@ func (a *app) apply(ctx context.Context, options changeOptions, request wire.App
 	}
 	var worst exitStatus
 	for i := range reply.Items {
-		err := a.conclude(ctx, options, &reply.Items[i].ChangeReply)
+		err := a.concludeItem(ctx, options, &reply.Items[i])
 		status, isStatus := errors.AsType[exitStatus](err)
 		if err != nil && (!isStatus || status == exitInterrupted) {
 			return err
@@ -55,4 +58,20 @@ func (a *app) apply(ctx context.Context, options changeOptions, request wire.App
 		worst = max(worst, status)
 	}
 	return errors.Join(a.show(reply.Items, func() {}), worst)
+}
+
+func (a *app) concludeItem(ctx context.Context, options changeOptions, item *wire.Applied) error {
+	if item.Kind == template.KindClusterFile {
+		for _, warning := range item.Warnings {
+			a.note("Warning: cluster %s: %s", item.Name, warning)
+		}
+		return a.conclude(ctx, options, &item.ChangeReply)
+	}
+	if !a.json() {
+		a.say("%s", describeResult(item.Result, options.dryRun))
+	}
+	if options.checkOnly && item.Changes() {
+		return exitStatus(exitWouldChange)
+	}
+	return nil
 }

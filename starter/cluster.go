@@ -16,18 +16,20 @@ import (
 
 func (a *app) clusterCommand() *cobra.Command {
 	return group("cluster", "Look at and change clusters",
-		a.clusterListCommand(), a.clusterShowCommand(), a.clusterExportCommand(), a.clusterHistoryCommand(), a.clusterWaitCommand(),
+		a.clusterCreateCommand(), a.clusterListCommand(), a.clusterShowCommand(), a.clusterExportCommand(), a.clusterHistoryCommand(), a.clusterWaitCommand(),
 		a.clusterScaleCommand(), a.clusterRestartCommand(), a.clusterConvertCommand(),
-		a.completingThen(a.nodeNames, a.changing("replace NAME NODE...", "Replace nodes, dead or alive, with new ones", cobra.MinimumNArgs(2), func(args []string) (wire.Request, error) {
-			return wire.Request{Kind: wire.KindReplace, Remove: args[1:]}, nil
+		a.completingThen(a.nodeNames, a.changing("replace NAME NODE...", "Replace nodes, dead or alive, with new ones", cobra.MinimumNArgs(2), func(args []string) (wire.ChangeRequest, error) {
+			return wire.ChangeRequest{Request: wire.Request{Kind: wire.KindReplace, Remove: args[1:]}}, nil
 		})),
 		a.changing("delete NAME", "Delete a cluster with its nodes and their data", cobra.ExactArgs(1), kind(wire.KindDelete)),
 		a.clusterLogsCommand(), a.clusterExecCommand(), a.clusterCredentialsCommand(),
 	)
 }
 
-func kind(name string) func([]string) (wire.Request, error) {
-	return func([]string) (wire.Request, error) { return wire.Request{Kind: name}, nil }
+func kind(name string) func([]string) (wire.ChangeRequest, error) {
+	return func([]string) (wire.ChangeRequest, error) {
+		return wire.ChangeRequest{Request: wire.Request{Kind: name}}, nil
+	}
 }
 
 // onCluster builds a command whose one argument is a cluster's name.
@@ -37,14 +39,31 @@ func (a *app) onCluster(verb, short string, action func(ctx context.Context, nam
 	}))
 }
 
+func (a *app) clusterCreateCommand() *cobra.Command {
+	var templateName string
+	var pairs []string
+	command := a.changing("create NAME --template TEMPLATE", "Create a cluster from a cluster template", cobra.ExactArgs(1), func([]string) (wire.ChangeRequest, error) {
+		counts, err := parseCounts(pairs)
+		return wire.ChangeRequest{Request: wire.Request{Kind: wire.KindCreate, Counts: counts}, Template: templateName}, err
+	})
+	command.Flags().StringVar(&templateName, "template", "", "the template's name or id")
+	command.Flags().StringSliceVar(&pairs, "count", nil, "GROUP=N; may be repeated")
+	_ = command.MarkFlagRequired("template")
+	_ = command.RegisterFlagCompletionFunc("template", func(command *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return a.completing("/templates", &cobra.Command{}).ValidArgsFunction(command, nil, typed)
+	})
+	command.ValidArgsFunction = cobra.NoFileCompletions
+	return command
+}
+
 func (a *app) clusterScaleCommand() *cobra.Command {
 	var remove []string
-	command := a.changing("scale NAME GROUP=N...", "Change how many nodes groups have", cobra.MinimumNArgs(1), func(args []string) (wire.Request, error) {
+	command := a.changing("scale NAME GROUP=N...", "Change how many nodes groups have", cobra.MinimumNArgs(1), func(args []string) (wire.ChangeRequest, error) {
 		counts, err := parseCounts(args[1:])
 		if err == nil && len(counts)+len(remove) == 0 {
 			err = problem.New("no group or node is named", "give GROUP=N, or --remove NODE")
 		}
-		return wire.Request{Kind: wire.KindScale, Counts: counts, Remove: remove}, err
+		return wire.ChangeRequest{Request: wire.Request{Kind: wire.KindScale, Counts: counts, Remove: remove}}, err
 	})
 	command.Flags().StringSliceVar(&remove, "remove", nil, "a node that must go; may be repeated")
 	return a.completingThen(a.groupCounts, a.completingNodes("remove", command))
@@ -68,8 +87,8 @@ func parseCounts(pairs []string) (map[string]int, error) {
 
 func (a *app) clusterRestartCommand() *cobra.Command {
 	var nodes []string
-	command := a.changing("restart NAME", "Restart services node by node, leader last", cobra.ExactArgs(1), func([]string) (wire.Request, error) {
-		return wire.Request{Kind: wire.KindRestart, Nodes: nodes}, nil
+	command := a.changing("restart NAME", "Restart services node by node, leader last", cobra.ExactArgs(1), func([]string) (wire.ChangeRequest, error) {
+		return wire.ChangeRequest{Request: wire.Request{Kind: wire.KindRestart, Nodes: nodes}}, nil
 	})
 	command.Flags().StringSliceVar(&nodes, "node", nil, "restart only this node; may be repeated")
 	return a.completingNodes("node", command)

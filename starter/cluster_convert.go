@@ -49,7 +49,7 @@ func (a *app) clusterConvertCommand() *cobra.Command {
 			if err := a.reviewTopology(ctx, &converted.Cluster, !options.yes && len(topology.counts)+len(topology.flavors) == 0); err != nil {
 				return err
 			}
-			return a.request(ctx, options, request.Name, wire.Request{Kind: wire.KindCreate, Cluster: &converted.Cluster})
+			return a.request(ctx, options, request.Name, wire.ChangeRequest{Request: wire.Request{Kind: wire.KindCreate, Cluster: &converted.Cluster}})
 		})
 	flags := command.Flags()
 	flags.StringVar(&pluginName, "plugin", "", "the plugin whose software the file is for")

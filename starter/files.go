@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"caravan/internal/document"
@@ -34,8 +33,8 @@ func (a *app) readFiles(paths []string) (files []document.File, _ error) {
 
 func documentsIn(dir string, entries []fs.DirEntry) (names []string) {
 	for _, entry := range entries {
-		extension := strings.ToLower(filepath.Ext(entry.Name()))
-		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, extension) {
+
+		if !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && document.HasExtension(entry.Name()) {
 			names = append(names, filepath.Join(dir, entry.Name()))
 		}
 	}

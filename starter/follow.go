@@ -44,19 +44,25 @@ func (a *app) follow(ctx context.Context, change wire.Change) (wire.Change, erro
 	}
 }
 
-// await polls until a change has ended. It outlasts a restart of the control plane.
+// persist repeats a poll while the control plane is away, so that following outlasts a restart.
+func persist[Reply any](ctx context.Context, a *app, poll func() (Reply, error)) (reply Reply, err error) {
+	warned := false
+	wait.Until(ctx, reconnectPatience, func() bool {
+		reply, err = poll()
+		if errors.Is(err, client.ErrUnreachable) && !warned && ctx.Err() == nil {
+			warned = true
+			a.note("\nThe control plane is down. This goes on after `caravan up`.")
+		}
+		return !errors.Is(err, client.ErrUnreachable)
+	})
+	return reply, err
+}
+
+// await polls until a change has ended.
 func (a *app) await(ctx context.Context, change wire.Change, onProgress func(wire.Progress)) (wire.Change, error) {
 	for after := 0; ; {
-		var news wire.ChangeProgress
-		var err error
-		warned := false
-		wait.Until(ctx, reconnectPatience, func() bool {
-			news, err = get[wire.ChangeProgress](ctx, a, "/clusters/%s/changes/%d?uid=%s&after=%d&wait=30", change.Cluster, change.Number, change.ClusterUID, after)
-			if errors.Is(err, client.ErrUnreachable) && !warned && ctx.Err() == nil {
-				warned = true
-				onProgress(wire.Progress{Time: time.Now(), Message: "the control plane is down; the change resumes after `caravan up`"})
-			}
-			return !errors.Is(err, client.ErrUnreachable)
+		news, err := persist(ctx, a, func() (wire.ChangeProgress, error) {
+			return get[wire.ChangeProgress](ctx, a, "/clusters/%s/changes/%d?uid=%s&after=%d&wait=30", change.Cluster, change.Number, change.ClusterUID, after)
 		})
 		if err != nil {
 			return change, err

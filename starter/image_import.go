@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,7 +38,7 @@ func (a *app) imageImportCommand() *cobra.Command {
 			return err
 		}
 		defer source.Close()
-		query := url.Values{"tag": wanted.Tags, "sha256": {digest}}
+		query := url.Values{"tag": wanted.Tags, "sha256": {digest}, "public": {strconv.FormatBool(wanted.IsPublic)}}
 		imported, err := call[image.Image](ctx, a, http.MethodPut, client.Path("/images/%s?", wanted.Name)+query.Encode(), sourceReader{source, args[0]})
 		if problems, ok := problem.From(err); ok {
 			return problems
@@ -50,6 +51,7 @@ func (a *app) imageImportCommand() *cobra.Command {
 	command.Flags().StringVar(&wanted.Name, "name", "", "the image's name")
 	command.Flags().StringSliceVar(&wanted.Tags, "tag", nil, "a tag; clusters choose the newest image tagged with their plugin's name and version")
 	command.Flags().StringVar(&wanted.Digest, "checksum", "", "the archive's SHA-256; required for a URL")
+	command.Flags().BoolVar(&wanted.IsPublic, "public", false, "let all projects use it (admins only)")
 	_ = command.MarkFlagRequired("name")
 	return command
 }

@@ -52,7 +52,7 @@ func (o *optionalInt) Set(text string) error {
 }
 
 // changing builds a command that sends one request about the cluster that its first argument names.
-func (a *app) changing(use, short string, args cobra.PositionalArgs, build func(args []string) (wire.Request, error)) *cobra.Command {
+func (a *app) changing(use, short string, args cobra.PositionalArgs, build func(args []string) (wire.ChangeRequest, error)) *cobra.Command {
 	var options changeOptions
 	command := a.command(use, short, args, func(ctx context.Context, args []string) error {
 		request, err := build(args)
@@ -65,13 +65,14 @@ func (a *app) changing(use, short string, args cobra.PositionalArgs, build func(
 	return a.completing("/clusters", command)
 }
 
-func (a *app) request(ctx context.Context, options changeOptions, name string, request wire.Request) error {
+func (a *app) request(ctx context.Context, options changeOptions, name string, request wire.ChangeRequest) error {
 	if err := options.check(); err != nil {
 		return err
 	}
 	request.Key, request.IfRevision, request.KeepFailed = rand.Text(), options.ifRevision.value, options.keepFailed
 	send := func(dryRun bool) (wire.ChangeReply, error) {
-		return call[wire.ChangeReply](ctx, a, http.MethodPost, client.Path("/clusters/%s/changes", name), wire.ChangeRequest{Request: request, DryRun: dryRun})
+		request.DryRun = dryRun
+		return call[wire.ChangeReply](ctx, a, http.MethodPost, client.Path("/clusters/%s/changes", name), request)
 	}
 	if !options.yes && !options.dryRun && request.Kind != wire.KindRestart && request.Kind != wire.KindRetry {
 		reply, err := send(true)

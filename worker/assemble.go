@@ -16,6 +16,7 @@ import (
 	"caravan/internal/engine"
 	"caravan/internal/home"
 	"caravan/internal/image"
+	"caravan/internal/library"
 	"caravan/internal/plugin"
 	"caravan/internal/plugin/builtin"
 	"caravan/internal/plugin/external"
@@ -31,11 +32,12 @@ const controlPlaneScope = "control plane"
 
 // controlPlane is everything that the worker runs.
 type controlPlane struct {
-	home   home.Home
-	ports  home.Ports
-	engine *engine.Engine
-	local  *local.Provider
-	images image.Files
+	home    home.Home
+	ports   home.Ports
+	engine  *engine.Engine
+	library *library.Library
+	local   *local.Provider
+	images  image.Files
 }
 
 func assemble(ctx context.Context, h home.Home, ports home.Ports) (*controlPlane, error) {
@@ -56,6 +58,7 @@ func assemble(ctx context.Context, h home.Home, ports home.Ports) (*controlPlane
 		Plugins:   plugin.NewRegistry(&external.Directory{Path: h.Path(home.PluginsDir)}, builtin.All()...),
 		Providers: map[string]provider.Provider{provider.Default: plane.local},
 	}
+	plane.library = &library.Library{Store: records, Plugins: plane.engine.Plugins}
 	if err := errors.Join(plane.trustAgents(ctx), plane.admitOwner(ctx), plane.images.DiscardUploads(), os.MkdirAll(h.Path(home.PluginsDir), 0o700)); err != nil {
 		return nil, errors.Join(err, records.Close())
 	}
@@ -102,7 +105,7 @@ func (c *controlPlane) admitOwner(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.engine.Store.SaveToken(ctx, wire.Token{Name: "admin", Project: wire.DefaultProject, Role: wire.RoleAdmin}, token)
+	return c.engine.Store.SaveToken(ctx, wire.Token{Name: wire.OwnerToken, Project: wire.DefaultProject, Role: wire.RoleAdmin}, token)
 }
 
 func readOrCreate(path string, generate func() string) (string, error) {

@@ -56,8 +56,9 @@ func (c *controlPlane) serve(ctx context.Context) error {
 		return err
 	}
 	defer within(2*time.Second, worker.Stop)
+	syncDefaults(ctx, temporal)
 	stopAPI, err := listen(ctx, c.ports.API(), nil, api.New(api.Server{
-		Engine: c.engine, Temporal: temporal, Images: c.images, Status: status, ForgetImage: c.local.ForgetImage,
+		Engine: c.engine, Library: c.library, Temporal: temporal, Images: c.images, Status: status, ForgetImage: c.local.ForgetImage,
 		ReviveNodes: func(ctx context.Context) error { return c.reviveNodes(ctx, false) },
 	}), failed)
 	if err != nil {
@@ -83,7 +84,7 @@ func (c *controlPlane) newWorker(temporal client.Client) sdkworker.Worker {
 		StickyScheduleToStartTimeout: 2 * time.Second,
 	})
 	workflows.Register(worker)
-	work := &activities.Activities{Engine: c.engine}
+	work := &activities.Activities{Engine: c.engine, Library: c.library}
 	if dir := os.Getenv("CARAVAN_FAULTS"); dir != "" {
 		work.Faults = activities.FaultsIn(dir)
 	}

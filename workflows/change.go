@@ -56,7 +56,7 @@ func (c *change) forward(ctx workflow.Context) error {
 
 // conclude decides between committing, rolling back and halting.
 func (c *change) conclude(ctx workflow.Context, failure error) wire.Ending {
-	ending := wire.Ending{Change: c.ticket.ID, How: wire.EndCommitted, Reason: reason(failure), Cancelled: temporal.IsCanceledError(failure)}
+	ending := wire.Ending{Change: c.ticket.ID, How: wire.EndCommitted, Reason: Reason(failure), Cancelled: temporal.IsCanceledError(failure)}
 	switch {
 	case failure == nil:
 	case c.pastReturn || c.outline.KeepFailed && c.outline.Resume == nil && !ending.Cancelled:
@@ -64,7 +64,7 @@ func (c *change) conclude(ctx workflow.Context, failure error) wire.Ending {
 	default:
 		ending.How = wire.EndUndone
 		if err := c.rollBack(ctx); err != nil {
-			ending.How, ending.Halt = wire.EndHalted, reason(err)
+			ending.How, ending.Halt = wire.EndHalted, Reason(err)
 		}
 	}
 	return ending

@@ -28,7 +28,7 @@ func (d *diary) record(ctx workflow.Context, phase wire.Phase, summary string, s
 	err := step()
 	d.lines = d.lines[:len(d.lines)-1]
 	if err != nil {
-		d.add(ctx, fmt.Sprintf("✗ %s: `%s`", line, strings.NewReplacer("`", "'", "\n", " ").Replace(reason(err))))
+		d.add(ctx, fmt.Sprintf("✗ %s: `%s`", line, strings.NewReplacer("`", "'", "\n", " ").Replace(Reason(err))))
 	} else {
 		d.add(ctx, "✓ "+line)
 	}

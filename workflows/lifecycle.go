@@ -66,7 +66,7 @@ func (l *lifecycle) runNext(ctx workflow.Context) (outcome wire.Outcome, err err
 	}
 	if failure != nil {
 		// A change that ended by itself is already on record, and this only reads it. A terminated one is not.
-		if outcome, err = l.end(ctx, wire.Ending{Change: l.running.ID, How: wire.EndLost, Reason: reason(failure)}); err != nil {
+		if outcome, err = l.end(ctx, wire.Ending{Change: l.running.ID, How: wire.EndLost, Reason: Reason(failure)}); err != nil {
 			return outcome, err
 		}
 	}

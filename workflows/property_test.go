@@ -215,7 +215,7 @@ func (s *simulation) run(request wire.Request) (changes []store.Change) {
 		suite.SetLogger(quiet())
 		env := suite.NewTestWorkflowEnvironment().SetTestTimeout(time.Minute)
 		workflows.Register(env)
-		env.RegisterActivity(&activities.Activities{Engine: s.engine, Faults: func(context.Context, wire.Task) error {
+		env.RegisterActivity(&activities.Activities{Engine: s.engine, Faults: func(context.Context, string, wire.Phase) error {
 			if s.cancelAt--; s.cancelAt == 0 {
 				env.CancelWorkflow()
 			}

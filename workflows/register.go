@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -22,6 +23,12 @@ type Registry interface {
 func Register(registry Registry) {
 	registry.RegisterWorkflowWithOptions(clusterLifecycle, workflow.RegisterOptions{Name: wire.WorkflowLifecycle})
 	registry.RegisterWorkflowWithOptions(changeWorkflow, workflow.RegisterOptions{Name: wire.WorkflowChange})
+	registry.RegisterWorkflowWithOptions(templateSync, workflow.RegisterOptions{Name: wire.WorkflowTemplateSync})
+}
+
+// StartOptions are those that a client starts any of the workflows with.
+func StartOptions(id, summary string) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{ID: id, StaticSummary: summary, TaskQueue: wire.TaskQueue, WorkflowTaskTimeout: TaskTimeout}
 }
 
 // do names the activities. It is never dereferenced.
@@ -52,8 +59,8 @@ func recording(ctx workflow.Context, summary string) workflow.Context {
 	})
 }
 
-// reason strips Temporal's wrapping from an error.
-func reason(err error) string {
+// Reason strips Temporal's wrapping from an error.
+func Reason(err error) string {
 	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
 		return failure.Message()
 	}

@@ -12,31 +12,34 @@ import (
 
 // Cluster is a set of node groups that run one plugin's software.
 type Cluster struct {
-	Name             string      `json:"name" file:"required"`
+	Name             string      `json:"name"`
 	Description      string      `json:"description,omitempty"`
-	PluginName       string      `json:"plugin_name" file:"required"`
-	PluginVersion    string      `json:"plugin_version" file:"required"`
+	PluginName       string      `json:"plugin_name"`
+	PluginVersion    string      `json:"plugin_version"`
 	Provider         string      `json:"provider,omitempty"`
 	DefaultImage     string      `json:"default_image,omitempty"`
 	IsProtected      bool        `json:"is_protected,omitempty"`
 	RollingBatchSize int         `json:"rolling_batch_size,omitempty"`
 	FailureDomain    string      `json:"failure_domain,omitempty"`
 	ClusterConfigs   Configs     `json:"cluster_configs,omitempty"`
-	NodeGroups       []NodeGroup `json:"node_groups" file:"required"`
+	NodeGroups       []NodeGroup `json:"node_groups"`
 	Extra            Extra       `json:"extra,omitempty"`
 }
 
 // NodeGroup is a number of like nodes.
 type NodeGroup struct {
-	Name              string     `json:"name" file:"required"`
-	Count             int        `json:"count" file:"required"`
-	NodeProcesses     []string   `json:"node_processes,omitempty"`
-	Flavor            string     `json:"flavor,omitempty"`
-	Image             string     `json:"image,omitempty"`
-	NodeConfigs       Configs    `json:"node_configs,omitempty"`
-	AntiAffinityGroup string     `json:"anti_affinity_group,omitempty"`
-	Extra             Extra      `json:"extra,omitempty"`
-	Instances         []Instance `json:"instances,omitempty" file:"-"`
+	Name              string   `json:"name"`
+	Count             int      `json:"count"`
+	NodeProcesses     []string `json:"node_processes,omitempty"`
+	Flavor            string   `json:"flavor,omitempty"`
+	Image             string   `json:"image,omitempty"`
+	NodeConfigs       Configs  `json:"node_configs,omitempty"`
+	AntiAffinityGroup string   `json:"anti_affinity_group,omitempty"`
+	VolumesPerNode    int      `json:"volumes_per_node,omitempty"`
+	// VolumesSize is in GiB.
+	VolumesSize int        `json:"volumes_size,omitempty"`
+	Extra       Extra      `json:"extra,omitempty"`
+	Instances   []Instance `json:"instances,omitempty"`
 }
 
 // Instance is one node.

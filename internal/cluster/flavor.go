@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"fmt"
 	"regexp"
 
 	"caravan/internal/problem"
@@ -36,21 +35,16 @@ var flavorName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
 // Validate checks a flavor that a user defines.
 func (f Flavor) Validate() problem.List {
-	const most = 1 << 24
+
 	var problems problem.List
 	for _, field := range [][2]string{{"id", f.ID}, {"name", f.Name}} {
 		if !flavorName.MatchString(field[1]) {
 			problems.Add(field[0], problem.Quote(field[1])+" is not usable", "use up to 64 letters, digits, dots, hyphens and underscores")
 		}
 	}
-	inRange := func(path string, value, least int) {
-		if value < least || value > most {
-			problems.Add(path, fmt.Sprintf("%d is out of range", value), fmt.Sprintf("use %d to %d", least, most))
-		}
-	}
-	inRange("vcpus", f.VCPUs, 1)
-	inRange("ram", f.RAMMiB, 64)
-	inRange("ephemeral", f.EphemeralGiB, 0)
-	inRange("swap", f.SwapMiB, 0)
+	checkRange(&problems, "vcpus", f.VCPUs, 1, maxSize)
+	checkRange(&problems, "ram", f.RAMMiB, 64, maxSize)
+	checkRange(&problems, "ephemeral", f.EphemeralGiB, 0, maxSize)
+	checkRange(&problems, "swap", f.SwapMiB, 0, maxSize)
 	return problems
 }

@@ -2,7 +2,10 @@ package cluster
 
 import (
 	"fmt"
+	"maps"
 	"slices"
+
+	"caravan/internal/problem"
 )
 
 // Ordinals holds the last number given out in each group, and under "" in the whole cluster.
@@ -18,6 +21,18 @@ func (o Ordinals) NewInstance(clusterUID, cluster, group string) Instance {
 	name := fmt.Sprintf("%s-%s-%03d", cluster, group, o[group])
 	id := NodeID(clusterUID, name)
 	return Instance{ID: id, Name: name, Number: o[""], Credentials: "key:" + id}
+}
+
+// Resize sets the counts of groups, by name.
+func (c *Cluster) Resize(counts map[string]int) (problems problem.List) {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		if group := c.Group(name); group != nil {
+			group.Count = counts[name]
+		} else {
+			problems.Add("", "the cluster has no group "+problem.Quote(name), problem.Suggest(name, c.GroupNames()))
+		}
+	}
+	return problems
 }
 
 // Without returns a copy that lacks the named nodes, with its counts lowered to match.

@@ -14,6 +14,8 @@ const (
 	MaxNodes   = 2000
 	maxGroups  = 100
 	maxName    = 50
+	maxVolumes = 24
+	maxSize    = 1 << 24
 	maxEncoded = 256 << 10
 )
 
@@ -27,6 +29,19 @@ func CheckName(problems *problem.List, path, name string) {
 	}
 }
 
+// CheckCount reports a number of nodes that is out of range, and returns whether it is in.
+func CheckCount(problems *problem.List, path string, count int) bool {
+	return checkRange(problems, path, count, 0, MaxNodes)
+}
+
+func checkRange(problems *problem.List, path string, value, least, most int) bool {
+	if value < least || value > most {
+		problems.Add(path, fmt.Sprintf("%d is out of range", value), fmt.Sprintf("use %d to %d", least, most))
+		return false
+	}
+	return true
+}
+
 // Validate checks all that does not depend on the plugin.
 func (c *Cluster) Validate() problem.List {
 	var problems problem.List
@@ -37,9 +52,7 @@ func (c *Cluster) Validate() problem.List {
 	if c.FailureDomain != "" {
 		CheckName(&problems, "failure_domain", c.FailureDomain)
 	}
-	if c.RollingBatchSize < 0 || c.RollingBatchSize > MaxNodes {
-		problems.Add("rolling_batch_size", fmt.Sprintf("%d is out of range", c.RollingBatchSize), fmt.Sprintf("use 1 to %d", MaxNodes))
-	}
+	CheckCount(&problems, "rolling_batch_size", c.RollingBatchSize)
 	if len(c.NodeGroups) == 0 || len(c.NodeGroups) > maxGroups {
 		problems.Add("node_groups", fmt.Sprintf("there are %d node groups", len(c.NodeGroups)), fmt.Sprintf("list 1 to %d", maxGroups))
 		return problems
@@ -57,9 +70,9 @@ func (c *Cluster) Validate() problem.List {
 		if len(group.Instances) > 0 {
 			problems.Add(path+".instances", "instances are made by Caravan", "leave them out")
 		}
-		if group.Count < 0 || group.Count > MaxNodes {
-			problems.Add(path+".count", fmt.Sprintf("%d is out of range", group.Count), fmt.Sprintf("use 0 to %d", MaxNodes))
-		} else {
+		checkRange(&problems, path+".volumes_per_node", group.VolumesPerNode, 0, maxVolumes)
+		checkRange(&problems, path+".volumes_size", group.VolumesSize, 0, maxSize)
+		if CheckCount(&problems, path+".count", group.Count) {
 			total += group.Count
 		}
 	}

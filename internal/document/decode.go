@@ -1,6 +1,7 @@
 package document
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"reflect"
@@ -14,12 +15,18 @@ import (
 )
 
 // Decode fills the struct that into points at, by its json tags, and returns every problem.
-// A field tagged file:"-" cannot be set from a file; one tagged file:"required" must be.
+// A field tagged file:"required" must be given. An alias tag gives it a second name.
 func (d *Document) Decode(into any) problem.List {
 	decoder := decoder{lines: d.lines}
 	decoder.decode(d.root, reflect.ValueOf(into).Elem(), "")
-	problems := d.Locate(decoder.problems)
-	d.doubtful = decoder.misspelt
+	problems := d.Reject(decoder.problems)
+	d.doubtful = append(d.doubtful, decoder.misspelt...)
+	return problems
+}
+
+// Reject locates problems that leave their fields without a usable value, so that what follows from them is not reported too.
+func (d *Document) Reject(problems problem.List) problem.List {
+	problems = d.Locate(problems)
 	for _, p := range problems {
 		d.doubtful = append(d.doubtful, p.Path)
 	}
@@ -67,11 +74,16 @@ func (d *decoder) structure(node *yaml.Node, into reflect.Value, path string) {
 		if !known {
 			d.problems.Add(at, "unknown field", problem.Suggest(e.key.Value, names))
 			if meant := problem.Nearest(e.key.Value, names); meant != "" {
+				meant, _, _ = strings.Cut(fields[meant].Tag.Get("json"), ",")
 				given[meant], d.misspelt = true, append(d.misspelt, join(path, meant))
 			}
 			return
 		}
-		given[e.key.Value] = !isNull(e.value)
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if given[name] && !isNull(e.value) && (name != e.key.Value || given[field.Tag.Get("alias")]) {
+			d.problems.Add(at, name+" and "+field.Tag.Get("alias")+" are the same field", "keep one of the two")
+		}
+		given[name], given[e.key.Value], d.lines[join(path, name)] = !isNull(e.value), !isNull(e.value), e.key.Line
 		d.decode(e.value, into.FieldByIndex(field.Index), at)
 	})
 	for _, name := range names {
@@ -85,8 +97,8 @@ func fieldsOf(structure reflect.Type) map[string]reflect.StructField {
 	fields := map[string]reflect.StructField{}
 	for _, field := range reflect.VisibleFields(structure) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name != "" && name != "-" && field.Tag.Get("file") != "-" {
-			fields[name] = field
+		if name != "" && name != "-" {
+			fields[name], fields[cmp.Or(field.Tag.Get("alias"), name)] = field, field
 		}
 	}
 	return fields

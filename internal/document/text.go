@@ -4,6 +4,9 @@ package document
 import (
 	"bytes"
 	"fmt"
+	"path"
+	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -22,6 +25,11 @@ const (
 type File struct {
 	Name    string `json:"name"`
 	Content []byte `json:"content"`
+}
+
+// HasExtension reports whether a file in a directory is one to read.
+func HasExtension(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(name)))
 }
 
 // Text returns the content as UTF-8 with LF line ends and no byte order mark.

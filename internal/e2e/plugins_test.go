@@ -30,8 +30,10 @@ func TestTheRedisExample(t *testing.T) {
 	assert.Contains(t, p.ok("plugin", "list").stdout, "plugin broken, hook describe: exit status 1: oops")
 	assert.NotContains(t, p.ok("plugin", "check", "redis").stdout, "yellow")
 
+	require.NoError(t, os.CopyFS(filepath.Join(p.home.Path(home.PluginsDir), "redis.templates"), os.DirFS(checkout("examples", "plugins", "redis.templates"))))
+	p.ok("template", "sync")
+	p.ok("cluster", "create", "cache", "--template", "redis-default")
 	file := readFile(t, checkout("examples", "redis.yaml"))
-	p.apply(0, file)
 	p.ok("cluster", "exec", "cache", "--", "redis", "set", "k", "v")
 	p.ok("cluster", "scale", "cache", "replica=3")
 	view := p.requireHealthy("cache", 4)

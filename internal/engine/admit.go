@@ -28,16 +28,17 @@ func (e *Engine) Seal(request wire.Request, actor string) wire.Submission {
 	submission := wire.Submission{Request: request, Actor: actor}
 	submission.Key = cmp.Or(request.Key, rand.Text())
 	if request.Cluster != nil {
-		submission.Cluster, submission.SealedCluster = nil, e.Store.Seal(requestLabel, []byte(document.ValueOf(request.Cluster)))
+		submission.Sealed = e.Store.Seal(requestLabel, []byte(document.ValueOf(wire.Request{Kind: request.Kind, Cluster: request.Cluster, Templates: request.Templates})))
+		submission.Cluster, submission.Templates = nil, nil
 	}
 	return submission
 }
 
 // Admit records a request as a queued change, and makes the cluster's record if it is the first.
 func (e *Engine) Admit(ctx context.Context, ref wire.ClusterRef, submission wire.Submission) (ticket wire.Ticket, err error) {
-	if submission.SealedCluster != nil {
-		plain, err := e.Store.Unseal(requestLabel, submission.SealedCluster)
-		if err = cmp.Or(err, json.Unmarshal(plain, &submission.Cluster)); err != nil {
+	if submission.Sealed != nil {
+		plain, err := e.Store.Unseal(requestLabel, submission.Sealed)
+		if err = cmp.Or(err, json.Unmarshal(plain, &submission.Request)); err != nil {
 			return ticket, err
 		}
 	}

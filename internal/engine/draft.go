@@ -69,7 +69,7 @@ func (e *Engine) draftConvergence(ctx context.Context, record *store.Cluster, p 
 	if dead := p.DeadVoters(); len(dead) > 0 {
 		if first := p.Without(dead); len(cluster.Diff(&first.To.Cluster, &p.To.Cluster)) > 0 {
 			rest := slices.DeleteFunc(slices.Clone(p.Remove), func(node string) bool { return slices.Contains(dead, node) })
-			first.Then = &wire.Request{Kind: wire.KindApply, Cluster: &p.To.Spec, Remove: rest, KeepFailed: request.KeepFailed}
+			first.Then = &wire.Request{Kind: wire.KindApply, Cluster: &p.To.Spec, Templates: p.To.Templates, Remove: rest, KeepFailed: request.KeepFailed}
 			if err := first.Build(ctx, hooks); err != nil {
 				return nil, err
 			}
@@ -108,6 +108,9 @@ func (e *Engine) aim(ctx context.Context, project string, p *plan.Plan, request 
 	spec, err := targetOf(&p.From, request)
 	if err == nil {
 		p.To, hooks, err = e.resolve(ctx, project, &p.From, spec)
+	}
+	if p.To.Templates = request.Templates; len(request.Templates) == 0 {
+		p.To.Templates = p.From.Templates
 	}
 	return hooks, err
 }

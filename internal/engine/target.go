@@ -54,14 +54,12 @@ func scale(target *cluster.Cluster, from *plan.Revision, request wire.Request, p
 		counts[name] = request.Counts[name]
 	}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		if group := target.Group(name); group != nil {
-			group.Count = counts[name]
-		} else if from.Cluster.Group(name) != nil {
+		if target.Group(name) == nil && from.Cluster.Group(name) != nil {
 			problems.Add("", "group "+name+" was added by the plugin", "add it to the cluster's file to choose its size")
-		} else {
-			problems.Add("", "the cluster has no group "+problem.Quote(name), problem.Suggest(name, target.GroupNames()))
+			delete(counts, name)
 		}
 	}
+	*problems = append(*problems, target.Resize(counts)...)
 }
 
 // restartsOf lists the nodes that a request restarts whether or not they change.

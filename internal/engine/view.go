@@ -10,6 +10,7 @@ import (
 	"caravan/internal/plan"
 	"caravan/internal/secret"
 	"caravan/internal/store"
+	"caravan/internal/template"
 	"caravan/internal/wire"
 )
 
@@ -56,6 +57,19 @@ func (e *Engine) Spec(ctx context.Context, ref wire.ClusterRef, number int) (clu
 		}
 	}
 	return earlier.Spec, err
+}
+
+// TemplateCopies returns the templates that a cluster has kept, if it exists.
+func (e *Engine) TemplateCopies(ctx context.Context, ref wire.ClusterRef) (template.Copies, error) {
+	record, err := e.Store.Cluster(ctx, ref)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	revision, err := e.currentRevision(ctx, record)
+	return revision.Templates, err
 }
 
 // Credentials returns the files that a client of the cluster needs.

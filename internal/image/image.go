@@ -17,10 +17,11 @@ const maxTags = 128
 
 // Image is an archive and what is known of it.
 type Image struct {
-	ID      string   `json:"id"`
-	Project string   `json:"project"`
-	Name    string   `json:"name"`
-	Tags    []string `json:"tags"`
+	ID       string   `json:"id"`
+	Project  string   `json:"project"`
+	Name     string   `json:"name"`
+	Tags     []string `json:"tags"`
+	IsPublic bool     `json:"is_public"`
 	// Digest is the SHA-256 of the archive.
 	Digest string `json:"digest"`
 	Size   int64  `json:"size"`

@@ -9,6 +9,7 @@ import (
 	"caravan/internal/cluster"
 	"caravan/internal/document"
 	"caravan/internal/plugin"
+	"caravan/internal/template"
 	"caravan/internal/wire"
 )
 
@@ -19,9 +20,10 @@ type Revision struct {
 	Spec    cluster.Cluster `json:"spec"`
 	Cluster cluster.Cluster `json:"cluster"`
 	// Images maps the name of each image in use to its digest, which is empty for the system image.
-	Images  map[string]string         `json:"images,omitempty"`
-	Flavors map[string]cluster.Flavor `json:"flavors,omitempty"`
-	Layout  plugin.Layout             `json:"layout"`
+	Images    map[string]string         `json:"images,omitempty"`
+	Flavors   map[string]cluster.Flavor `json:"flavors,omitempty"`
+	Templates template.Copies           `json:"templates,omitempty"`
+	Layout    plugin.Layout             `json:"layout"`
 }
 
 // Plan leads from one revision to another.

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	udiff "github.com/aymanbagabas/go-udiff"
-
 	"caravan/internal/cluster"
 	"caravan/internal/document"
 	"caravan/internal/secret"
@@ -82,7 +80,7 @@ func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wi
 		if item.Drifted = drifted; found != nil {
 			earlier.Content = *found
 		}
-		item.Diff = addresses.Replace(secret.Mask(diff(earlier.Content, file.Content)))
+		item.Diff = addresses.Replace(secret.Mask(document.Diff(earlier.Content, file.Content)))
 		preview.Files = append(preview.Files, item)
 	}
 	for _, path := range d.remove {
@@ -99,15 +97,4 @@ func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wi
 		preview.Services = append(preview.Services, item)
 	}
 	return preview
-}
-
-// diff is a unified diff without its two file headers.
-func diff(from, to string) string {
-	terminated := func(text string) string {
-		if text == "" || strings.HasSuffix(text, "\n") {
-			return text
-		}
-		return text + "\n"
-	}
-	return strings.TrimPrefix(udiff.Unified("a", "b", terminated(from), terminated(to)), "--- a\n+++ b\n")
 }

@@ -2,6 +2,8 @@ package plugin
 
 import (
 	"context"
+	"embed"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -12,6 +14,13 @@ import (
 type Source interface {
 	Names() []string
 	Load(ctx context.Context, name string) (Plugin, error)
+	// Templates returns a plugin's default template sets, or nil.
+	Templates(name string) fs.FS
+}
+
+// Bundler is a built-in plugin that ships default template sets, in the folder templates.
+type Bundler interface {
+	Templates() embed.FS
 }
 
 // Registry finds plugins by name. A built-in plugin wins over an external one.
@@ -37,6 +46,18 @@ func (r *Registry) Names() []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// Templates returns the default template sets that a plugin ships, or nil.
+func (r *Registry) Templates(name string) fs.FS {
+	if bundler, ok := r.builtIn[name].(Bundler); ok {
+		sets, _ := fs.Sub(bundler.Templates(), "templates")
+		return sets
+	}
+	if r.external == nil {
+		return nil
+	}
+	return r.external.Templates(name)
 }
 
 // Get returns a plugin under the contract. An unknown name is a problem with the field plugin_name.

@@ -81,11 +81,16 @@ func Within(path, parent string) bool {
 	return ok && (parent == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
-// Err returns the list in reading order, or nil if it is empty.
+// Err returns the sorted list, or nil if it is empty.
 func (l List) Err() error {
 	if len(l) == 0 {
 		return nil
 	}
+	return l.Sorted()
+}
+
+// Sorted returns the list in reading order, cut to a readable length.
+func (l List) Sorted() List {
 	slices.SortStableFunc(l, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})

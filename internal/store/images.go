@@ -9,10 +9,18 @@ import (
 	"caravan/internal/image"
 )
 
-// Images lists a project's images by name.
+// Images lists a project's images by name, and then the public ones of other projects.
 func (q Queries) Images(ctx context.Context, project string) ([]image.Image, error) {
-	images, err := bodies[image.Image](ctx, q, `SELECT body FROM images WHERE project = $1`, project)
-	slices.SortFunc(images, func(a, b image.Image) int { return cmp.Compare(a.Name, b.Name) })
+	images, err := bodies[image.Image](ctx, q, `SELECT body FROM images WHERE project = $1 OR public`, project)
+	owner := func(i image.Image) string {
+		if i.Project == project {
+			return ""
+		}
+		return i.Project
+	}
+	slices.SortFunc(images, func(a, b image.Image) int {
+		return cmp.Or(cmp.Compare(owner(a), owner(b)), cmp.Compare(a.Name, b.Name))
+	})
 	return images, err
 }
 
@@ -23,8 +31,8 @@ func (q Queries) ImagesWithDigest(ctx context.Context, digest string) ([]image.I
 
 // SaveImage inserts or replaces an image's record.
 func (q Queries) SaveImage(ctx context.Context, i image.Image) error {
-	return q.exec(ctx, `INSERT INTO images (id, project, name, digest, body) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (id) DO UPDATE SET body = excluded.body`, i.ID, i.Project, i.Name, i.Digest, encode(i))
+	return q.exec(ctx, `INSERT INTO images (id, project, name, digest, public, body) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (id) DO UPDATE SET public = excluded.public, body = excluded.body`, i.ID, i.Project, i.Name, i.Digest, i.IsPublic, encode(i))
 }
 
 // DeleteImage deletes an image's record.

@@ -8,6 +8,7 @@ import (
 	"caravan/internal/document"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
+	"caravan/internal/template"
 )
 
 // APIPrefix starts every route of the API.
@@ -130,7 +131,9 @@ type ExecRequest struct {
 // ChangeRequest is the body of a call that changes one cluster.
 type ChangeRequest struct {
 	Request
-	DryRun bool `json:"dry_run,omitempty"`
+	// Template names a cluster template, for a create without Cluster.
+	Template string `json:"template,omitempty"`
+	DryRun   bool   `json:"dry_run,omitempty"`
 }
 
 // ChangeReply says what a request would do and, unless it was a dry run or changes nothing, which change does it.
@@ -150,12 +153,13 @@ type ApplyRequest struct {
 	AllowRemoval bool                `json:"allow_removal,omitempty"`
 	IfRevision   *int                `json:"if_revision,omitempty"`
 	KeepFailed   bool                `json:"keep_failed,omitempty"`
+	// RefreshTemplates takes a cluster's templates as they are now, not as it has kept them.
+	RefreshTemplates bool `json:"refresh_templates,omitempty"`
 }
 
 // Applied is what became of one document.
 type Applied struct {
-	Kind string `json:"kind"`
-	Name string `json:"name"`
+	template.Result
 	ChangeReply
 }
 

@@ -11,9 +11,13 @@ const (
 
 // Workflow types.
 const (
-	WorkflowLifecycle = "ClusterLifecycle"
-	WorkflowChange    = "Change"
+	WorkflowLifecycle    = "ClusterLifecycle"
+	WorkflowChange       = "Change"
+	WorkflowTemplateSync = "TemplateSync"
 )
+
+// ErrorSetsRefused is the type of the error of a TemplateSync that ran to its end and refused some sets.
+const ErrorSetsRefused = "SetsRefused"
 
 // Updates that a ClusterLifecycle takes.
 const (

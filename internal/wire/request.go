@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"caravan/internal/cluster"
+	"caravan/internal/template"
 )
 
 // Kinds of request.
@@ -28,7 +29,9 @@ type Request struct {
 	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
 	// Cluster is the desired cluster, for apply and create.
 	Cluster *cluster.Cluster `json:"cluster,omitempty"`
-	// Counts maps groups to their new sizes, for scale.
+	// Templates are those that Cluster was made from. The cluster keeps them.
+	Templates template.Copies `json:"template_copies,omitempty" hidden:"true"`
+	// Counts maps groups to their sizes, for scale and for a create from a template.
 	Counts map[string]int `json:"counts,omitempty"`
 	// Remove names nodes that must go. For replace, they get successors.
 	Remove []string `json:"remove,omitempty"`
@@ -44,8 +47,8 @@ type Request struct {
 type Submission struct {
 	Request
 	Actor string `json:"actor,omitempty"`
-	// SealedCluster replaces Cluster, whose settings may hold passwords, with its encryption.
-	SealedCluster []byte `json:"sealed_cluster,omitempty"`
+	// Sealed replaces Cluster and Templates, whose settings may hold passwords, with their encryption.
+	Sealed []byte `json:"sealed,omitempty"`
 }
 
 // Summary says in a few words what is asked for.

@@ -12,6 +12,21 @@ const (
 	RoleReader = "reader"
 )
 
+// OwnerToken is the name of the token in CARAVAN_HOME.
+const OwnerToken = "admin"
+
+// TokenRequest asks for a token.
+type TokenRequest struct {
+	Name string `json:"name"`
+	Role string `json:"role"`
+}
+
+// NewToken is a token with its secret.
+type NewToken struct {
+	Token
+	Secret string `json:"token"`
+}
+
 // Token says who a bearer is.
 type Token struct {
 	Name      string    `json:"name"`

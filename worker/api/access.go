@@ -32,8 +32,11 @@ func callerOf(ctx context.Context) caller {
 	return who
 }
 
+// roles lists the roles from the weakest.
+func roles() []string { return []string{wire.RoleReader, wire.RoleMember, wire.RoleAdmin} }
+
 func (c caller) is(role string) bool {
-	ranks := []string{wire.RoleReader, wire.RoleMember, wire.RoleAdmin}
+	ranks := roles()
 	return slices.Contains(ranks, role) && slices.Index(ranks, c.Role) >= slices.Index(ranks, role)
 }
 

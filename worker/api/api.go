@@ -15,6 +15,7 @@ import (
 	"caravan/internal/document"
 	"caravan/internal/engine"
 	"caravan/internal/image"
+	"caravan/internal/library"
 	"caravan/internal/wire"
 )
 
@@ -23,6 +24,7 @@ const maxBodyBytes = 32 << 20
 // Server holds what the API works with.
 type Server struct {
 	Engine      *engine.Engine
+	Library     *library.Library
 	Temporal    client.Client
 	Images      image.Files
 	Status      wire.ServerStatus
@@ -52,6 +54,9 @@ func New(server Server) http.Handler {
 	r.clusterRoutes()
 	r.changeRoutes()
 	r.imageRoutes()
+	r.templateRoutes()
+	r.syncRoutes()
+	r.tokenRoutes()
 	r.pluginRoutes()
 	r.flavorRoutes()
 	return r.authenticate(mux)

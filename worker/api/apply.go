@@ -2,18 +2,13 @@ package api
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
-	"caravan/internal/cluster"
 	"caravan/internal/document"
-	"caravan/internal/engine"
 	"caravan/internal/problem"
+	"caravan/internal/template"
 	"caravan/internal/wire"
 )
-
-const maxClustersPerApply = 200
 
 func (r routes) applyRoutes() {
 	route(r, operation("apply", "POST /apply", wire.RoleMember, "Bring about what some files describe, or preview it"),
@@ -29,36 +24,32 @@ type application struct {
 	who      caller
 	request  wire.ApplyRequest
 	problems problem.List
-	clusters []plannedCluster
-}
 
-type plannedCluster struct {
-	request wire.Request
-	preview *wire.Preview
+	drafts []*template.Draft
+	edits  []template.Edit
+	// catalogue includes the templates of this apply.
+	catalogue *template.Catalogue
+
+	clusterFiles []*document.Document
+	clusters     []plannedCluster
 }
 
 func (a *application) run(ctx context.Context) (reply wire.ApplyReply, err error) {
-	for _, doc := range a.parse() {
-		if err := a.planCluster(ctx, doc); err != nil {
+	a.sort(a.parse())
+	for _, plan := range []func(context.Context) error{a.planTemplates, a.planClusters} {
+		if err := plan(ctx); err != nil {
 			return reply, err
 		}
-	}
-	if a.request.IfRevision != nil && len(a.clusters) > 1 {
-		a.problems.Add("if_revision", "it is about one cluster, and the files hold several", "apply them one at a time")
 	}
 	if err := a.problems.Err(); err != nil {
 		return reply, err
 	}
 	reply.Unconfirmed = !a.request.DryRun && !a.request.AllowRemoval && slices.ContainsFunc(a.clusters, a.unconfirmed)
-	for _, planned := range a.clusters {
-		item := wire.Applied{Kind: "cluster", Name: planned.request.Cluster.Name, ChangeReply: wire.ChangeReply{Preview: planned.preview}}
-		if !a.request.DryRun && !reply.Unconfirmed && (planned.preview == nil || planned.preview.Changed) {
-			planned.request.Remove, planned.request.RemoveNoOthers = planned.preview.Removed(false), !a.request.AllowRemoval
-			if item.Change, err = a.submit(ctx, a.who, item.Name, planned.request); err != nil {
-				return reply, err
-			}
+	for _, finish := range []func(context.Context, bool) ([]wire.Applied, error){a.finishTemplates, a.finishClusters} {
+		items, err := finish(ctx, !a.request.DryRun && !reply.Unconfirmed)
+		if reply.Items = append(reply.Items, items...); err != nil {
+			return reply, err
 		}
-		reply.Items = append(reply.Items, item)
 	}
 	return reply, nil
 }
@@ -75,30 +66,39 @@ func (a *application) parse() (documents []*document.Document) {
 	return documents
 }
 
-func (a *application) planCluster(ctx context.Context, doc *document.Document) error {
-	if len(a.clusters) >= maxClustersPerApply {
-		return problem.New(fmt.Sprintf("the files hold more than %d clusters", maxClustersPerApply), "apply them in parts")
+func (a *application) sort(documents []*document.Document) {
+	for _, doc := range documents {
+		switch kind := template.KindOf(doc, template.KindClusterFile); kind {
+		case template.KindClusterFile:
+			a.clusterFiles = append(a.clusterFiles, doc)
+		case template.KindNodeGroup, template.KindCluster:
+			a.drafts = append(a.drafts, template.Read(doc, kind, template.Values{}))
+		default:
+			kinds := []string{template.KindClusterFile, template.KindNodeGroup, template.KindCluster}
+			a.problems = append(a.problems, doc.Locate(problem.List{{Path: "kind", Cause: "there is no kind " + problem.Quote(kind), Fix: problem.Suggest(kind, kinds)}})...)
+		}
 	}
-	var spec cluster.Cluster
-	a.problems = append(a.problems, doc.Decode(&spec)...)
-	if err := a.who.mayRunOn(spec.Provider); err != nil {
-		return err
-	}
-	var found problem.List
-	if slices.ContainsFunc(a.clusters, func(other plannedCluster) bool { return other.request.Cluster.Name == spec.Name }) {
-		found.Add("name", "another document is also about cluster "+problem.Quote(spec.Name), "keep one of them")
-	}
-	request := wire.Request{Kind: wire.KindApply, Key: a.request.Key, Cluster: &spec, IfRevision: a.request.IfRevision, KeepFailed: a.request.KeepFailed}
-	preview, err := a.Engine.Preview(ctx, a.who.cluster(spec.Name), request)
-	if errors.Is(err, engine.ErrBusy) && !a.request.DryRun {
-		err = nil
-	}
-	err = found.Absorb(err)
-	a.problems, a.clusters = append(a.problems, doc.Locate(found)...), append(a.clusters, plannedCluster{request, preview})
-	return err
 }
 
-func (a *application) unconfirmed(planned plannedCluster) bool {
-	agreed := a.request.Confirmed[planned.request.Cluster.Name]
-	return slices.ContainsFunc(planned.preview.Removed(true), func(node string) bool { return !slices.Contains(agreed, node) })
+func (a *application) planTemplates(ctx context.Context) (err error) {
+	if a.catalogue, err = a.Library.Catalogue(ctx); err != nil {
+		return err
+	}
+	var problems problem.List
+	a.edits, problems = a.catalogue.Plan(template.Owner{Project: a.who.Project}, a.drafts, a.Library.Describer(ctx))
+	a.catalogue.Commit(a.edits)
+	a.problems = append(a.problems, problems...)
+	return nil
+}
+
+func (a *application) finishTemplates(ctx context.Context, forReal bool) (items []wire.Applied, err error) {
+	if forReal && len(a.drafts) > 0 {
+		a.edits, err = a.Library.Edit(ctx, func(catalogue *template.Catalogue) ([]template.Edit, problem.List) {
+			return catalogue.Plan(template.Owner{Project: a.who.Project}, a.drafts, a.Library.Describer(ctx))
+		})
+	}
+	for _, result := range template.Results(a.edits, !forReal) {
+		items = append(items, wire.Applied{Result: result})
+	}
+	return items, err
 }

@@ -49,8 +49,12 @@ func (r routes) changeRoutes() {
 }
 
 func (r routes) linked(change wire.Change) wire.Change {
-	change.UIURL = fmt.Sprintf("%s/namespaces/%s/workflows/%s", r.Status.UIURL, wire.Namespace, url.PathEscape(change.ID))
+	change.UIURL = r.uiURL(change.ID)
 	return change
+}
+
+func (r routes) uiURL(workflowID string) string {
+	return fmt.Sprintf("%s/namespaces/%s/workflows/%s", r.Status.UIURL, wire.Namespace, url.PathEscape(workflowID))
 }
 
 func (r routes) findChange(ctx context.Context, who caller, which Numbered) (store.Change, error) {
@@ -73,6 +77,11 @@ func (r routes) requestChange(ctx context.Context, who caller, input *struct {
 	request, ref := input.Body.Request, who.cluster(input.Name)
 	if earlier, err := r.Engine.Store.ChangeByKey(ctx, ref, request.Key); err == nil && !input.Body.DryRun {
 		return wire.ChangeReply{Change: new(r.linked(earlier.Change))}, nil
+	}
+	if input.Body.Template != "" {
+		if err := r.expandTemplate(ctx, who, input.Name, input.Body.Template, &request); err != nil {
+			return reply, err
+		}
 	}
 	if request.Cluster != nil {
 		err = who.mayRunOn(request.Cluster.Provider)

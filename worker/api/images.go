@@ -25,6 +25,7 @@ type imageUpload struct {
 	Named
 	Tags   []string `query:"tag,explode"`
 	Digest string   `query:"sha256" doc:"The archive is refused unless it has this digest"`
+	Public bool     `query:"public" doc:"Let all projects use it; for admins"`
 	body   io.Reader
 }
 
@@ -69,6 +70,9 @@ func (r routes) importImage(ctx context.Context, who caller, input *imageUpload)
 	if err := record.Validate().Err(); err != nil {
 		return record, err
 	}
+	if input.Public && !who.is(wire.RoleAdmin) {
+		return record, forbidden("only an admin can make an image public, since other projects' clusters may choose it by its tags")
+	}
 	upload, err := r.Images.Receive(input.body, input.Digest)
 	if err != nil {
 		return record, err
@@ -77,7 +81,10 @@ func (r routes) importImage(ctx context.Context, who caller, input *imageUpload)
 	record.Digest, record.Size, record.Programs = upload.Digest, upload.Size, append([]string{}, upload.Programs...)
 	err = r.Engine.Store.Write(ctx, imagesSubject, func(q store.Queries) error {
 		earlier, err := findImage(ctx, q, who.Project, input.Name)
-		switch {
+		if err == nil && earlier.Project != who.Project {
+			earlier, err = image.Image{}, store.ErrNotFound
+		}
+		switch record.IsPublic = input.Public || earlier.IsPublic; {
 		case err == nil && earlier.Digest != record.Digest:
 			return problem.New("image "+input.Name+" already exists with other content", "choose another name, or delete that image first")
 		case err == nil:
@@ -99,13 +106,16 @@ func (r routes) deleteImage(ctx context.Context, who caller, input *Named) (dele
 		if deleted, err = findImage(ctx, q, who.Project, input.Name); err != nil {
 			return err
 		}
+		if deleted.Project != who.Project || deleted.IsPublic && !who.is(wire.RoleAdmin) {
+			return forbidden("image " + deleted.Name + " is public, so only an admin in project " + deleted.Project + " can delete it")
+		}
 		users, err := q.ImageUsers(ctx, deleted.Digest)
 		if err != nil {
 			return err
 		}
 		var names []string
 		for _, user := range users {
-			if user.Project == who.Project {
+			if user.Project == who.Project || deleted.IsPublic {
 				names = append(names, user.Name)
 			}
 		}

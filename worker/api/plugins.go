@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"caravan/internal/cluster"
 	"caravan/internal/engine"
@@ -65,7 +66,10 @@ func (r routes) convert(ctx context.Context, _ caller, input *struct {
 		return converted, file.Problem(0, "the file is larger than 64 KiB", "check that it is a config file")
 	}
 	call := &plugin.Call{Cluster: cluster.Cluster{Name: input.Body.Name, PluginName: hooks.Name, PluginVersion: version}}
-	if call.File, err = file.Text(); err == nil {
+	if call.File, err = file.Text(); err == nil && strings.TrimSpace(call.File) == "" {
+		err = file.Problem(0, "the file is empty", "check that it is the right one")
+	}
+	if err == nil {
 		converted.Notes, err = hooks.Convert(ctx, call)
 	}
 	if converted.Cluster = call.Cluster; err == nil {

@@ -29,15 +29,13 @@ func (r routes) submit(ctx context.Context, who caller, name string, request wir
 // updateLifecycle starts the lifecycle if need be. It tries again when the update meets a run that is just ending,
 // or the limit on updates in flight; both updates are safe to repeat.
 func (r routes) updateLifecycle(ctx context.Context, cluster wire.ClusterRef, name string, argument, result any) (err error) {
+	start := workflows.StartOptions(cluster.LifecycleID(), "Cluster "+cluster.Name)
+	start.WorkflowIDConflictPolicy, start.TypedSearchAttributes = enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING, workflows.SearchAttributes(cluster)
 	wait.Until(ctx, 30*time.Second, func() bool {
 		var handle client.WorkflowUpdateHandle
 		handle, err = r.Temporal.UpdateWithStartWorkflow(ctx, client.UpdateWithStartWorkflowOptions{
-			StartWorkflowOperation: r.Temporal.NewWithStartWorkflowOperation(client.StartWorkflowOptions{
-				ID: cluster.LifecycleID(), TaskQueue: wire.TaskQueue, WorkflowTaskTimeout: workflows.TaskTimeout,
-				WorkflowIDConflictPolicy: enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING,
-				TypedSearchAttributes:    workflows.SearchAttributes(cluster), StaticSummary: "Cluster " + cluster.Name,
-			}, wire.WorkflowLifecycle, wire.LifecycleInput{ClusterRef: cluster}),
-			UpdateOptions: client.UpdateWorkflowOptions{UpdateName: name, Args: []any{argument}, WaitForStage: client.WorkflowUpdateStageCompleted},
+			StartWorkflowOperation: r.Temporal.NewWithStartWorkflowOperation(start, wire.WorkflowLifecycle, wire.LifecycleInput{ClusterRef: cluster}),
+			UpdateOptions:          client.UpdateWorkflowOptions{UpdateName: name, Args: []any{argument}, WaitForStage: client.WorkflowUpdateStageCompleted},
 		})
 		if err == nil {
 			err = handle.Get(ctx, result)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -37,7 +38,7 @@ func (d *Directory) files() map[string]string {
 	entries, _ := os.ReadDir(d.Path)
 	for _, entry := range entries {
 		name, _, _ := strings.Cut(entry.Name(), ".")
-		if name != "" && !entry.IsDir() && !strings.HasSuffix(entry.Name(), "~") && files[name] == "" {
+		if name != "" && !entry.IsDir() && !strings.HasSuffix(entry.Name(), "~") && !strings.HasSuffix(entry.Name(), ".templates") && files[name] == "" {
 			files[name] = filepath.Join(d.Path, entry.Name())
 		}
 	}
@@ -46,6 +47,15 @@ func (d *Directory) files() map[string]string {
 
 // Names implements plugin.Source.
 func (d *Directory) Names() []string { return slices.Collect(maps.Keys(d.files())) }
+
+// Templates implements plugin.Source. A plugin's sets are in the directory NAME.templates beside it.
+func (d *Directory) Templates(name string) fs.FS {
+	dir := filepath.Join(d.Path, name+".templates")
+	if _, err := os.Stat(dir); err != nil {
+		return nil
+	}
+	return os.DirFS(dir)
+}
 
 // Load implements plugin.Source. A plugin describes itself again whenever its file has changed.
 func (d *Directory) Load(ctx context.Context, name string) (plugin.Plugin, error) {

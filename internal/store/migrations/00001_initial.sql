@@ -75,6 +75,7 @@ CREATE TABLE images (
     project TEXT NOT NULL,
     name    TEXT NOT NULL,
     digest  TEXT NOT NULL,
+    public  BOOLEAN NOT NULL,
     body    TEXT NOT NULL,
     UNIQUE (project, name)
 );
@@ -95,3 +96,22 @@ INSERT INTO flavors (id, body) VALUES
     ('3', '{"id":"3","name":"m1.medium","vcpus":2,"ram":4096}'),
     ('4', '{"id":"4","name":"m1.large","vcpus":4,"ram":8192}'),
     ('5', '{"id":"5","name":"m1.xlarge","vcpus":8,"ram":16384}');
+
+-- The project of a default that all projects share is ''.
+CREATE TABLE templates (
+    id      TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    kind    TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    body    TEXT NOT NULL,
+    UNIQUE (project, kind, name)
+);
+
+CREATE TABLE set_reports (
+    sync_id    TEXT NOT NULL,
+    set_name   TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    body       TEXT NOT NULL,
+    PRIMARY KEY (sync_id, set_name)
+);
+CREATE INDEX set_reports_by_age ON set_reports (created_at);

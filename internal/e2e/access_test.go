@@ -1,0 +1,133 @@
+package e2e
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"caravan/internal/client"
+	"caravan/internal/document"
+	"caravan/internal/wire"
+)
+
+// access is one route, called on things of the project "default". Each of them is called "ours" and described as "hush".
+type access struct {
+	name, body string
+	// stranger is the status for a member of another project, and reader for a reader of this one.
+	stranger, reader int
+}
+
+func accessTable() map[string]access {
+	const file = `{"name": "f", "content": "dGlja1RpbWU9MQ=="}`
+	usesOurs := string(document.ValueOf(wire.ApplyRequest{Files: []document.File{{Name: "f", Content: []byte("{name: x, template: ours}")}}}))
+	return map[string]access{
+		"GET /status":                                   {"", "", 200, 200},
+		"POST /revive":                                  {"", "", 403, 403},
+		"POST /apply":                                   {"", usesOurs, 422, 403},
+		"GET /clusters":                                 {"", "", 200, 200},
+		"GET /clusters/{name}":                          {"ours", "", 404, 200},
+		"GET /clusters/{name}/file":                     {"ours", "", 404, 200},
+		"GET /clusters/{name}/logs":                     {"ours", "", 404, 200},
+		"GET /clusters/{name}/credentials":              {"ours", "", 404, 403},
+		"POST /clusters/{name}/exec":                    {"ours", `{"args": ["true"]}`, 404, 403},
+		"GET /clusters/{name}/changes":                  {"ours", "", 404, 200},
+		"POST /clusters/{name}/changes":                 {"ours", `{"kind": "delete"}`, 404, 403},
+		"GET /clusters/{name}/changes/{number}":         {"ours", "", 404, 200},
+		"POST /clusters/{name}/changes/{number}/cancel": {"ours", "", 404, 403},
+		"GET /images":                                   {"", "", 200, 200},
+		"GET /images/{name}":                            {"ours", "", 404, 200},
+		"PUT /images/{name}":                            {"ours", "{}", 422, 403},
+		"DELETE /images/{name}":                         {"ours", "", 404, 403},
+		"GET /plugins":                                  {"", "", 200, 200},
+		"GET /plugins/{name}":                           {"bare", "", 200, 200},
+		"POST /plugins/{name}/check":                    {"bare", "", 200, 403},
+		"POST /plugins/{name}/convert":                  {"zookeeper", `{"name": "c", "file": ` + file + `}`, 200, 200},
+		"GET /flavors":                                  {"", "", 200, 200},
+		"POST /flavors":                                 {"", "{}", 403, 403},
+		"DELETE /flavors/{name}":                        {"1", "", 403, 403},
+		"GET /templates":                                {"", "", 200, 200},
+		"GET /templates/{name}":                         {"ours", "", 404, 200},
+		"GET /templates/{name}/files":                   {"ours", "", 404, 200},
+		"POST /templates/{name}/copies":                 {"ours", `{"name": "x"}`, 404, 403},
+		"DELETE /templates/{name}":                      {"ours", "", 404, 403},
+		"POST /default-templates/deletions":             {"", "{}", 403, 403},
+		"POST /template-syncs":                          {"", "{}", 403, 403},
+		"GET /template-syncs/{name}":                    {"x", "", 403, 403},
+		"GET /template-schedules":                       {"", "", 403, 403},
+		"POST /template-schedules":                      {"", "{}", 403, 403},
+		"DELETE /template-schedules/{name}":             {"x", "", 403, 403},
+		"GET /tokens":                                   {"", "", 403, 403},
+		"POST /tokens":                                  {"", "{}", 403, 403},
+		"DELETE /tokens/{name}":                         {"reader", "", 403, 403},
+	}
+}
+
+// answer returns a call's status and all that the caller learns.
+func answer(t *testing.T, c client.Client, method, path, body string) (int, string) {
+	var payload any
+	if body != "" {
+		payload = document.Value(body)
+	}
+	stream, err := c.Open(t.Context(), method, path, payload)
+	if refusal, ok := errors.AsType[*wire.Error](err); ok {
+		return refusal.Status, refusal.Message
+	}
+	require.NoError(t, err)
+	defer stream.Close()
+	text, err := io.ReadAll(stream)
+	require.NoError(t, err)
+	return http.StatusOK, string(text)
+}
+
+func TestEveryRouteKeepsToItsProjectAndRole(t *testing.T) {
+	p := startPlane(t)
+	p.apply(0, bareFile("ours", 1, "description: hush")+"---\n"+bareFile("ours", 1, "description: hush\nkind: ClusterTemplate"))
+	p.ok("image", "import", filepath.Dir(p.file("f", "")), "--name", "ours", "--tag", "hush")
+	as := func(name string, flags ...string) client.Client {
+		return client.Client{URL: p.status().APIURL, Token: strings.TrimSpace(p.ok(append([]string{"token", "create", name}, flags...)...).stdout)}
+	}
+	stranger, reader := as("stranger", "--project", "other"), as("reader", "--role", "reader")
+
+	specification, err := client.Get[struct{ Paths map[string]map[string]any }](t.Context(), reader, "/openapi.json")
+	require.NoError(t, err)
+	var routes []string
+	for path, methods := range specification.Paths {
+		for method := range methods {
+			routes = append(routes, strings.ToUpper(method)+" "+strings.TrimPrefix(path, wire.APIPrefix))
+		}
+	}
+	require.ElementsMatch(t, routes, slices.Collect(maps.Keys(accessTable())), "every route needs a row")
+
+	intruder := client.Client{URL: stranger.URL, Token: stranger.Token, Project: wire.DefaultProject}
+	for route, row := range accessTable() {
+		method, path, _ := strings.Cut(strings.NewReplacer("{name}", row.name, "{number}", "1", "{stage}", "pre").Replace(route), " ")
+		status, text := answer(t, stranger, method, path, row.body)
+		assert.Equal(t, row.stranger, status, "a stranger's %s: %s", route, text)
+		assert.NotRegexp(t, `hush|ours-n-001|"name":"ours"`, text, route)
+		status, text = answer(t, reader, method, path, row.body)
+		assert.Equal(t, row.reader, status, "a reader's %s: %s", route, text)
+		status, _ = answer(t, intruder, method, path, row.body)
+		assert.Equal(t, http.StatusForbidden, status, route)
+	}
+	p.requireHealthy("ours", 1)
+
+	outside := &plane{t: t, env: []string{"CARAVAN_URL=" + stranger.URL, "CARAVAN_TOKEN=" + stranger.Token}}
+	p.apply(0, bareFile("shared", 1, "kind: ClusterTemplate\nis_public: true"))
+	p.ok("image", "import", filepath.Dir(p.file("f", "")), "--name", "shared", "--public")
+	outside.ok("template", "copy", "shared", "theirs")
+	outside.ok("template", "show", "etcd-default")
+	outside.ok("image", "show", "shared")
+	outside.exits(2, "template", "delete", "shared")
+	outside.exits(2, "image", "delete", "shared", "--yes")
+	assert.Contains(t, outside.exits(2, "cluster", "create", "c", "--template", "theirs").text, "only an admin")
+	p.ok("token", "revoke", "stranger")
+	assert.Contains(t, outside.exits(2, "template", "list").text, "revoked")
+}

@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+)
+
+// Each benchmark times whole commands, from the start of the CLI to its exit.
+
+func BenchmarkSyncOfAThousandTemplates(b *testing.B) {
+	p, dir := startPlane(b), writeSets(b, b.TempDir(), 200, "x")
+	projects := 0
+	b.Run("new", func(b *testing.B) {
+		for b.Loop() {
+			projects++
+			p.ok("template", "sync", "-d", dir, "--set", "flavor_id=2", "--for-project", fmt.Sprint("p", projects))
+			b.StopTimer()
+			p.ok("template", "delete", "--defaults", "--plugin-name", "etcd", "--yes", "--project", fmt.Sprint("p", projects))
+			b.StartTimer()
+		}
+	})
+	p.ok("template", "sync", "-d", dir, "--set", "flavor_id=2")
+	b.Run("unchanged", func(b *testing.B) {
+		for b.Loop() {
+			p.ok("template", "sync", "-d", dir, "--set", "flavor_id=2")
+		}
+	})
+}
+
+func BenchmarkEtcd(b *testing.B) {
+	p := startPlane(b)
+	p.importEtcd()
+	file := etcdFile("db", 3, "")
+	p.apply(0, file)
+	b.Run("unchanged apply", func(b *testing.B) {
+		for b.Loop() {
+			p.apply(0, file)
+		}
+	})
+	b.Run("create", func(b *testing.B) {
+		for b.Loop() {
+			b.StopTimer()
+			p.ok("cluster", "delete", "db", "--yes")
+			b.StartTimer()
+			p.apply(0, file)
+		}
+	})
+	b.Run("up", func(b *testing.B) {
+		for b.Loop() {
+			b.StopTimer()
+			p.ok("down")
+			b.StartTimer()
+			p.up()
+		}
+	})
+}

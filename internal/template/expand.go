@@ -1,0 +1,107 @@
+package template
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"caravan/internal/cluster"
+	"caravan/internal/document"
+	"caravan/internal/problem"
+)
+
+// over returns the group with the fields that it lacks taken from a weaker one. Settings merge one by one.
+func (g Group) over(weaker Group) Group {
+	if g.NodeProcesses == nil {
+		g.NodeProcesses = weaker.NodeProcesses
+	}
+	g.Flavor, g.Image = cmp.Or(g.Flavor, weaker.Flavor), cmp.Or(g.Image, weaker.Image)
+	g.AntiAffinityGroup = cmp.Or(g.AntiAffinityGroup, weaker.AntiAffinityGroup)
+	g.VolumesPerNode, g.VolumesSize = cmp.Or(g.VolumesPerNode, weaker.VolumesPerNode), cmp.Or(g.VolumesSize, weaker.VolumesSize)
+	g.NodeConfigs, g.Extra = mergeConfigs(weaker.NodeConfigs, g.NodeConfigs), merge(weaker.Extra, g.Extra)
+	return g
+}
+
+// over does the same for a cluster. Groups merge by name, and keep the weaker definition's order.
+func (d Definition) over(weaker Definition) Definition {
+	d.Description = cmp.Or(d.Description, weaker.Description)
+	d.PluginName, d.PluginVersion = cmp.Or(d.PluginName, weaker.PluginName), cmp.Or(d.PluginVersion, weaker.PluginVersion)
+	d.Provider, d.DefaultImage = cmp.Or(d.Provider, weaker.Provider), cmp.Or(d.DefaultImage, weaker.DefaultImage)
+	d.RollingBatchSize, d.FailureDomain = cmp.Or(d.RollingBatchSize, weaker.RollingBatchSize), cmp.Or(d.FailureDomain, weaker.FailureDomain)
+	d.ClusterConfigs, d.Extra = mergeConfigs(weaker.ClusterConfigs, d.ClusterConfigs), merge(weaker.Extra, d.Extra)
+	if d.AntiAffinity == nil {
+		d.AntiAffinity = weaker.AntiAffinity
+	}
+	entries := slices.Clone(weaker.NodeGroups)
+	for _, entry := range d.NodeGroups {
+		if i := indexOf(weaker.NodeGroups, entry.Name); i >= 0 {
+			entries[i].Count, entries[i].Group = cmp.Or(entry.Count, entries[i].Count), entry.over(entries[i].Group)
+		} else {
+			entries = append(entries, entry)
+		}
+	}
+	d.NodeGroups = entries
+	return d
+}
+
+func indexOf(entries []Entry, name string) int {
+	return slices.IndexFunc(entries, func(entry Entry) bool { return entry.Name == name })
+}
+
+func merge[M ~map[string]document.Value](weaker, stronger M) M {
+	merged := M{}
+	maps.Copy(merged, weaker)
+	maps.Copy(merged, stronger)
+	return merged
+}
+
+func mergeConfigs(weaker, stronger cluster.Configs) cluster.Configs {
+	merged := cluster.Configs{}
+	for _, configs := range []cluster.Configs{weaker, stronger} {
+		for target, settings := range configs {
+			merged[target] = merge(merged[target], settings)
+		}
+	}
+	return merged
+}
+
+// inline returns a definition that refers to no node group template, because it holds what they say.
+func (d Definition) inline(find func(reference string) (*Template, error)) (_ Definition, problems problem.List) {
+	d.NodeGroups = slices.Clone(d.NodeGroups)
+	for i := range d.NodeGroups {
+		entry, path := &d.NodeGroups[i], cluster.GroupPath(i)+".node_group_template"
+		if entry.Template == "" {
+			continue
+		}
+		found, err := find(entry.Template)
+		if problems.AddAt(path, err); err != nil {
+			continue
+		}
+		if found.PluginName != d.PluginName || found.PluginVersion != d.PluginVersion {
+			problems.Add(path, fmt.Sprintf("%s is for plugin %s %s, not %s %s", found.Label(), found.PluginName, found.PluginVersion, d.PluginName, d.PluginVersion),
+				"use the same plugin and version in both")
+		}
+		entry.Template, entry.Group = "", entry.over(found.Group)
+	}
+	return d, problems
+}
+
+func (d Definition) cluster() cluster.Cluster {
+	c := cluster.Cluster{
+		Name: d.Name, Description: d.Description, PluginName: d.PluginName, PluginVersion: d.PluginVersion, Provider: d.Provider,
+		DefaultImage: d.DefaultImage, IsProtected: d.IsProtected, RollingBatchSize: d.RollingBatchSize, FailureDomain: d.FailureDomain,
+		ClusterConfigs: d.ClusterConfigs, Extra: d.Extra,
+	}
+	for _, entry := range d.NodeGroups {
+		if slices.ContainsFunc(entry.NodeProcesses, func(process string) bool { return slices.Contains(d.AntiAffinity, process) }) {
+			entry.AntiAffinityGroup = cmp.Or(entry.AntiAffinityGroup, "anti-affinity")
+		}
+		c.NodeGroups = append(c.NodeGroups, cluster.NodeGroup{
+			Name: entry.Name, Count: *cmp.Or(entry.Count, new(0)), NodeProcesses: entry.NodeProcesses, Flavor: entry.Flavor, Image: entry.Image,
+			NodeConfigs: entry.NodeConfigs, AntiAffinityGroup: entry.AntiAffinityGroup, Extra: entry.Extra,
+			VolumesPerNode: *cmp.Or(entry.VolumesPerNode, new(0)), VolumesSize: entry.VolumesSize,
+		})
+	}
+	return c.Clone()
+}

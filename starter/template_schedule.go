@@ -1,0 +1,52 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"caravan/internal/client"
+	"caravan/internal/problem"
+	"caravan/internal/wire"
+)
+
+func (a *app) schedule(ctx context.Context, options wire.SyncOptions, every time.Duration) error {
+	if options.DryRun || every < 10*time.Second {
+		return problem.New("--every needs an interval of 10s or more, and no --dry-run", "try the sync once without it")
+	}
+	schedule, err := call[wire.Schedule](ctx, a, http.MethodPost, "/template-schedules", wire.ScheduleRequest{SyncOptions: options, EverySeconds: int64(every.Seconds())})
+	if err != nil {
+		return err
+	}
+	return a.show(schedule, func() {
+		a.say("Schedule %s will %s every %s, starting now. To stop it: caravan template schedule delete %[1]s", schedule.Name, options.Summary(), every)
+	})
+}
+
+func (a *app) scheduleCommand() *cobra.Command {
+	return group("schedule", "List and remove the syncs that --every made",
+		a.command("list", "List the repeating syncs", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+			schedules, err := get[[]wire.Schedule](ctx, a, "/template-schedules")
+			if err != nil {
+				return err
+			}
+			return showList(a, schedules, newTable("NAME", "WHAT", "FOR", "EVERY", "NEXT"), func(s wire.Schedule) []any {
+				return []any{s.Name, s.Summary(), cmp.Or(s.Project, "all projects"), time.Duration(s.EverySeconds) * time.Second, s.NextRun}
+			})
+		}),
+		a.removing("delete NAME", "Stop repeating a sync; its templates stay", "/template-schedules", "Schedule %s is deleted."),
+	)
+}
+
+// removing builds a command that deletes one named item of a list of the API.
+func (a *app) removing(use, short, list, message string) *cobra.Command {
+	return a.completing(list, a.command(use, short, cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
+		if _, err := call[struct{}](ctx, a, http.MethodDelete, list+client.Path("/%s", args[0]), nil); err != nil {
+			return err
+		}
+		return a.show(map[string]string{"name": args[0]}, func() { a.say(message, args[0]) })
+	}))
+}

@@ -1,0 +1,111 @@
+package starter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"caravan/internal/problem"
+	"caravan/internal/wire"
+)
+
+func (a *app) templateSyncCommand() *cobra.Command {
+	var options wire.SyncOptions
+	var assignments []string
+	var every time.Duration
+	var checkOnly, detach bool
+	command := a.command("sync", "Bring in default templates, each directory whole or not at all", cobra.NoArgs, func(ctx context.Context, _ []string) (err error) {
+		if err := cmp.Or((&changeOptions{dryRun: options.DryRun, checkOnly: checkOnly}).check(), completeSyncOptions(&options, assignments)); err != nil {
+			return err
+		}
+		if every != 0 {
+			return a.schedule(ctx, options, every)
+		}
+		sync, err := call[wire.Sync](ctx, a, http.MethodPost, "/template-syncs", options)
+		if err != nil {
+			return err
+		}
+		if a.note("Sync %s\n  %s", sync.ID, sync.UIURL); detach {
+			return a.show(sync, func() {})
+		}
+		for name := path.Base(sync.ID); !sync.Finished && err == nil; {
+			sync, err = persist(ctx, a, func() (wire.Sync, error) { return get[wire.Sync](ctx, a, "/template-syncs/%s?wait=30", name) })
+		}
+		if err != nil {
+			return err
+		}
+		return errors.Join(a.show(sync, func() { a.saySync(sync, options.DryRun) }), syncVerdict(sync, options.DryRun, checkOnly))
+	})
+	flags := command.Flags()
+	flags.StringVarP(&options.Directory, "directory", "d", "", "where to start, on the control plane's machine; by default the plugins' own sets")
+	flags.BoolVarP(&options.NoRecurse, "norecurse", "n", false, "leave out subdirectories")
+	flags.StringArrayVar(&options.ConfigFiles, "config-file", nil, "an INI file with values for placeholders, and a list of plugins; may be repeated")
+	flags.StringArrayVar(&assignments, "set", nil, "NAME=VALUE for a placeholder; may be repeated")
+	flags.StringVarP(&options.Project, "for-project", "t", "", "make them defaults of this project alone")
+	flags.BoolVar(&options.Prune, "prune", false, "delete the defaults whose files are gone")
+	flags.BoolVar(&options.DryRun, "dry-run", false, "show what would change, and change nothing")
+	flags.BoolVar(&checkOnly, "check", false, "with --dry-run, exit 4 if anything would change")
+	flags.BoolVar(&detach, "detach", false, "return once the sync has started")
+	flags.DurationVar(&every, "every", 0, "repeat at this interval, such as 1h, starting now")
+	pluginFilterFlags(command, &options.PluginNames, &options.PluginVersions)
+	return command
+}
+
+func completeSyncOptions(options *wire.SyncOptions, assignments []string) (err error) {
+	options.Set = map[string]string{}
+	for _, assignment := range assignments {
+		name, value, ok := strings.Cut(assignment, "=")
+		if options.Set[name] = value; !ok {
+			return problem.New("--set "+problem.Quote(assignment)+" is not NAME=VALUE", "write it like flavor_id=2")
+		}
+	}
+	paths := []*string{&options.Directory}
+	for i := range options.ConfigFiles {
+		paths = append(paths, &options.ConfigFiles[i])
+	}
+	for _, path := range paths {
+		if *path != "" && err == nil {
+			*path, err = filepath.Abs(*path)
+		}
+	}
+	return err
+}
+
+func (a *app) saySync(sync wire.Sync, dryRun bool) {
+	for _, report := range sync.Reports {
+		if report.Refused {
+			a.say("%s: refused, and left as it was\n%s", report.Set, indent(report.Problems.Error(), "  "))
+			continue
+		}
+		a.say("%s:", report.Set)
+		for _, result := range report.Templates {
+			a.say("%s", indent(describeResult(result, dryRun), "  "))
+		}
+	}
+	if a.say("%s.", sync.SyncSummary); dryRun {
+		a.say("This was a dry run.")
+	}
+	if sync.Error != "" {
+		a.note("The sync stopped: %s", sync.Error)
+	}
+}
+
+func syncVerdict(sync wire.Sync, dryRun, checkOnly bool) exitStatus {
+	changed := sync.Created+sync.Updated+sync.Deleted > 0
+	switch {
+	case sync.Error != "" || sync.RefusedSets > 0 && changed && !dryRun:
+		return exitFailed
+	case sync.RefusedSets > 0:
+		return exitBadInput
+	case checkOnly && changed:
+		return exitWouldChange
+	}
+	return 0
+}
