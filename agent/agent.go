@@ -55,6 +55,9 @@ func run(ctx context.Context, stateDir string) error {
 	if err != nil {
 		return err
 	}
+	if config.Address, err = ownAddress(stateDir, config.Address, net.InterfaceAddrs); err != nil {
+		return err
+	}
 	host, err := openHost(stateDir, config)
 	if err != nil {
 		return err

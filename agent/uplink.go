@@ -23,6 +23,7 @@ var errRefused = errors.New("the server refuses")
 // uplink is the agent's way to the workers.
 type uplink struct {
 	stateDir string
+	address  string
 	identity *identity
 	client   *http.Client
 }
@@ -33,7 +34,7 @@ func connect(ctx context.Context, stateDir string, config protocol.Config) (*upl
 	if err != nil {
 		return nil, err
 	}
-	link := &uplink{stateDir: stateDir, identity: id}
+	link := &uplink{stateDir: stateDir, address: config.Address, identity: id}
 	if id.credentials.Load() == nil {
 		if err := link.enrol(ctx, config.Token); err != nil {
 			return nil, fmt.Errorf("enrolling: %w", err)
@@ -69,7 +70,7 @@ func (u *uplink) certify(ctx context.Context, route, token string) error {
 		return err
 	}
 	var reply protocol.CertificateReply
-	if err := u.post(ctx, route, protocol.CertificateRequest{Token: token, CSR: csr}, &reply); err != nil {
+	if err := u.post(ctx, route, protocol.CertificateRequest{Token: token, CSR: csr, Address: u.address}, &reply); err != nil {
 		return err
 	}
 	if err := u.identity.use(reply); err != nil {

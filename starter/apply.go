@@ -9,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"caravan/internal/template"
 	"caravan/internal/wire"
 )
 
@@ -17,7 +16,7 @@ func (a *app) applyCommand() *cobra.Command {
 	var paths []string
 	var refresh bool
 	var options changeOptions
-	command := a.command("apply -f FILE|DIR|-", "Make clusters and templates match their files", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	command := a.command("apply -f FILE|DIR|-", "Make clusters, templates and ConfigMaps match their files", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		files, err := a.readFiles(paths)
 		if err = cmp.Or(options.check(), err); err != nil {
 			return err
@@ -33,7 +32,7 @@ func (a *app) applyCommand() *cobra.Command {
 
 func (a *app) apply(ctx context.Context, options changeOptions, request wire.ApplyRequest) error {
 	request.Key, request.DryRun, request.AllowRemoval = rand.Text(), options.dryRun, options.yes
-	request.IfRevision, request.KeepFailed = options.ifRevision.value, options.keepFailed
+	request.IfRevision, request.KeepFailed, request.Strict = options.ifRevision.value, options.keepFailed, options.strict
 	reply, err := call[wire.ApplyReply](ctx, a, http.MethodPost, "/apply", request)
 	for err == nil && reply.Unconfirmed {
 		request.Confirmed = map[string][]string{}
@@ -61,7 +60,7 @@ func (a *app) apply(ctx context.Context, options changeOptions, request wire.App
 }
 
 func (a *app) concludeItem(ctx context.Context, options changeOptions, item *wire.Applied) error {
-	if item.Kind == template.KindClusterFile {
+	if item.Preview != nil || item.Change != nil {
 		for _, warning := range item.Warnings {
 			a.note("Warning: cluster %s: %s", item.Name, warning)
 		}

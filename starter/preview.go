@@ -75,4 +75,11 @@ func describeNode(text *strings.Builder, node wire.NodePreview) {
 	}
 	describe("file", node.Files)
 	describe("service", node.Services)
+	for _, script := range node.Scripts {
+		remark := skipNote(script.Skipped)
+		if remark == "" && !script.HasUndo && node.Action != wire.ActionAdd {
+			remark = " (cannot be undone)"
+		}
+		fmt.Fprintf(text, "      %s: %s%s\n", script.Phase, script.Name, remark)
+	}
 }

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -24,6 +25,10 @@ func (a *app) report(ctx context.Context, change wire.Change) error {
 	}
 	if change.Kind == wire.KindDelete {
 		a.say("Cluster %s is deleted.", change.Cluster)
+		return nil
+	}
+	if change.Kind == wire.KindHook {
+		a.say("The scripts have run, in %.1f s. For their output: caravan hook logs %s", change.FinishedAt.Sub(change.CreatedAt).Seconds(), change.Cluster)
 		return nil
 	}
 	view, err := get[wire.ClusterView](ctx, a, "/clusters/%s", change.Cluster)
@@ -76,8 +81,12 @@ func explanation(change wire.Change) string {
 	}
 	if len(change.Leftovers) > 0 {
 		lines = append(lines, "Left over:")
-		for _, leftover := range change.Leftovers {
+		const most = 30
+		for _, leftover := range change.Leftovers[:min(most, len(change.Leftovers))] {
 			lines = append(lines, "  "+leftover.Node+": "+leftover.What)
+		}
+		if more := len(change.Leftovers) - most; more > 0 {
+			lines = append(lines, fmt.Sprintf("  and %d more, which -o json lists", more))
 		}
 	}
 	if advice := advise(change); advice != "" {
@@ -105,6 +114,8 @@ func advise(change wire.Change) string {
 		return "Rolled back: the cluster is as it was."
 	case change.State != wire.StateIncomplete:
 		return ""
+	case !change.Stuck && change.Kind != wire.KindDelete && change.Kind != wire.KindAbandon:
+		return "Rolled back, except for what is left over."
 	case change.FromRevision == 0 || change.Kind == wire.KindDelete:
 		return "Look round with `caravan cluster logs NAME` or `caravan cluster exec NAME`, then run `caravan cluster delete NAME`."
 	}

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,8 +18,8 @@ import (
 
 // changeOptions are the flags of every command that changes a cluster.
 type changeOptions struct {
-	dryRun, checkOnly, detach, yes, keepFailed bool
-	ifRevision                                 optionalInt
+	dryRun, checkOnly, detach, yes, keepFailed, strict bool
+	ifRevision                                         optionalInt
 }
 
 func (o *changeOptions) bind(command *cobra.Command) {
@@ -27,6 +28,7 @@ func (o *changeOptions) bind(command *cobra.Command) {
 	flags.BoolVar(&o.checkOnly, "check", false, "with --dry-run, exit 4 if anything would change")
 	flags.BoolVarP(&o.detach, "detach", "d", false, "return once the change has been accepted")
 	flags.BoolVar(&o.keepFailed, "keep-failed", false, "on failure, leave the nodes as they are instead of rolling back")
+	flags.BoolVar(&o.strict, "strict", false, "refuse if a script would be skipped")
 	flags.Var(&o.ifRevision, "if-revision", "refuse unless the cluster is at this revision; 0 means that it must not exist")
 	yesFlag(command, &o.yes)
 }
@@ -69,12 +71,12 @@ func (a *app) request(ctx context.Context, options changeOptions, name string, r
 	if err := options.check(); err != nil {
 		return err
 	}
-	request.Key, request.IfRevision, request.KeepFailed = rand.Text(), options.ifRevision.value, options.keepFailed
+	request.Key, request.IfRevision, request.KeepFailed, request.Strict = rand.Text(), options.ifRevision.value, options.keepFailed, options.strict
 	send := func(dryRun bool) (wire.ChangeReply, error) {
 		request.DryRun = dryRun
 		return call[wire.ChangeReply](ctx, a, http.MethodPost, client.Path("/clusters/%s/changes", name), request)
 	}
-	if !options.yes && !options.dryRun && request.Kind != wire.KindRestart && request.Kind != wire.KindRetry {
+	if !options.yes && !options.dryRun && !slices.Contains([]string{wire.KindRestart, wire.KindRetry, wire.KindHook}, request.Kind) {
 		reply, err := send(true)
 		refusal, _ := errors.AsType[*wire.Error](err)
 		switch {

@@ -69,13 +69,19 @@ func (c *change) stages(phase wire.Phase) func(workflow.Context) error {
 				return err
 			}
 			c.reached, c.pastReturn = i+1, c.pastReturn || stage.Irreversible
-			task := wire.Task{Change: c.ticket.ID, Phase: phase, Stage: i}
-			if err := c.inBatches(c.interruptible(ctx), task, fmt.Sprintf("%s/%d", phase, i), do().RunSteps, stage.Summary, stage.Nodes); err != nil {
+			if err := c.runStage(c.interruptible(ctx), wire.Task{Change: c.ticket.ID, Phase: phase, Stage: i}, stage); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+}
+
+func (c *change) runStage(ctx workflow.Context, task wire.Task, stage wire.StageOutline) error {
+	if task.Phase == wire.PhasePre || task.Phase == wire.PhasePost {
+		return c.runHooks(ctx, wire.HookRun{Task: task, Summary: stage.Summary, Nodes: stage.Nodes})
+	}
+	return c.diary.inBatches(ctx, task, fmt.Sprintf("%s/%d", task.Phase, task.Stage), do().RunSteps, stage.Summary, stage.Nodes)
 }
 
 func (c *change) release(ctx workflow.Context) error {
@@ -89,7 +95,7 @@ func (c *change) rollBack(ctx workflow.Context) error {
 	for i := c.reached - 1; i >= 0; i-- {
 		if stage := c.outline.Stages[i]; stage.NeedsUndo {
 			task := wire.Task{Change: c.ticket.ID, Phase: wire.PhaseRollback, Stage: i}
-			if err := c.inBatches(ctx, task, fmt.Sprintf("undo/%d", i), do().UndoSteps, "undo: "+stage.Summary, stage.Nodes); err != nil {
+			if err := c.diary.inBatches(ctx, task, fmt.Sprintf("undo/%d", i), do().UndoSteps, "undo: "+stage.Summary, stage.Nodes); err != nil {
 				return err
 			}
 		}
@@ -112,12 +118,12 @@ func (c *change) onNodes(ctx workflow.Context, phase wire.Phase, activity any, v
 	if nodes == 0 {
 		return nil
 	}
-	return c.inBatches(ctx, wire.Task{Change: c.ticket.ID, Phase: phase}, string(phase), activity, verb+" "+wire.Plural(nodes, "node"), nodes)
+	return c.diary.inBatches(ctx, wire.Task{Change: c.ticket.ID, Phase: phase}, string(phase), activity, verb+" "+wire.Plural(nodes, "node"), nodes)
 }
 
 // inBatches runs an activity per batch of nodes, and waits for all of them even if one fails, so that no undo overlaps its step.
-func (c *change) inBatches(ctx workflow.Context, task wire.Task, id string, activity any, summary string, nodes int) error {
-	return c.diary.record(ctx, task.Phase, summary, func() (failure error) {
+func (d *diary) inBatches(ctx workflow.Context, task wire.Task, id string, activity any, summary string, nodes int) error {
+	return d.record(ctx, task.Phase, summary, func() (failure error) {
 		futures := make([]workflow.Future, max(1, wire.Batches(nodes)))
 		for task.Batch = range futures {
 			label := fmt.Sprintf("%s: %s", task.Phase, summary)

@@ -115,6 +115,8 @@ type ExecFrame struct {
 type CertificateRequest struct {
 	Token string `json:"token,omitempty"`
 	CSR   []byte `json:"csr"`
+	// Address counts only for a node that has no declared one.
+	Address string `json:"address,omitempty"`
 }
 
 // CertificateReply holds the node's certificate and the CA's, in DER.

@@ -3,6 +3,7 @@ package protocol
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"time"
@@ -13,14 +14,17 @@ type Step struct {
 	// ID is unique within a change. The agent journals the step under it.
 	ID      string `json:"id"`
 	Summary string `json:"summary"`
+	// MayFail lets the later steps run even if this one fails.
+	MayFail bool `json:"may_fail,omitempty"`
 
 	WriteFile  *File  `json:"write_file,omitempty"`
 	RemoveFile string `json:"remove_file,omitempty"`
 	MakeDisk   string `json:"make_disk,omitempty"`
 	// FetchImage puts the image with this digest in the node's cache.
 	FetchImage string `json:"fetch_image,omitempty"`
-	// UseImage points the node's image directory at a fetched image.
+	// UseImage points ImageDir, by default the node's own image directory, at a fetched image.
 	UseImage     string   `json:"use_image,omitempty"`
+	ImageDir     string   `json:"image_dir,omitempty"`
 	Run          *Action  `json:"run,omitempty"`
 	StartService *Service `json:"start_service,omitempty"`
 	StopService  string   `json:"stop_service,omitempty"`
@@ -34,8 +38,19 @@ const ImageDir = "image"
 type File struct {
 	Path    string `json:"path"`
 	Content string `json:"content"`
+	// Base64 says that Content is encoded, because JSON cannot carry what is not UTF-8.
+	Base64 bool `json:"base64,omitempty"`
 	// Mode is the permission bits; 0 means 0644.
 	Mode uint32 `json:"mode,omitempty"`
+}
+
+// Bytes returns what is written.
+func (f File) Bytes() []byte {
+	if !f.Base64 {
+		return []byte(f.Content)
+	}
+	decoded, _ := base64.StdEncoding.DecodeString(f.Content)
+	return decoded
 }
 
 // Permissions returns the file's mode with the default filled in.

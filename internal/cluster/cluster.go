@@ -23,6 +23,7 @@ type Cluster struct {
 	FailureDomain    string      `json:"failure_domain,omitempty"`
 	ClusterConfigs   Configs     `json:"cluster_configs,omitempty"`
 	NodeGroups       []NodeGroup `json:"node_groups"`
+	Addons           []Addon     `json:"addons,omitempty"`
 	Extra            Extra       `json:"extra,omitempty"`
 }
 
@@ -40,6 +41,20 @@ type NodeGroup struct {
 	VolumesSize int        `json:"volumes_size,omitempty"`
 	Extra       Extra      `json:"extra,omitempty"`
 	Instances   []Instance `json:"instances,omitempty"`
+}
+
+// Addon is something to install on nodes once the cluster runs: an image with a program install, or a script.
+type Addon struct {
+	Name  string `json:"name" file:"required"`
+	Image string `json:"image,omitempty"`
+	// Script and Undo are each the name of a ConfigMap, or the text of a script.
+	Script string            `json:"script,omitempty"`
+	Undo   string            `json:"undo,omitempty"`
+	Params map[string]string `json:"params,omitempty" alias:"parameters"`
+	Groups []string          `json:"groups,omitempty"`
+	// Block makes a failure roll the change back, instead of being a warning.
+	Block   bool   `json:"block,omitempty"`
+	Timeout string `json:"timeout,omitempty"`
 }
 
 // Instance is one node.

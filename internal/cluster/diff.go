@@ -17,7 +17,7 @@ type FieldChange struct {
 	To   document.Value `json:"to,omitempty"`
 }
 
-// Diff lists the fields that differ, by path. Groups and instances are matched by name: node_groups[member].count.
+// Diff lists the fields that differ, by path. Groups, instances and addons are matched by name: node_groups[member].count.
 func Diff(from, to *Cluster) []FieldChange {
 	before, after := map[string]document.Value{}, map[string]document.Value{}
 	flatten(before, "", document.ValueOf(from))
@@ -42,7 +42,7 @@ func flatten(into map[string]document.Value, path string, value document.Value) 
 		for key, field := range object {
 			flatten(into, strings.TrimPrefix(path+"."+key, "."), document.Value(field))
 		}
-	case (path == "node_groups" || strings.HasSuffix(path, "].instances")) && json.Unmarshal([]byte(value), &list) == nil:
+	case (path == "node_groups" || path == "addons" || strings.HasSuffix(path, "].instances")) && json.Unmarshal([]byte(value), &list) == nil:
 		for _, item := range list {
 			var named struct{ Name string }
 			_ = json.Unmarshal(item, &named)

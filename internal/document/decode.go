@@ -33,6 +33,9 @@ func (d *Document) Reject(problems problem.List) problem.List {
 	return problems
 }
 
+// UnknownField is the cause of the problem with a field that the struct lacks.
+const UnknownField = "unknown field"
+
 type decoder struct {
 	lines    map[string]int
 	problems problem.List
@@ -72,7 +75,7 @@ func (d *decoder) structure(node *yaml.Node, into reflect.Value, path string) {
 	d.eachEntry(node, path, func(e entry, at string) {
 		field, known := fields[e.key.Value]
 		if !known {
-			d.problems.Add(at, "unknown field", problem.Suggest(e.key.Value, names))
+			d.problems.Add(at, UnknownField, problem.Suggest(e.key.Value, names))
 			if meant := problem.Nearest(e.key.Value, names); meant != "" {
 				meant, _, _ = strings.Cut(fields[meant].Tag.Get("json"), ",")
 				given[meant], d.misspelt = true, append(d.misspelt, join(path, meant))

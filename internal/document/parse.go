@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -17,9 +18,11 @@ import (
 
 // Document is one YAML document, or one JSON value, of a file.
 type Document struct {
-	File  string
-	root  *yaml.Node
-	lines map[string]int
+	File string
+	// HadCRLF is set when the file's line ends were converted.
+	HadCRLF bool
+	root    *yaml.Node
+	lines   map[string]int
 	// doubtful holds the paths of the fields that Decode could not fill.
 	doubtful []string
 }
@@ -35,7 +38,7 @@ func Parse(file File) ([]*Document, error) {
 		return nil, err
 	}
 	var documents []*Document
-	budget := maxValues
+	budget, hadCRLF := maxValues, bytes.Contains(file.Content, []byte("\r\n"))
 	for _, root := range roots {
 		if cause := measure(root, 0, &budget); cause != "" {
 			return nil, file.Problem(root.Line, cause, "simplify or split the file")
@@ -46,7 +49,7 @@ func Parse(file File) ([]*Document, error) {
 		}
 		for _, item := range items {
 			if item = resolve(item); !isNull(item) {
-				documents = append(documents, &Document{File: file.Name, root: item, lines: map[string]int{}})
+				documents = append(documents, &Document{File: file.Name, HadCRLF: hadCRLF, root: item, lines: map[string]int{}})
 			}
 		}
 	}
@@ -121,6 +124,23 @@ func (d *Document) Field(name string) (string, bool) {
 		}
 	}
 	return "", false
+}
+
+// Children returns a top-level field as documents: a list's items, or else the one value.
+func (d *Document) Children(name string) (children []*Document) {
+	for _, entry := range entries(d.root) {
+		if entry.key.Value != name || isNull(entry.value) {
+			continue
+		}
+		items := []*yaml.Node{entry.value}
+		if entry.value.Kind == yaml.SequenceNode {
+			items = entry.value.Content
+		}
+		for _, item := range items {
+			children = append(children, &Document{File: d.File, HadCRLF: d.HadCRLF, root: resolve(item), lines: map[string]int{}})
+		}
+	}
+	return children
 }
 
 // Locate gives problems with the decoded value their file and line. It drops those that merely follow from Decode's own.

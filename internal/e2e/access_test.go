@@ -64,6 +64,10 @@ func accessTable() map[string]access {
 		"GET /template-schedules":                       {"", "", 403, 403},
 		"POST /template-schedules":                      {"", "{}", 403, 403},
 		"DELETE /template-schedules/{name}":             {"x", "", 403, 403},
+		"GET /hooks":                                    {"", "", 200, 200},
+		"DELETE /hooks/{name}":                          {"ours", "", 404, 403},
+		"GET /clusters/{name}/hooks/{stage}":            {"ours", "", 404, 200},
+		"GET /clusters/{name}/script-logs":              {"ours", "", 404, 200},
 		"GET /tokens":                                   {"", "", 403, 403},
 		"POST /tokens":                                  {"", "{}", 403, 403},
 		"DELETE /tokens/{name}":                         {"reader", "", 403, 403},
@@ -89,7 +93,7 @@ func answer(t *testing.T, c client.Client, method, path, body string) (int, stri
 
 func TestEveryRouteKeepsToItsProjectAndRole(t *testing.T) {
 	p := startPlane(t)
-	p.apply(0, bareFile("ours", 1, "description: hush")+"---\n"+bareFile("ours", 1, "description: hush\nkind: ClusterTemplate"))
+	p.apply(0, scriptMap("pre", "ours", "echo hush")+configMap("pre", `{"scriptName": "ours"}`)+bareFile("ours", 1, "description: hush")+"---\n"+bareFile("ours", 1, "description: hush\nkind: ClusterTemplate"))
 	p.ok("image", "import", filepath.Dir(p.file("f", "")), "--name", "ours", "--tag", "hush")
 	as := func(name string, flags ...string) client.Client {
 		return client.Client{URL: p.status().APIURL, Token: strings.TrimSpace(p.ok(append([]string{"token", "create", name}, flags...)...).stdout)}

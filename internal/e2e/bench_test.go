@@ -27,6 +27,20 @@ func BenchmarkSyncOfAThousandTemplates(b *testing.B) {
 	})
 }
 
+func BenchmarkFiveScriptsOnAHundredNodes(b *testing.B) {
+	p := startPlane(b)
+	p.apply(0, bareFile("b", 100, ""))
+	var maps string
+	var entries []string
+	for i := range 5 {
+		maps, entries = maps+scriptMap("pre", fmt.Sprint("s", i), "echo ${NODE_IP}"), append(entries, fmt.Sprintf(`{"scriptName": "s%d"}`, i))
+	}
+	p.apply(0, maps+configMap("pre", entries...))
+	for b.Loop() {
+		p.ok("hook", "run", "b", "pre")
+	}
+}
+
 func BenchmarkEtcd(b *testing.B) {
 	p := startPlane(b)
 	p.importEtcd()

@@ -68,7 +68,7 @@ func checkRequest(ref wire.ClusterRef, request wire.Request) error {
 	var problems problem.List
 	cluster.CheckName(&problems, "project", ref.Project)
 	cluster.CheckName(&problems, "name", ref.Name)
-	kinds := []string{wire.KindApply, wire.KindCreate, wire.KindScale, wire.KindReplace, wire.KindRestart, wire.KindDelete, wire.KindRetry, wire.KindAbandon}
+	kinds := []string{wire.KindApply, wire.KindCreate, wire.KindScale, wire.KindReplace, wire.KindRestart, wire.KindHook, wire.KindDelete, wire.KindRetry, wire.KindAbandon}
 	switch {
 	case !slices.Contains(kinds, request.Kind):
 		problems.Add("kind", "there is no kind "+problem.Quote(request.Kind), problem.Suggest(request.Kind, kinds))

@@ -30,10 +30,16 @@ func (e *Engine) AwaitAgents(ctx context.Context, task wire.Task) error {
 }
 
 func (f *fleet) awaitAgent(ctx context.Context, name string, limit time.Duration) (err error) {
-	revive := f.reviver(name, time.Second)
+	node, revive := f.nodes[name], f.reviver(name, time.Second)
 	answered := wait.Until(ctx, limit, func() bool {
-		if err = revive(ctx); err == nil {
-			_, err = f.Agents.Inspect(ctx, f.nodes[name].Target(), protocol.InspectRequest{})
+		if err = revive(ctx); err == nil && node.Address == "" {
+			// A node without a declared address tells its own when it enrols.
+			node, err = f.Store.Node(ctx, node.ID)
+		}
+		if err == nil && node.Address == "" {
+			err = protocol.ErrUnreachable
+		} else if err == nil {
+			_, err = f.Agents.Inspect(ctx, node.Target(), protocol.InspectRequest{})
 		}
 		return !errors.Is(err, protocol.ErrUnreachable)
 	})

@@ -113,6 +113,7 @@ func (e *Engine) Bind(ctx context.Context, task wire.Task) (wire.Outline, error)
 		return wire.Outline{}, err
 	}
 	err = e.update(ctx, j.change, func(u *update) error {
+		u.warn(j.plan.Warnings...)
 		return errors.Join(u.SavePlan(ctx, j.change, j.plan), u.saveDraft(j.plan.To, j.nodes))
 	})
 	outline := j.plan.Outline()

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"caravan/internal/cluster"
+	"caravan/internal/hook"
 	"caravan/internal/placement"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
@@ -42,6 +43,8 @@ func (e *Engine) draft(ctx context.Context, record *store.Cluster, request wire.
 			"run `caravan change retry "+record.Name+"`, or `caravan change abandon "+record.Name+"` to accept it as it is")
 	case from.Number == 0 && request.Cluster == nil:
 		return nil, problem.New("cluster "+record.Name+" was never created", "apply its file again, or delete it")
+	case request.Kind == wire.KindHook:
+		return e.draftHookRun(ctx, record.Project, from, request)
 	default:
 		p, err = e.draftConvergence(ctx, record, &plan.Plan{From: from, Restart: restartsOf(&from, request), Woken: woken}, request)
 	}
@@ -69,7 +72,7 @@ func (e *Engine) draftConvergence(ctx context.Context, record *store.Cluster, p 
 	if dead := p.DeadVoters(); len(dead) > 0 {
 		if first := p.Without(dead); len(cluster.Diff(&first.To.Cluster, &p.To.Cluster)) > 0 {
 			rest := slices.DeleteFunc(slices.Clone(p.Remove), func(node string) bool { return slices.Contains(dead, node) })
-			first.Then = &wire.Request{Kind: wire.KindApply, Cluster: &p.To.Spec, Templates: p.To.Templates, Remove: rest, KeepFailed: request.KeepFailed}
+			first.Then = &wire.Request{Kind: wire.KindApply, Cluster: &p.To.Spec, Templates: p.To.Templates, Remove: rest, KeepFailed: request.KeepFailed, Strict: request.Strict, Book: request.Book}
 			if err := first.Build(ctx, hooks); err != nil {
 				return nil, err
 			}
@@ -106,9 +109,15 @@ func (e *Engine) placeAndBuild(ctx context.Context, p *plan.Plan, hooks plugin.H
 // aim sets a plan's target.
 func (e *Engine) aim(ctx context.Context, project string, p *plan.Plan, request wire.Request) (hooks plugin.Hooks, err error) {
 	spec, err := targetOf(&p.From, request)
-	if err == nil {
-		p.To, hooks, err = e.resolve(ctx, project, &p.From, spec)
+	if err != nil {
+		return hooks, err
 	}
+	book, err := e.bookFor(ctx, project, request)
+	if err != nil {
+		return hooks, err
+	}
+	p.Hooks, p.StrictHooks = book.ForStages(hook.Pre, hook.Post), request.Strict
+	p.To, hooks, err = e.resolve(ctx, project, &p.From, spec, book)
 	if p.To.Templates = request.Templates; len(request.Templates) == 0 {
 		p.To.Templates = p.From.Templates
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"errors"
+	"net"
 	"strings"
 
 	"caravan/agent/protocol"
@@ -41,6 +42,9 @@ func (e *Engine) Enrol(ctx context.Context, request protocol.CertificateRequest)
 			return ErrKeyRefused
 		}
 		node.KeyState, node.PublicKey = store.KeyAccepted, key
+		if address := net.ParseIP(request.Address); node.Address == "" && address != nil {
+			node.Address = address.String()
+		}
 		return q.SaveNode(ctx, node)
 	})
 	if err != nil {

@@ -115,7 +115,7 @@ func (u *update) admitSequel(request *wire.Request) error {
 	submission.Key = "after " + u.change.ID
 	sequel, err := admit(u.ctx, u.Queries, u.change.Ref(), submission)
 	if _, refused := problem.From(err); refused {
-		u.change.Warnings = append(u.change.Warnings, "the rest of the request was dropped: "+err.Error())
+		u.warn("the rest of the request was dropped: " + err.Error())
 		return nil
 	}
 	if err != nil {
@@ -146,14 +146,14 @@ func (u *update) halt(p *plan.Plan, ending wire.Ending, nodes map[string]store.N
 	if err != nil {
 		return err
 	}
-	u.change.State = wire.StateIncomplete
+	u.change.State, u.change.Stuck = wire.StateIncomplete, true
 	u.change.Leftovers = append(u.change.Leftovers, p.Leftovers(owner.Reached, existsIn(nodes))...)
 	u.cluster.Status, u.cluster.StatusDescription, u.cluster.Stuck = wire.StatusDegraded, u.change.Reason(), owner.ID
 	if p.Creates() || ending.How == wire.EndLost {
 		u.cluster.Status = wire.StatusError
 	}
 	if ending.Halt != "" {
-		u.change.Warnings = append(u.change.Warnings, "the rollback halted: "+ending.Halt)
+		u.warn("the rollback halted: " + ending.Halt)
 		u.cluster.StatusDescription += "; the rollback halted: " + ending.Halt
 	}
 	return u.saveDraft(p.To, nodes)

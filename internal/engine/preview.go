@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"caravan/internal/plan"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
@@ -59,7 +60,7 @@ func (e *Engine) checkIdle(ctx context.Context, record store.Cluster, request wi
 		if err != nil {
 			return err
 		}
-		if _, _, err := e.resolve(ctx, record.Project, &from, *request.Cluster); err != nil {
+		if _, err := e.aim(ctx, record.Project, &plan.Plan{From: from}, request); err != nil {
 			return err
 		}
 	}

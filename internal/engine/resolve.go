@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"caravan/internal/cluster"
+	"caravan/internal/hook"
 	"caravan/internal/image"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
@@ -27,7 +28,7 @@ type resolver struct {
 }
 
 // resolve runs validate_cluster and update_infra, and returns a revision that lacks only its nodes.
-func (e *Engine) resolve(ctx context.Context, project string, from *plan.Revision, spec cluster.Cluster) (_ plan.Revision, _ plugin.Hooks, err error) {
+func (e *Engine) resolve(ctx context.Context, project string, from *plan.Revision, spec cluster.Cluster, book hook.Book) (_ plan.Revision, _ plugin.Hooks, err error) {
 	r := &resolver{from: from, problems: spec.Validate(), to: plan.Revision{
 		Number: from.Number + 1, Spec: spec.Clone(), Cluster: spec.Clone(), Images: map[string]string{}, Flavors: map[string]cluster.Flavor{},
 	}}
@@ -44,7 +45,19 @@ func (e *Engine) resolve(ctx context.Context, project string, from *plan.Revisio
 	if r.hooks, err = e.Plugins.Get(ctx, spec.PluginName); err == nil {
 		err = r.consultPlugin(ctx)
 	}
+	r.freezeAddons(book)
 	return r.to, r.hooks, cmp.Or(r.problems.Absorb(err), r.problems.Err())
+}
+
+func (r *resolver) freezeAddons(book hook.Book) {
+	var problems problem.List
+	r.to.Addons, problems = book.FreezeAddons(&r.to.Cluster, r.from.Addons, r.images)
+	r.problems = append(r.problems, problems...)
+	for _, addon := range r.to.Addons {
+		if addon.Image != "" {
+			r.to.Images[addon.Image] = addon.ImageDigest
+		}
+	}
 }
 
 func (r *resolver) checkReferences() {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -47,6 +48,7 @@ func (e *Engine) Spawn(ctx context.Context, task wire.Task) error {
 	return e.Store.Write(ctx, j.change.ClusterUID, func(q store.Queries) error {
 		for i, name := range names {
 			node, err := q.Node(ctx, cluster.NodeID(j.change.ClusterUID, name))
+			machines[i].Address = cmp.Or(machines[i].Address, node.Address)
 			if node.Machine = machines[i]; err == nil {
 				err = q.SaveNode(ctx, node)
 			}

@@ -21,6 +21,9 @@ func (e *Engine) RunStage(ctx context.Context, task wire.Task) error {
 	if err := j.reach(ctx, task, stage.Summary); err != nil {
 		return err
 	}
+	if stage.Scripts != nil {
+		return j.runScripts(ctx, task)
+	}
 	err = parallel(ctx, batchOf(stage.Work, task), func(ctx context.Context, _ int, work plan.Work) error {
 		results, err := j.apply(ctx, work, j.change.PlanOf, j.change.Number)
 		if stage.BestEffort {
@@ -31,13 +34,29 @@ func (e *Engine) RunStage(ctx context.Context, task wire.Task) error {
 	return j.recordFailure(ctx, task.Phase, err)
 }
 
-func (f *fleet) apply(ctx context.Context, work plan.Work, change string, attempt int) (results []protocol.Result, err error) {
+func (f *fleet) apply(ctx context.Context, work plan.Work, change string, attempt int) ([]protocol.Result, error) {
 	steps, err := resolveFor(ctx, f, work.Node, work.Steps)
 	if err != nil {
 		return nil, err
 	}
-	err = f.insist(ctx, work.Node, f.Patience.unreachable(), func(target protocol.Target) (err error) {
-		results, err = f.Agents.Apply(ctx, target, protocol.ApplyRequest{Change: change, Attempt: attempt, Steps: steps})
+	return f.applySteps(ctx, work.Node, protocol.ApplyRequest{Change: change, Attempt: attempt, Steps: steps})
+}
+
+func (f *fleet) applySteps(ctx context.Context, node string, request protocol.ApplyRequest) (results []protocol.Result, err error) {
+	err = f.insist(ctx, node, f.Patience.unreachable(), func(target protocol.Target) (err error) {
+		results, err = f.Agents.Apply(ctx, target, request)
+		return err
+	})
+	return results, err
+}
+
+func (j *job) undoSteps(ctx context.Context, node string, steps []protocol.Step) (results []protocol.Result, err error) {
+	request := protocol.UndoRequest{Change: j.change.PlanOf}
+	for _, step := range steps {
+		request.Steps = append(request.Steps, step.ID)
+	}
+	err = j.insist(ctx, node, j.Patience.unreachable(), func(target protocol.Target) (err error) {
+		results, err = j.Agents.Undo(ctx, target, request)
 		return err
 	})
 	return results, err
@@ -52,6 +71,9 @@ func (e *Engine) UndoStage(ctx context.Context, task wire.Task) error {
 	stage := j.plan.Stages[task.Stage]
 	if err := j.reach(ctx, task, "undo: "+stage.Summary); err != nil {
 		return err
+	}
+	if stage.Scripts != nil {
+		return j.undoScripts(ctx, task)
 	}
 	batch := batchOf(stage.Work, task)
 	failures := make([]error, len(batch))
@@ -72,15 +94,7 @@ func (j *job) undo(ctx context.Context, stage plan.Stage, work plan.Work) error 
 	if err := j.checkQuorum(ctx, stage.Quorum, work.Node); err != nil {
 		return j.failure(work.Node, nil, err)
 	}
-	request := protocol.UndoRequest{Change: j.change.PlanOf}
-	for _, step := range work.Steps {
-		request.Steps = append(request.Steps, step.ID)
-	}
-	var results []protocol.Result
-	err := j.insist(ctx, work.Node, j.Patience.unreachable(), func(target protocol.Target) (err error) {
-		results, err = j.Agents.Undo(ctx, target, request)
-		return err
-	})
+	results, err := j.undoSteps(ctx, work.Node, work.Steps)
 	for _, standIn := range stage.StandIns {
 		if err != nil {
 			work = standIn

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -65,6 +66,14 @@ func (u *update) log(phase wire.Phase, message string) error {
 	u.change.Phase = phase
 	u.change.LastProgress = wire.Progress{Sequence: last.Sequence + 1, Time: time.Now().UTC(), Phase: phase, Message: message}
 	return u.AddProgress(u.ctx, u.change.ID, u.change.LastProgress)
+}
+
+func (u *update) warn(warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(u.change.Warnings, warning) {
+			u.change.Warnings = append(u.change.Warnings, warning)
+		}
+	}
 }
 
 // announce logs what is being done, and makes it the cluster's status.

@@ -36,8 +36,12 @@ func (p *Plan) Build(ctx context.Context, hooks plugin.Hooks) error {
 		b.layOut,
 		b.refuseIfUnsafe,
 		b.prepare,
+		b.preProcess,
+		b.configure,
 		b.startOrJoin,
 		b.roll,
+		b.addons,
+		b.postProcess,
 		b.verify,
 		b.decommission,
 	} {
@@ -49,7 +53,7 @@ func (p *Plan) Build(ctx context.Context, hooks plugin.Hooks) error {
 }
 
 func (b *builder) add(stage Stage) {
-	stage.Work = slices.DeleteFunc(stage.Work, func(work Work) bool { return len(work.Steps) == 0 })
+	stage.Work = slices.DeleteFunc(stage.Work, func(work Work) bool { return len(work.Steps) == 0 && stage.Scripts == nil })
 	if len(stage.Work) == 0 && len(stage.Expels) == 0 {
 		return
 	}

@@ -20,6 +20,10 @@ func (b *builder) prepare(context.Context) error {
 		}
 		return append(d.fetchSteps(), d.softwareSteps()...)
 	})
+	return nil
+}
+
+func (b *builder) configure(context.Context) error {
 	b.addOn(Stage{Phase: wire.PhaseConfigure, Summary: "write files on"}, b.Add, func(node string) []protocol.Step {
 		return b.deltas[node].fileSteps()
 	})

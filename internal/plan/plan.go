@@ -8,6 +8,7 @@ import (
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/document"
+	"caravan/internal/hook"
 	"caravan/internal/plugin"
 	"caravan/internal/template"
 	"caravan/internal/wire"
@@ -23,6 +24,7 @@ type Revision struct {
 	Images    map[string]string         `json:"images,omitempty"`
 	Flavors   map[string]cluster.Flavor `json:"flavors,omitempty"`
 	Templates template.Copies           `json:"templates,omitempty"`
+	Addons    []hook.FrozenAddon        `json:"addons,omitempty"`
 	Layout    plugin.Layout             `json:"layout"`
 }
 
@@ -39,6 +41,9 @@ type Plan struct {
 	// Woken nodes were down until this change started them, which counts as their restart.
 	Woken []string `json:"woken,omitempty"`
 	Live  Survey   `json:"live"`
+	// Hooks are the project's scripts as they were when the change began.
+	Hooks       hook.Book `json:"hooks,omitempty"`
+	StrictHooks bool      `json:"strict_hooks,omitempty"`
 	// Notices are warnings from before the stages were built.
 	Notices []string `json:"notices,omitempty"`
 	// Then is what remains to be asked for once dead voters are out.
@@ -54,6 +59,7 @@ type Stage struct {
 	Summary      string     `json:"summary"`
 	Work         []Work     `json:"work,omitempty"`
 	Irreversible bool       `json:"irreversible,omitempty"`
+	Scripts      *Scripts   `json:"scripts,omitempty"`
 	// Restarts is set when the stage stops services on nodes that stay.
 	Restarts bool `json:"restarts,omitempty"`
 	// BestEffort work cannot fail the change: its nodes are about to be released.
@@ -94,9 +100,10 @@ func (p *Plan) Revises() bool {
 // Changes reports whether there is anything to do.
 func (p *Plan) Changes() bool { return len(p.Stages) > 0 || len(p.Stale) > 0 || p.Revises() }
 
-// MustUndo reports whether a rollback has to take the work back. What is on a new node goes with the node.
+// MustUndo reports whether a rollback has to take the work back. What is on a new node goes with the node,
+// but a membership or a user's script may reach beyond it.
 func (p *Plan) MustUndo(stage Stage, work Work) bool {
-	return work.mutates() && (stage.Membership || !slices.Contains(p.Add, work.Node))
+	return stage.Scripts != nil || work.mutates() && (stage.Membership || !slices.Contains(p.Add, work.Node))
 }
 
 func (w Work) mutates() bool {

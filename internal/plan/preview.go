@@ -13,10 +13,12 @@ import (
 // Preview describes the plan for a user, with secrets masked.
 func (p *Plan) Preview() *wire.Preview {
 	preview := &wire.Preview{Cluster: p.To.Cluster.Name, Revision: p.From.Number, Changed: p.Changes(), Fields: p.Fields(), Warnings: p.Warnings}
-	deltas, addresses := p.deltas(), p.addressLabels()
+	deltas, addresses, scripts := p.deltas(), p.addressLabels(), p.scriptPreviews()
 	for _, node := range p.To.Cluster.NodeNames() {
-		if d := deltas[node]; !d.isEmpty() {
-			preview.Nodes = append(preview.Nodes, p.previewNode(node, d, addresses))
+		if d := deltas[node]; !d.isEmpty() || len(scripts[node]) > 0 {
+			changes := p.previewNode(node, d, addresses)
+			changes.Scripts = scripts[node]
+			preview.Nodes = append(preview.Nodes, changes)
 		}
 	}
 	for i, node := range slices.Concat(p.Stale, p.Remove) {
@@ -30,7 +32,7 @@ func (p *Plan) Preview() *wire.Preview {
 	onNodes(wire.PhaseSweep, "release, with all data, ", p.Stale, true)
 	onNodes(wire.PhaseSpawn, "acquire ", p.Add, false)
 	for _, stage := range p.Stages {
-		onlyLooks := len(stage.Work) > 0 && !slices.ContainsFunc(stage.Work, Work.mutates)
+		onlyLooks := stage.Scripts == nil && len(stage.Work) > 0 && !slices.ContainsFunc(stage.Work, Work.mutates)
 		preview.Steps = append(preview.Steps, wire.StepPreview{Phase: stage.Phase, Summary: stage.Summary, Irreversible: stage.Irreversible && !onlyLooks})
 	}
 	onNodes(wire.PhaseRelease, "release, with all data, ", p.Remove, true)
@@ -45,7 +47,7 @@ func (p *Plan) Fields() []cluster.FieldChange {
 	changes := cluster.Diff(&p.From.Spec, &p.To.Spec)
 	for i := range changes {
 		for _, value := range []*document.Value{&changes[i].From, &changes[i].To} {
-			if *value != "" && (secret.IsSensitive(changes[i].Path) || strings.Contains(changes[i].Path, "extra.")) {
+			if *value != "" && (secret.IsSensitive(string(*value)) || secret.IsSensitive(changes[i].Path) || strings.Contains(changes[i].Path, "extra.")) {
 				*value = document.ValueOf(secret.Masked)
 			}
 		}

@@ -31,6 +31,7 @@ type Host struct {
 
 // Machine is where a node runs.
 type Machine struct {
+	// Address may be empty, and is then the one that the agent detects.
 	Address   string `json:"address"`
 	AgentPort int    `json:"agent_port"`
 	Root      string `json:"root"`

@@ -65,8 +65,9 @@ type Topology struct {
 	FailureDomain    string          `json:"failure_domain,omitempty"`
 	ClusterConfigs   cluster.Configs `json:"cluster_configs,omitempty"`
 	// AntiAffinity lists processes; the groups that run any of them form one anti-affinity group.
-	AntiAffinity []string `json:"anti_affinity,omitempty"`
-	NodeGroups   []Entry  `json:"node_groups,omitempty"`
+	AntiAffinity []string        `json:"anti_affinity,omitempty"`
+	NodeGroups   []Entry         `json:"node_groups,omitempty"`
+	Addons       []cluster.Addon `json:"addons,omitzero"`
 }
 
 // Entry is one group of a cluster template. Its own fields override those of the template that it refers to.

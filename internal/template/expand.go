@@ -33,6 +33,9 @@ func (d Definition) over(weaker Definition) Definition {
 	if d.AntiAffinity == nil {
 		d.AntiAffinity = weaker.AntiAffinity
 	}
+	if d.Addons == nil {
+		d.Addons = weaker.Addons
+	}
 	entries := slices.Clone(weaker.NodeGroups)
 	for _, entry := range d.NodeGroups {
 		if i := indexOf(weaker.NodeGroups, entry.Name); i >= 0 {
@@ -91,7 +94,7 @@ func (d Definition) cluster() cluster.Cluster {
 	c := cluster.Cluster{
 		Name: d.Name, Description: d.Description, PluginName: d.PluginName, PluginVersion: d.PluginVersion, Provider: d.Provider,
 		DefaultImage: d.DefaultImage, IsProtected: d.IsProtected, RollingBatchSize: d.RollingBatchSize, FailureDomain: d.FailureDomain,
-		ClusterConfigs: d.ClusterConfigs, Extra: d.Extra,
+		ClusterConfigs: d.ClusterConfigs, Addons: d.Addons, Extra: d.Extra,
 	}
 	for _, entry := range d.NodeGroups {
 		if slices.ContainsFunc(entry.NodeProcesses, func(process string) bool { return slices.Contains(d.AntiAffinity, process) }) {

@@ -153,6 +153,8 @@ type ApplyRequest struct {
 	AllowRemoval bool                `json:"allow_removal,omitempty"`
 	IfRevision   *int                `json:"if_revision,omitempty"`
 	KeepFailed   bool                `json:"keep_failed,omitempty"`
+	// Strict makes a script that would be skipped an error.
+	Strict bool `json:"strict,omitempty"`
 	// RefreshTemplates takes a cluster's templates as they are now, not as it has kept them.
 	RefreshTemplates bool `json:"refresh_templates,omitempty"`
 }

@@ -45,6 +45,8 @@ type Change struct {
 	Warnings []string              `json:"warnings,omitempty"`
 	// Leftovers lists what the change could neither finish nor undo.
 	Leftovers []Leftover `json:"leftovers,omitempty"`
+	// Stuck is set when the change halted, and needs a retry or an abandon.
+	Stuck bool `json:"stuck,omitempty"`
 	// Next is the number of the change that carries this one's request on, and Previous that of the one that began it.
 	Next     int `json:"next,omitempty"`
 	Previous int `json:"previous,omitempty"`
@@ -136,12 +138,13 @@ type NodePreview struct {
 	Name   string `json:"name"`
 	Action string `json:"action"`
 	// Stale marks a node that an earlier change left behind.
-	Stale    bool          `json:"stale,omitempty"`
-	Image    string        `json:"image,omitempty"`
-	OldImage string        `json:"old_image,omitempty"`
-	Disks    []string      `json:"disks,omitempty"`
-	Files    []ItemPreview `json:"files,omitempty"`
-	Services []ItemPreview `json:"services,omitempty"`
+	Stale    bool            `json:"stale,omitempty"`
+	Image    string          `json:"image,omitempty"`
+	OldImage string          `json:"old_image,omitempty"`
+	Disks    []string        `json:"disks,omitempty"`
+	Files    []ItemPreview   `json:"files,omitempty"`
+	Services []ItemPreview   `json:"services,omitempty"`
+	Scripts  []ScriptPreview `json:"scripts,omitempty"`
 }
 
 // ItemPreview is what would happen to a file or a service.

@@ -13,6 +13,7 @@ const (
 const (
 	WorkflowLifecycle    = "ClusterLifecycle"
 	WorkflowChange       = "Change"
+	WorkflowHookRun      = "HookRun"
 	WorkflowTemplateSync = "TemplateSync"
 )
 
@@ -60,10 +61,13 @@ const (
 	PhaseSpawn        Phase = "spawn"
 	PhaseWait         Phase = "wait"
 	PhasePrepare      Phase = "prepare"
+	PhasePre          Phase = "pre"
 	PhaseConfigure    Phase = "configure"
 	PhaseStart        Phase = "start"
 	PhaseJoin         Phase = "join"
 	PhaseRoll         Phase = "roll"
+	PhaseAddons       Phase = "addons"
+	PhasePost         Phase = "post"
 	PhaseVerify       Phase = "verify"
 	PhaseDecommission Phase = "decommission"
 	PhaseRelease      Phase = "release"
@@ -96,6 +100,8 @@ func (p Phase) Status() string {
 		return "Scaling"
 	case PhaseRoll:
 		return "Updating"
+	case PhasePre, PhaseAddons, PhasePost:
+		return "Customizing"
 	case PhaseVerify:
 		return "Verifying"
 	case PhaseDecommission, PhaseRelease:

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"caravan/internal/cluster"
+	"caravan/internal/hook"
 	"caravan/internal/template"
 )
 
@@ -17,6 +18,7 @@ const (
 	KindScale   = "scale"
 	KindReplace = "replace"
 	KindRestart = "restart"
+	KindHook    = "hook"
 	KindDelete  = "delete"
 	KindRetry   = "retry"
 	KindAbandon = "abandon"
@@ -24,7 +26,7 @@ const (
 
 // Request asks for one change of a cluster.
 type Request struct {
-	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,delete,retry,abandon"`
+	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,hook,delete,retry,abandon"`
 	// Key makes the request safe to send again.
 	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
 	// Cluster is the desired cluster, for apply and create.
@@ -37,7 +39,13 @@ type Request struct {
 	Remove []string `json:"remove,omitempty"`
 	// RemoveNoOthers refuses the change if it would remove a member that Remove does not name.
 	RemoveNoOthers bool `json:"remove_no_others,omitempty"`
-	// Nodes limits a restart.
+	// Stage is pre or post, for a hook run.
+	Stage string `json:"stage,omitempty"`
+	// Strict refuses the change if it would skip a script.
+	Strict bool `json:"strict,omitempty"`
+	// Book, in a preview, stands in for the project's stored scripts.
+	Book hook.Book `json:"-"`
+	// Nodes limits a restart or a hook run.
 	Nodes      []string `json:"nodes,omitempty"`
 	IfRevision *int     `json:"if_revision,omitempty"`
 	KeepFailed bool     `json:"keep_failed,omitempty"`
@@ -53,7 +61,7 @@ type Submission struct {
 
 // Summary says in a few words what is asked for.
 func (r Request) Summary() string {
-	words := []string{r.Kind}
+	words := strings.Fields(r.Kind + " " + r.Stage)
 	if r.Cluster != nil {
 		words = append(words, r.Cluster.PluginName, r.Cluster.PluginVersion)
 		for _, group := range r.Cluster.NodeGroups {

@@ -56,6 +56,7 @@ func New(server Server) http.Handler {
 	r.imageRoutes()
 	r.templateRoutes()
 	r.syncRoutes()
+	r.hookRoutes()
 	r.tokenRoutes()
 	r.pluginRoutes()
 	r.flavorRoutes()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"caravan/internal/document"
+	"caravan/internal/hook"
 	"caravan/internal/problem"
 	"caravan/internal/template"
 	"caravan/internal/wire"
@@ -30,13 +31,17 @@ type application struct {
 	// catalogue includes the templates of this apply.
 	catalogue *template.Catalogue
 
+	manifests []*hook.Draft
+	// book is storedBook with the ConfigMaps of this apply; both are nil if it has none.
+	book, storedBook hook.Book
+
 	clusterFiles []*document.Document
 	clusters     []plannedCluster
 }
 
 func (a *application) run(ctx context.Context) (reply wire.ApplyReply, err error) {
 	a.sort(a.parse())
-	for _, plan := range []func(context.Context) error{a.planTemplates, a.planClusters} {
+	for _, plan := range []func(context.Context) error{a.planHooks, a.planTemplates, a.planClusters} {
 		if err := plan(ctx); err != nil {
 			return reply, err
 		}
@@ -45,7 +50,7 @@ func (a *application) run(ctx context.Context) (reply wire.ApplyReply, err error
 		return reply, err
 	}
 	reply.Unconfirmed = !a.request.DryRun && !a.request.AllowRemoval && slices.ContainsFunc(a.clusters, a.unconfirmed)
-	for _, finish := range []func(context.Context, bool) ([]wire.Applied, error){a.finishTemplates, a.finishClusters} {
+	for _, finish := range []func(context.Context, bool) ([]wire.Applied, error){a.finishHooks, a.finishTemplates, a.finishClusters} {
 		items, err := finish(ctx, !a.request.DryRun && !reply.Unconfirmed)
 		if reply.Items = append(reply.Items, items...); err != nil {
 			return reply, err
@@ -68,13 +73,17 @@ func (a *application) parse() (documents []*document.Document) {
 
 func (a *application) sort(documents []*document.Document) {
 	for _, doc := range documents {
+		if hook.IsManifest(doc) {
+			a.manifests = append(a.manifests, hook.Read(doc)...)
+			continue
+		}
 		switch kind := template.KindOf(doc, template.KindClusterFile); kind {
 		case template.KindClusterFile:
 			a.clusterFiles = append(a.clusterFiles, doc)
 		case template.KindNodeGroup, template.KindCluster:
 			a.drafts = append(a.drafts, template.Read(doc, kind, template.Values{}))
 		default:
-			kinds := []string{template.KindClusterFile, template.KindNodeGroup, template.KindCluster}
+			kinds := []string{template.KindClusterFile, template.KindNodeGroup, template.KindCluster, "ConfigMap"}
 			a.problems = append(a.problems, doc.Locate(problem.List{{Path: "kind", Cause: "there is no kind " + problem.Quote(kind), Fix: problem.Suggest(kind, kinds)}})...)
 		}
 	}

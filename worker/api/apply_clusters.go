@@ -59,7 +59,7 @@ func (a *application) planCluster(ctx context.Context, doc *document.Document) e
 	}
 	planned := plannedCluster{warnings: warnings, request: wire.Request{
 		Kind: wire.KindApply, Key: a.request.Key, Cluster: &expansion.Cluster, Templates: expansion.Copies,
-		IfRevision: a.request.IfRevision, KeepFailed: a.request.KeepFailed,
+		IfRevision: a.request.IfRevision, KeepFailed: a.request.KeepFailed, Strict: a.request.Strict, Book: a.book,
 	}}
 	if planned.preview, err = a.Engine.Preview(ctx, ref, planned.request); errors.Is(err, engine.ErrBusy) && !a.request.DryRun {
 		err = nil

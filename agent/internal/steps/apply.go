@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -26,7 +27,7 @@ func (e *Executor) Apply(request protocol.ApplyRequest) (results []protocol.Resu
 			if err != nil {
 				return err
 			}
-			if results = append(results, result); result.Error != "" {
+			if results = append(results, result); result.Error != "" && !step.MayFail {
 				break
 			}
 		}
@@ -80,7 +81,7 @@ func (e *Executor) applyStep(ctx context.Context, book *journal.Journal, request
 func (e *Executor) act(ctx context.Context, step protocol.Step) (outcome process.Outcome) {
 	switch {
 	case step.WriteFile != nil:
-		outcome.Err = e.restore(journal.Snapshot{Path: step.WriteFile.Path, Content: []byte(step.WriteFile.Content), Mode: step.WriteFile.Permissions()})
+		outcome.Err = e.restore(journal.Snapshot{Path: step.WriteFile.Path, Content: step.WriteFile.Bytes(), Mode: step.WriteFile.Permissions()})
 	case step.RemoveFile != "":
 		outcome.Err = e.restore(journal.Snapshot{Path: step.RemoveFile, Absent: true})
 	case step.MakeDisk != "":
@@ -88,7 +89,7 @@ func (e *Executor) act(ctx context.Context, step protocol.Step) (outcome process
 	case step.FetchImage != "":
 		outcome.Err = e.fetchImage(ctx, step.FetchImage)
 	case step.UseImage != "":
-		outcome.Err = e.restore(journal.Snapshot{Path: protocol.ImageDir, Link: e.imageDir(step.UseImage)})
+		outcome.Err = e.restore(journal.Snapshot{Path: cmp.Or(step.ImageDir, protocol.ImageDir), Link: e.imageDir(step.UseImage)})
 	case step.StartService != nil:
 		outcome.Err = e.Services.Start(*step.StartService)
 	case step.StopService != "":

@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -21,7 +22,7 @@ func (e *Executor) undoOf(ctx context.Context, step protocol.Step) (undo journal
 	case step.RemoveFile != "":
 		undo.Restore, err = e.snapshot(step.RemoveFile)
 	case step.UseImage != "":
-		undo.Restore, err = e.snapshot(protocol.ImageDir)
+		undo.Restore, err = e.snapshot(cmp.Or(step.ImageDir, protocol.ImageDir))
 	case step.MakeDisk != "":
 		var path string
 		path, err = e.path(step.MakeDisk)

@@ -115,3 +115,19 @@ CREATE TABLE set_reports (
     PRIMARY KEY (sync_id, set_name)
 );
 CREATE INDEX set_reports_by_age ON set_reports (created_at);
+
+CREATE TABLE config_maps (
+    project TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    body    TEXT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
+CREATE TABLE script_logs (
+    cluster_uid   TEXT NOT NULL REFERENCES clusters ON DELETE CASCADE,
+    change_number BIGINT NOT NULL,
+    stage         BIGINT NOT NULL,
+    batch         BIGINT NOT NULL,
+    body          TEXT NOT NULL,
+    PRIMARY KEY (cluster_uid, change_number, stage, batch)
+);

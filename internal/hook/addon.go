@@ -1,0 +1,130 @@
+package hook
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"caravan/internal/cluster"
+	"caravan/internal/image"
+	"caravan/internal/problem"
+)
+
+const maxAddons = 50
+
+// Programs of an addon's image.
+const (
+	installProgram   = "install"
+	uninstallProgram = "uninstall"
+)
+
+// FrozenAddon is an addon with its scripts or image as they were when it was installed.
+type FrozenAddon struct {
+	cluster.Addon
+	Text        []byte `json:"text,omitempty"`
+	UndoText    []byte `json:"undo_text,omitempty"`
+	ImageDigest string `json:"image_digest,omitempty"`
+	// ImageUndoes is set when the image has an uninstall program.
+	ImageUndoes bool `json:"image_undoes,omitempty"`
+}
+
+// FreezeAddons checks a cluster's addons and looks up what they name. One that is as before keeps what it had.
+func (b Book) FreezeAddons(c *cluster.Cluster, before []FrozenAddon, images []image.Image) (frozen []FrozenAddon, problems problem.List) {
+	if len(c.Addons) > maxAddons {
+		problems.Add("addons", fmt.Sprintf("there are %d", len(c.Addons)), fmt.Sprintf("list at most %d", maxAddons))
+		return nil, problems
+	}
+	for i, addon := range c.Addons {
+		path := fmt.Sprintf("addons[%d].", i)
+		checkAddon(&problems, path, c, i)
+		if kept := slices.IndexFunc(before, func(earlier FrozenAddon) bool { return earlier.Installs(addon) }); kept >= 0 {
+			frozen = append(frozen, before[kept])
+			frozen[i].Addon = addon
+			continue
+		}
+		f := FrozenAddon{Addon: addon, Text: b.addonText(&problems, path+"script", addon.Script), UndoText: b.addonText(&problems, path+"undo", addon.Undo)}
+		if addon.Image != "" {
+			found, err := image.Find(images, addon.Image)
+			if problems.AddAt(path+"image", err); err == nil && !slices.Contains(found.Programs, installProgram) {
+				problems.Add(path+"image", "image "+addon.Image+" has no program install", "put one at its top")
+			}
+			f.ImageDigest, f.ImageUndoes = found.Digest, slices.Contains(found.Programs, uninstallProgram)
+		}
+		frozen = append(frozen, f)
+	}
+	return frozen, problems
+}
+
+func checkAddon(problems *problem.List, path string, c *cluster.Cluster, i int) {
+	addon := c.Addons[i]
+	cluster.CheckName(problems, path+"name", addon.Name)
+	if slices.ContainsFunc(c.Addons[:i], func(other cluster.Addon) bool { return other.Name == addon.Name }) {
+		problems.Add(path+"name", "another addon is already called "+problem.Quote(addon.Name), "rename one of them")
+	}
+	if (addon.Image == "") == (addon.Script == "") {
+		problems.Add(path+"script", "an addon is either an image or a script", "give one of the two")
+	}
+	if why := CheckParameters(addon.Params); why != "" {
+		problems.Add(path+"params", why, "change it")
+	}
+	_, err := ParseTimeout(addon.Timeout)
+	problems.AddAt(path+"timeout", err)
+	for _, group := range addon.Groups {
+		if c.Group(group) == nil {
+			problems.Add(path+"groups", "the cluster has no group "+problem.Quote(group), problem.Suggest(group, c.GroupNames()))
+		}
+	}
+}
+
+// addonText takes a script's text itself, or the name of its ConfigMap, which has no white space.
+func (b Book) addonText(problems *problem.List, path, script string) []byte {
+	if script == "" || strings.ContainsAny(script, " \n") {
+		return Normalize([]byte(script))
+	}
+	text, missing := b.Text(Addon, script)
+	if missing != "" {
+		problems.Add(path, missing, "apply that, or write the script's text here")
+	}
+	return text
+}
+
+// Installs reports whether an addon would put the same on a node as this one did.
+func (f FrozenAddon) Installs(addon cluster.Addon) bool {
+	return f.Name == addon.Name && f.Image == addon.Image && f.Script == addon.Script && f.Undo == addon.Undo && maps.Equal(f.Params, addon.Params)
+}
+
+// Reaches reports whether the addon is for a group's nodes.
+func (f FrozenAddon) Reaches(group string) bool {
+	return len(f.Groups) == 0 || slices.Contains(f.Groups, group)
+}
+
+// Install is the run that installs the addon on a node.
+func (f FrozenAddon) Install(subject Subject) Run {
+	run := Run{Name: "install addon " + f.Name, MayFail: !f.Block}
+	run.Timeout, _ = ParseTimeout(f.Timeout)
+	run.values, run.Env = bind(subject, f.Params)
+	maps.Copy(run.Env, f.Params)
+	dir := "addons/" + f.Name
+	if run.Do = (Program{Path: dir + "." + installProgram, text: f.Text}); f.Image != "" {
+		run.Do = Program{Path: dir + "/" + installProgram, imageDigest: f.ImageDigest, imageDir: dir}
+	}
+	if f.Undo != "" {
+		run.Undo = &Program{Path: dir + "." + uninstallProgram, text: f.UndoText}
+	} else if f.ImageUndoes {
+		run.Undo = &Program{Path: dir + "/" + uninstallProgram, imageDigest: f.ImageDigest, imageDir: dir}
+	}
+	return run
+}
+
+// Uninstall is Install the other way round. Without an undo it is skipped.
+func (f FrozenAddon) Uninstall(subject Subject) Run {
+	run := f.Install(subject)
+	if run.Name = "uninstall addon " + f.Name; run.Undo == nil {
+		run.Skipped = "it has no undo, so what it installed stays"
+		return run
+	}
+	install := run.Do
+	run.Do, run.Undo = *run.Undo, &install
+	return run
+}

@@ -1,0 +1,104 @@
+package hook
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"caravan/internal/document"
+	"caravan/internal/problem"
+)
+
+const (
+	configKey  = "config.json"
+	maxEntries = 200
+	maxRetries = 10
+)
+
+// decodeKey decodes the JSON in one of a ConfigMap's keys. As in openFuyao an unknown field is no error, but it is named.
+func (d *Draft) decodeKey(data map[string][]byte, key string, into any) *document.Document {
+	text, present := d.require(data, key)
+	if !present {
+		return nil
+	}
+	documents, err := document.Parse(document.File{Name: key, Content: text})
+	problems, _ := problem.From(err)
+	if err == nil && len(documents) != 1 {
+		problems.Add("", "it must hold one JSON object", "see examples/hooks/")
+	}
+	if d.reportWithin(key, problems); len(problems) > 0 {
+		return nil
+	}
+	for _, p := range documents[0].Decode(into) {
+		if p.Cause == document.UnknownField {
+			d.Warnings = append(d.Warnings, p.String()+" (it is ignored)")
+		} else {
+			d.reportWithin(key, problem.List{p})
+		}
+	}
+	return documents[0]
+}
+
+func (d *Draft) reportWithin(key string, problems problem.List) {
+	for _, p := range problems {
+		inner := problem.Problem{Path: p.Path, Cause: p.Cause}
+		d.report("data."+key, fmt.Sprintf("on its line %d: %s", max(p.Line, 1), inner), p.Fix)
+	}
+}
+
+func (d *Draft) readConfig(data map[string][]byte) {
+	d.Config = &Config{}
+	inner := d.decodeKey(data, configKey, d.Config)
+	if inner == nil {
+		return
+	}
+	var found problem.List
+	if len(d.Config.Scripts) > maxEntries {
+		found.Add("scripts", fmt.Sprintf("there are %d", len(d.Config.Scripts)), fmt.Sprintf("list at most %d", maxEntries))
+	}
+	for i, entry := range d.Config.Scripts {
+		path := fmt.Sprintf("scripts[%d].", i)
+		_, err := ParseTimeout(entry.Timeout)
+		found.AddAt(path+"timeout", err)
+		if entry.Retries < 0 || entry.Retries > maxRetries {
+			found.Add(path+"retries", fmt.Sprintf("%d is out of range", entry.Retries), fmt.Sprintf("use 0 to %d", maxRetries))
+		}
+		if !slices.Contains([]string{"", Fail, Continue}, entry.OnFailure) {
+			found.Add(path+"onFailure", problem.Quote(entry.OnFailure)+" is not one of the choices", problem.Suggest(entry.OnFailure, []string{Fail, Continue}))
+		}
+	}
+	d.reportWithin(configKey, inner.Locate(found))
+}
+
+// Review checks drafts against a book that includes them. A script that would be skipped is a warning, or in strict mode a problem.
+func (b Book) Review(drafts []*Draft, strict bool) {
+	seen := map[string]*Draft{}
+	for _, d := range drafts {
+		if first := seen[d.Name]; first != nil && d.Ignored == "" {
+			d.report("metadata.name", "ConfigMap "+d.Name+" is also in "+first.document.File, "keep one of them")
+		} else if d.Ignored == "" {
+			seen[d.Name] = d
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(seen)) {
+		if d := seen[name]; d.Config != nil && len(d.Problems) == 0 {
+			b.reviewConfig(d, strict || d.Config.Strict)
+		}
+	}
+}
+
+func (b Book) reviewConfig(d *Draft, strict bool) {
+	stage := StageOf(d.Name)
+	if _, outranked := b[globalName(stage)]; outranked && d.Name != globalName(stage) {
+		d.Warnings = append(d.Warnings, "it has no effect while "+globalName(stage)+" exists")
+	}
+	for i, entry := range d.Config.Scripts {
+		switch why := b.WhySkipped(stage, entry); {
+		case why == "":
+		case strict:
+			d.report("data."+configKey, fmt.Sprintf("scripts[%d]: %s would be skipped: %s", i, entry.ScriptName, why), "mend that, since strict mode allows no skip")
+		default:
+			d.Warnings = append(d.Warnings, entry.ScriptName+" will be skipped: "+why)
+		}
+	}
+}

@@ -1,0 +1,122 @@
+// Package hook holds users' scripts, as openFuyao's ConfigMaps describe them, and says what each node runs.
+package hook
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Stages at which scripts run.
+const (
+	Pre  = "pre"
+	Post = "post"
+	// Addon scripts run where a cluster's addons name them.
+	Addon = "addon"
+)
+
+// Namespace is the one that the ConfigMaps must be in.
+const Namespace = "user-system"
+
+// ConfigMap is a stored ConfigMap. Exactly one of Script, Config and Batches is set.
+type ConfigMap struct {
+	Name   string  `json:"name"`
+	Script *Script `json:"script,omitempty"`
+	Config *Config `json:"config,omitempty"`
+	// Batches maps a node's address to the id of its batch.
+	Batches map[string]string `json:"batches,omitzero"`
+}
+
+// Script is a program, and the stages that it is labelled for. Its text need not be UTF-8.
+type Script struct {
+	Stages []string `json:"stages"`
+	Text   []byte   `json:"text"`
+}
+
+// Config is a config.json.
+type Config struct {
+	Scripts []Entry `json:"scripts" file:"required"`
+	// Strict turns a skipped script into an error.
+	Strict bool `json:"strict,omitempty"`
+	// NodeIP and BatchID play no part in choosing a config; its ConfigMap's name does.
+	NodeIP  string `json:"nodeIP,omitempty"`
+	BatchID string `json:"batchId,omitempty"`
+}
+
+// Entry is one run of a script.
+type Entry struct {
+	ScriptName string            `json:"scriptName" file:"required"`
+	Order      int               `json:"order,omitempty"`
+	Params     map[string]string `json:"params,omitempty"`
+	Timeout    string            `json:"timeout,omitempty"`
+	Retries    int               `json:"retries,omitempty"`
+	OnFailure  string            `json:"onFailure,omitempty"`
+	// Undo names the script that takes this one back.
+	Undo   string `json:"undo,omitempty"`
+	Target Target `json:"target,omitzero"`
+}
+
+// Target limits an entry to some nodes. Each list that is given must have a match.
+type Target struct {
+	Clusters  []string `json:"clusters,omitempty"`
+	Groups    []string `json:"groups,omitempty"`
+	Processes []string `json:"processes,omitempty"`
+}
+
+// What a failing script does.
+const (
+	Fail     = "fail"
+	Continue = "continue"
+)
+
+// Book is a project's ConfigMaps, by name.
+type Book map[string]ConfigMap
+
+func label(stage string) string {
+	if stage == Addon {
+		return "caravan.addon.script"
+	}
+	return "bke." + stage + "process.script"
+}
+
+func globalName(stage string) string  { return stage + "process-all-config" }
+func mappingName(stage string) string { return stage + "process-node-batch-mapping" }
+func batchPrefix(stage string) string { return stage + "process-config-batch-" }
+func nodePrefix(stage string) string  { return stage + "process-config-node-" }
+
+// StageOf returns the stage that a ConfigMap of this name is a config of, or "".
+func StageOf(name string) string {
+	for _, stage := range []string{Pre, Post} {
+		if name == globalName(stage) || strings.HasPrefix(name, batchPrefix(stage)) || strings.HasPrefix(name, nodePrefix(stage)) {
+			return stage
+		}
+	}
+	return ""
+}
+
+func isMapping(name string) bool { return name == mappingName(Pre) || name == mappingName(Post) }
+
+// Names lists the ConfigMaps, sorted.
+func (b Book) Names() []string { return slices.Sorted(maps.Keys(b)) }
+
+// ForStages returns the part of the book that some stages can use, for a change to freeze.
+func (b Book) ForStages(stages ...string) Book {
+	part := Book{}
+	for name, configMap := range b {
+		if isMapping(name) {
+			part[name] = configMap
+		}
+		if configMap.Config == nil || !slices.Contains(stages, StageOf(name)) {
+			continue
+		}
+		part[name] = configMap
+		for _, entry := range configMap.Config.Scripts {
+			for _, script := range []string{entry.ScriptName, entry.Undo} {
+				if used, stored := b[script]; stored {
+					part[script] = used
+				}
+			}
+		}
+	}
+	return part
+}

@@ -1,0 +1,103 @@
+package hook
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"caravan/internal/cluster"
+)
+
+// Subject is the node that scripts are chosen for.
+type Subject struct {
+	Cluster *cluster.Cluster
+	cluster.Node
+}
+
+func (s Subject) builtIns() map[string]string {
+	return map[string]string{"NODE_IP": s.IP, "NODE_NAME": s.Name, "NODE_GROUP": s.Group.Name, "CLUSTER_NAME": s.Cluster.Name}
+}
+
+func (t Target) matches(s Subject) bool {
+	allows := func(wanted []string, actual ...string) bool {
+		return len(wanted) == 0 || slices.ContainsFunc(actual, func(name string) bool { return slices.Contains(wanted, name) })
+	}
+	return allows(t.Clusters, s.Cluster.Name) && allows(t.Groups, s.Group.Name) && allows(t.Processes, s.Group.NodeProcesses...)
+}
+
+// configFor picks a node's config as openFuyao does: the global one, or else its batch's, or else its own. None are merged.
+func (b Book) configFor(stage, address string) *Config {
+	candidates := []string{globalName(stage)}
+	if batch, listed := b[mappingName(stage)].Batches[address]; listed {
+		candidates = append(candidates, batchPrefix(stage)+batch)
+	}
+	for _, name := range append(candidates, nodePrefix(stage)+address) {
+		if config := b[name].Config; config != nil {
+			return config
+		}
+	}
+	return nil
+}
+
+// InOrder lists a config's entries by ascending order, and ties as they are written.
+func (c *Config) InOrder() []Entry {
+	return slices.SortedStableFunc(slices.Values(c.Scripts), func(a, b Entry) int { return cmp.Compare(a.Order, b.Order) })
+}
+
+// WhySkipped says why an entry cannot run, or returns "".
+func (b Book) WhySkipped(stage string, entry Entry) string {
+	_, missing := b.Text(stage, entry.ScriptName)
+	if _, undoMissing := b.Text(stage, entry.Undo); missing == "" && entry.Undo != "" && undoMissing != "" {
+		missing = "its undo is missing: " + undoMissing
+	}
+	return cmp.Or(CheckParameters(entry.Params), missing)
+}
+
+// Text returns a script that is labelled for a stage, or else why there is none.
+func (b Book) Text(stage, name string) (text []byte, missing string) {
+	script := b[name].Script
+	switch {
+	case script == nil:
+		return nil, "no script ConfigMap is called " + name
+	case !slices.Contains(script.Stages, stage):
+		return nil, fmt.Sprintf("ConfigMap %s lacks the label %s", name, label(stage))
+	}
+	return script.Text, ""
+}
+
+// Runs lists what a node runs at a stage, in order, with the skipped scripts in their places.
+func (b Book) Runs(stage string, subject Subject) (runs []Run) {
+	config := b.configFor(stage, subject.IP)
+	if config == nil {
+		return nil
+	}
+	for _, entry := range config.InOrder() {
+		if !entry.Target.matches(subject) {
+			continue
+		}
+		run := Run{Name: entry.ScriptName, Skipped: b.WhySkipped(stage, entry), Strict: config.Strict, Retries: entry.Retries, MayFail: entry.OnFailure == Continue}
+		run.Timeout, _ = ParseTimeout(entry.Timeout)
+		run.values, run.Env = bind(subject, entry.Params)
+		text, _ := b.Text(stage, entry.ScriptName)
+		if run.Do = (Program{Path: scriptsDir + entry.ScriptName, text: text}); entry.Undo != "" {
+			text, _ = b.Text(stage, entry.Undo)
+			run.Undo = &Program{Path: scriptsDir + entry.Undo, text: text}
+		}
+		runs = append(runs, run)
+	}
+	return runs
+}
+
+// bind returns the values to render with, and the built-in ones to export. A parameter overrides a built-in of its name.
+func bind(subject Subject, parameters map[string]string) (values, exported map[string]string) {
+	values, exported = subject.builtIns(), subject.builtIns()
+	for name, value := range parameters {
+		if _, builtIn := exported[name]; builtIn {
+			exported[name] = value
+		}
+		values[name] = value
+	}
+	// A path may hold anything, so it is left to the shell to expand.
+	exported["NODE_ROOT"] = subject.Root
+	return values, exported
+}

@@ -1,0 +1,133 @@
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"caravan/internal/hook"
+	"caravan/internal/problem"
+	"caravan/internal/wire"
+)
+
+// Scripts marks a stage that runs users' scripts. Their steps are made when they run, or a plan would hold
+// a rendered copy of every script for every node.
+type Scripts struct {
+	// Stage is hook.Pre, hook.Post or hook.Addon.
+	Stage string `json:"stage"`
+	// Addon is an index into the addons of the target revision or, with Uninstall, of the earlier one.
+	Addon     int  `json:"addon,omitempty"`
+	Uninstall bool `json:"uninstall,omitempty"`
+}
+
+// Runs returns a function that lists what a node runs in a stage of scripts.
+func (p *Plan) Runs(scripts Scripts) func(node string) []hook.Run {
+	subjects := p.To.Subjects()
+	return func(node string) []hook.Run {
+		switch {
+		case scripts.Stage != hook.Addon:
+			return p.Hooks.Runs(scripts.Stage, subjects[node])
+		case scripts.Uninstall:
+			return []hook.Run{p.From.Addons[scripts.Addon].Uninstall(subjects[node])}
+		}
+		return []hook.Run{p.To.Addons[scripts.Addon].Install(subjects[node])}
+	}
+}
+
+// Subjects maps the names of the revision's nodes to what scripts know of them.
+func (r *Revision) Subjects() map[string]hook.Subject {
+	subjects := map[string]hook.Subject{}
+	for node := range r.Cluster.Nodes() {
+		subjects[node.Name] = hook.Subject{Cluster: &r.Cluster, Node: node}
+	}
+	return subjects
+}
+
+// BuildHookRun makes the plan of a run on demand, which leaves the revision as it is.
+func (p *Plan) BuildHookRun(stage string, nodes []string) error {
+	p.To = p.From
+	b := &builder{Plan: p}
+	if err := b.addScripts(wire.Phase(stage), Scripts{Stage: stage}, nodes); err != nil || len(p.Stages) > 0 {
+		return err
+	}
+	b.warn("no %s-process script is for these nodes", stage)
+	return nil
+}
+
+func (b *builder) preProcess(context.Context) error {
+	return b.addScripts(wire.PhasePre, Scripts{Stage: hook.Pre}, b.Add)
+}
+
+func (b *builder) postProcess(context.Context) error {
+	return b.addScripts(wire.PhasePost, Scripts{Stage: hook.Post}, b.Add)
+}
+
+// addons uninstalls, in reverse, what a node no longer has in the target, and then installs what it lacks.
+func (b *builder) addons(context.Context) (err error) {
+	before, after := b.From.Subjects(), b.To.Subjects()
+	has := func(addons []hook.FrozenAddon, addon hook.FrozenAddon, node hook.Subject) bool {
+		return node.Cluster != nil && slices.ContainsFunc(addons, func(a hook.FrozenAddon) bool { return a.Installs(addon.Addon) && a.Reaches(node.Group.Name) })
+	}
+	nodes := b.To.Cluster.NodeNames()
+	for i, addon := range slices.Backward(b.From.Addons) {
+		losing := keep(nodes, func(node string) bool {
+			return has(b.From.Addons, addon, before[node]) && !has(b.To.Addons, addon, after[node])
+		})
+		if err := b.addScripts(wire.PhaseAddons, Scripts{Stage: hook.Addon, Addon: i, Uninstall: true}, losing); err != nil {
+			return err
+		}
+	}
+	for i, addon := range b.To.Addons {
+		gaining := keep(nodes, func(node string) bool {
+			return has(b.To.Addons, addon, after[node]) && !has(b.From.Addons, addon, before[node])
+		})
+		if err := b.addScripts(wire.PhaseAddons, Scripts{Stage: hook.Addon, Addon: i}, gaining); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *builder) addScripts(phase wire.Phase, scripts Scripts, nodes []string) error {
+	if len(nodes) == 0 {
+		return nil
+	}
+	stage, runsOn := Stage{Phase: phase, Scripts: &scripts}, b.Runs(scripts)
+	var busy []string
+	for _, node := range nodes {
+		runs := runsOn(node)
+		for _, run := range runs {
+			if run.Skipped != "" && scripts.Stage != hook.Addon && (run.Strict || b.StrictHooks) {
+				return problem.New(fmt.Sprintf("the %s-process script %s would be skipped: %s", scripts.Stage, run.Name, run.Skipped), "mend that, since strict mode allows no skip")
+			} else if run.Skipped != "" {
+				b.warn("%s: %s is skipped: %s", phase, run.Name, run.Skipped)
+			}
+		}
+		if len(runs) > 0 {
+			stage.Work, busy, stage.Summary = append(stage.Work, Work{Node: node}), append(busy, node), runs[0].Name
+		}
+	}
+	if scripts.Stage != hook.Addon {
+		stage.Summary = "run the " + scripts.Stage + "-process scripts"
+	}
+	stage.Summary += " on " + Describe(busy)
+	b.add(stage)
+	return nil
+}
+
+// scriptPreviews lists, for each node, the scripts that it would run.
+func (p *Plan) scriptPreviews() map[string][]wire.ScriptPreview {
+	previews := map[string][]wire.ScriptPreview{}
+	for _, stage := range p.Stages {
+		if stage.Scripts == nil {
+			continue
+		}
+		runsOn := p.Runs(*stage.Scripts)
+		for _, work := range stage.Work {
+			for _, run := range runsOn(work.Node) {
+				previews[work.Node] = append(previews[work.Node], wire.ScriptPreview{Phase: stage.Phase, Name: run.Name, Skipped: run.Skipped, HasUndo: run.Undo != nil})
+			}
+		}
+	}
+	return previews
+}
