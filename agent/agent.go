@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -33,6 +34,8 @@ func Main(args []string) int {
 		fmt.Fprintln(os.Stderr, "usage: caravan-agent /ABSOLUTE/STATE-DIRECTORY | --version\nCaravan starts its agents itself.")
 		return 2
 	}
+	// An agent mostly waits. With one thread running Go code it spends far less on scheduling, which counts when a machine has a thousand.
+	runtime.GOMAXPROCS(1)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if err := run(ctx, args[0]); err != nil && ctx.Err() == nil {

@@ -3,7 +3,6 @@ package protocol
 
 import (
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"time"
@@ -38,19 +37,9 @@ const ImageDir = "image"
 type File struct {
 	Path    string `json:"path"`
 	Content string `json:"content"`
-	// Base64 says that Content is encoded, because JSON cannot carry what is not UTF-8.
-	Base64 bool `json:"base64,omitempty"`
+
 	// Mode is the permission bits; 0 means 0644.
 	Mode uint32 `json:"mode,omitempty"`
-}
-
-// Bytes returns what is written.
-func (f File) Bytes() []byte {
-	if !f.Base64 {
-		return []byte(f.Content)
-	}
-	decoded, _ := base64.StdEncoding.DecodeString(f.Content)
-	return decoded
 }
 
 // Permissions returns the file's mode with the default filled in.
@@ -72,6 +61,8 @@ type Environment struct {
 type Command struct {
 	Args []string    `json:"args"`
 	Env  Environment `json:"env,omitzero"`
+	// Script is written just before each run. It is neither synced nor taken back, since it matters only to that run.
+	Script *Script `json:"script,omitempty"`
 	// TimeoutSeconds bounds one run; 0 means a minute.
 	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
 	// RetrySeconds says for how long a failing command is run again.
@@ -80,6 +71,12 @@ type Command struct {
 	Retries int `json:"retries,omitempty"`
 	// Repeatable allows a new run when the outcome of the last one is unknown.
 	Repeatable bool `json:"repeatable,omitempty"`
+}
+
+// Script is a program's text and its path under the node's root. It need not be UTF-8.
+type Script struct {
+	Path string `json:"path"`
+	Text []byte `json:"text"`
 }
 
 // Action is a command with the means to skip it and to take it back.

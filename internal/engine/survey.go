@@ -63,7 +63,7 @@ func (f *fleet) report(ctx context.Context, name string, state plugin.NodeState,
 	}
 	request := protocol.InspectRequest{Files: map[string]string{}, Probes: desired.Probes}
 	for _, file := range desired.Files {
-		request.Files[file.Path] = protocol.Digest(file.Bytes())
+		request.Files[file.Path] = protocol.Digest([]byte(file.Content))
 	}
 	seen, err := f.inspect(ctx, name, request)
 	if err != nil {

@@ -2,7 +2,6 @@ package hook
 
 import (
 	"bytes"
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"strings"
@@ -48,30 +47,23 @@ func (r Run) Steps(prefix string, node protocol.Environment) (steps []protocol.S
 	env := protocol.Environment{Path: node.Path, Vars: map[string]string{}}
 	maps.Copy(env.Vars, node.Vars)
 	maps.Copy(env.Vars, r.Env)
-	steps, args := r.install(r.Do)
-	action := &protocol.Action{Command: protocol.Command{Args: args, Env: env, TimeoutSeconds: r.Timeout.Seconds(), Retries: r.Retries}}
-	if r.Undo != nil {
-		more, args := r.install(*r.Undo)
-		steps, action.Undo = append(steps, more...), &protocol.Command{Args: args, Env: env, TimeoutSeconds: r.Timeout.Seconds()}
+	action, image := &protocol.Action{Command: r.command(r.Do, env)}, r.Do
+	if action.Retries = r.Retries; r.Undo != nil {
+		if action.Undo = new(r.command(*r.Undo, env)); image.imageDigest == "" {
+			image = *r.Undo
+		}
+	}
+	if image.imageDigest != "" {
+		steps = []protocol.Step{
+			{Summary: "fetch the image to " + r.Name, FetchImage: image.imageDigest},
+			{Summary: "use the image to " + r.Name, UseImage: image.imageDigest, ImageDir: image.imageDir},
+		}
 	}
 	steps = append(steps, protocol.Step{Summary: r.Name, Run: action, MayFail: r.MayFail})
 	for i := range steps {
 		steps[i].ID = fmt.Sprintf("%s.%d", prefix, i)
 	}
 	return steps
-}
-
-// install returns the steps that put a program on the node, and how to run it.
-func (r Run) install(program Program) (steps []protocol.Step, args []string) {
-	if program.imageDigest != "" {
-		return []protocol.Step{
-			{Summary: "fetch the image of " + r.Name, FetchImage: program.imageDigest},
-			{Summary: "use the image of " + r.Name, UseImage: program.imageDigest, ImageDir: program.imageDir},
-		}, []string{"./" + program.Path}
-	}
-	text := Render(program.text, r.values)
-	file := &protocol.File{Path: program.Path, Content: base64.StdEncoding.EncodeToString(text), Base64: true, Mode: 0o700}
-	return []protocol.Step{{Summary: "write " + program.Path, WriteFile: file}}, append(interpreter(text), "./"+program.Path)
 }
 
 // interpreter reads a #! line as Linux does: a program and at most one argument. Running that directly
@@ -86,4 +78,13 @@ func interpreter(text []byte) []string {
 		return []string{line[:gap], strings.TrimSpace(line[gap:])}
 	}
 	return []string{line}
+}
+
+func (r Run) command(program Program, env protocol.Environment) protocol.Command {
+	command := protocol.Command{Args: []string{"./" + program.Path}, Env: env, TimeoutSeconds: r.Timeout.Seconds()}
+	if program.imageDigest == "" {
+		command.Script = &protocol.Script{Path: program.Path, Text: Render(program.text, r.values)}
+		command.Args = append(interpreter(command.Script.Text), command.Args...)
+	}
+	return command
 }

@@ -62,7 +62,7 @@ func Compare(desired plugin.NodeState, image string, seen protocol.Inspection) R
 		status, exists := seen.Files[file.Path]
 		switch {
 		case exists && file.OnChange == plugin.Once:
-		case !exists || status.Digest != protocol.Digest(file.Bytes()):
+		case !exists || status.Digest != protocol.Digest([]byte(file.Content)):
 			report.DriftedFiles[file.Path] = &status.Content
 		case status.Mode != file.Permissions():
 			report.DriftedFiles[file.Path] = nil

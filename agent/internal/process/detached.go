@@ -23,7 +23,7 @@ type Process struct {
 // Each script waits on descriptor 3 until its process is on record, so that nothing ever runs unrecorded.
 const (
 	serviceScript = `read -r _ <&3 || exit 1; exec "$@" 3<&-`
-	commandScript = `status=$1; shift; if read -r _ <&3; then (exec "$@" 3<&-); echo $? >"$status"; else echo never >"$status"; fi`
+	commandScript = `status=$1; shift; if read -r _ <&3; then exec 3<&-; "$@"; echo $? >"$status"; else echo never >"$status"; fi`
 )
 
 // StartService starts a long-running process that appends to the named log.

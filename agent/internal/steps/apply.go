@@ -81,7 +81,7 @@ func (e *Executor) applyStep(ctx context.Context, book *journal.Journal, request
 func (e *Executor) act(ctx context.Context, step protocol.Step) (outcome process.Outcome) {
 	switch {
 	case step.WriteFile != nil:
-		outcome.Err = e.restore(journal.Snapshot{Path: step.WriteFile.Path, Content: step.WriteFile.Bytes(), Mode: step.WriteFile.Permissions()})
+		outcome.Err = e.restore(journal.Snapshot{Path: step.WriteFile.Path, Content: []byte(step.WriteFile.Content), Mode: step.WriteFile.Permissions()})
 	case step.RemoveFile != "":
 		outcome.Err = e.restore(journal.Snapshot{Path: step.RemoveFile, Absent: true})
 	case step.MakeDisk != "":
