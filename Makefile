@@ -23,7 +23,7 @@ test: build etcd-image
 	@cat bin/skipped-tests
 
 bench: build etcd-image
-	go test -run '^$$' -bench . -benchtime 5x -timeout 40m $(TESTFLAGS) ./internal/e2e
+	go test -run '^$$' -bench . -benchtime 5x -timeout 40m -p 1 $(TESTFLAGS) ./internal/e2e ./internal/store
 
 lint:
 	go -C tools build -o ../bin/tools/ tool

@@ -54,7 +54,7 @@ func (a *app) destroy(ctx context.Context, h home.Home, yes bool) error {
 		return stopWorker(h)
 	}
 	if !yes {
-		if err := a.confirm(ctx, fmt.Sprintf("delete every cluster and image in %s, with all data", h)); err != nil {
+		if err := a.confirm(ctx, fmt.Sprintf("delete every cluster, image and volume in %s, with all data", h)); err != nil {
 			return err
 		}
 	}

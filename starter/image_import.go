@@ -1,113 +1,123 @@
 package starter
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"caravan/internal/archive"
 	"caravan/internal/client"
 	"caravan/internal/image"
 	"caravan/internal/problem"
+	"caravan/internal/wire"
 )
 
 var sha256Hex = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
 func (a *app) imageImportCommand() *cobra.Command {
-	var wanted image.Image
+	var metadata metadataFlags
+	var checksum string
 	command := a.command("import FILE|DIR|URL --name NAME", "Import a tar file, a directory or a download as an image", cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
-		problems := wanted.Validate()
-		digest := strings.TrimPrefix(strings.ToLower(wanted.Digest), "sha256:")
+		digest := strings.TrimPrefix(strings.ToLower(checksum), "sha256:")
 		if digest != "" && !sha256Hex.MatchString(digest) || digest == "" && isURL(args[0]) {
-			problems.Add("--checksum", "a download needs its SHA-256, as 64 hex digits", "take it from the publisher's checksum file")
+			return problem.New("--checksum: a download needs its SHA-256, as 64 hex digits", "take it from the publisher's checksum file")
 		}
-		if err := problems.Err(); err != nil {
-			return err
-		}
-		source, err := openArchive(ctx, args[0])
+		source, size, err := openArchive(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		defer source.Close()
-		query := url.Values{"tag": wanted.Tags, "sha256": {digest}, "public": {strconv.FormatBool(wanted.IsPublic)}}
-		imported, err := call[image.Image](ctx, a, http.MethodPut, client.Path("/images/%s?", wanted.Name)+query.Encode(), sourceReader{source, args[0]})
-		if problems, ok := problem.From(err); ok {
-			return problems
+		data := &sourceReader{from: source, name: args[0], size: size}
+		if isTerminal(a.stderr) {
+			data.bar = a.stderr
 		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", args[0], err)
-		}
-		return a.showImage(imported)
+		return a.storeImage(ctx, metadata, data, url.Values{"sha256": {digest}, "archive": {"true"}})
 	})
-	command.Flags().StringVar(&wanted.Name, "name", "", "the image's name")
-	command.Flags().StringSliceVar(&wanted.Tags, "tag", nil, "a tag; clusters choose the newest image tagged with their plugin's name and version")
-	command.Flags().StringVar(&wanted.Digest, "checksum", "", "the archive's SHA-256; required for a URL")
-	command.Flags().BoolVar(&wanted.IsPublic, "public", false, "let all projects use it (admins only)")
-	_ = command.MarkFlagRequired("name")
+	metadata.bind(command)
+	command.Flags().StringVar(&checksum, "checksum", "", "the archive's SHA-256; required for a URL")
 	return command
 }
 
-func isURL(source string) bool {
-	return strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "https://")
+func (a *app) imageCreateCommand() *cobra.Command {
+	var metadata metadataFlags
+	command := a.command("create --name NAME", "Make an image that has metadata and no data, to boot from a snapshot", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		return a.storeImage(ctx, metadata, &sourceReader{from: strings.NewReader(""), name: "the image"}, nil)
+	})
+	metadata.bind(command)
+	return command
 }
 
-// openArchive streams the source through this process, so the control plane never fetches a URL on a user's word.
-func openArchive(ctx context.Context, source string) (io.ReadCloser, error) {
-	if isURL(source) {
-		return download(ctx, source)
+// storeImage is safe to repeat: it takes up an image that an earlier try left queued, and only adds metadata to one with the same data.
+func (a *app) storeImage(ctx context.Context, metadata metadataFlags, data *sourceReader, checks url.Values) error {
+	fields, err := metadata.fields(a)
+	if err == nil && fields["name"].Text() == "" {
+		err = problem.New("the image has no name", "pass --name")
 	}
-	info, err := os.Stat(source)
 	if err != nil {
-		return nil, unreadable(source, err)
+		return err
 	}
-	if info.IsDir() {
-		reader, writer := io.Pipe()
-		go func() { writer.CloseWithError(archive.Pack(source, writer)) }()
-		return reader, nil
-	}
-	file, err := os.Open(source)
+	stored, err := a.ownImage(ctx, fields["name"].Text())
 	if err != nil {
-		return nil, unreadable(source, err)
+		return err
 	}
-	return file, nil
+	if fresh := stored.ID == ""; fresh {
+		fields["disk_format"], fields["container_format"], fields["tags"] = `"raw"`, `"compressed"`, cmp.Or(fields["tags"], "[]")
+		if stored, err = call[image.Image](ctx, a, http.MethodPost, imagesRoute, fields); err != nil {
+			return err
+		}
+		if err, fields = a.uploadImage(ctx, stored.ID, data, checks), nil; err != nil {
+			_, _ = call[struct{}](context.WithoutCancel(ctx), a, http.MethodDelete, client.Path(imagesRoute+"/%s", stored.ID), nil)
+		}
+	} else if stored.Status == image.Queued {
+		err = a.uploadImage(ctx, stored.ID, data, checks)
+	} else {
+		err = checkSameData(stored, data, checks.Get("sha256"))
+	}
+	if err == nil {
+		stored, err = a.patchImage(ctx, stored.ID, additions(fields, metadata.tags))
+	}
+	if err != nil {
+		return err
+	}
+	return a.showImage(stored)
 }
 
-func download(ctx context.Context, address string) (io.ReadCloser, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+// ownImage returns the project's image of a name, or one without an id.
+func (a *app) ownImage(ctx context.Context, name string) (image.Image, error) {
+	status, err := get[wire.ServerStatus](ctx, a, "/status")
 	if err != nil {
-		return nil, problem.New(err.Error(), "check the URL")
+		return image.Image{}, err
 	}
-	// Otherwise Go would unpack a file served with Content-Encoding: gzip, and its checksum would not match.
-	request.Header.Set("Accept-Encoding", "identity")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, problem.New(err.Error(), "check the URL")
-	}
-	if response.StatusCode != http.StatusOK {
-		return nil, errors.Join(problem.New(request.URL.Redacted()+" answers "+response.Status, "check the URL"), response.Body.Close())
-	}
-	return response.Body, nil
+	images, err := a.listImages(ctx, url.Values{"name": {"eq:" + name}, "owner": {status.Project}}, 1)
+	return append(images, image.Image{})[0], err
 }
 
-// sourceReader marks the source's own failures, which would otherwise look like the control plane's.
-type sourceReader struct {
-	from io.Reader
-	name string
+func (a *app) uploadImage(ctx context.Context, id string, data *sourceReader, checks url.Values) error {
+	defer data.finish()
+	_, err := call[struct{}](ctx, a, http.MethodPut, client.Path(imagesRoute+"/%s/file?", id)+checks.Encode(), data)
+	if problems, ok := problem.From(err); ok || err == nil {
+		return problems.Err()
+	}
+	return fmt.Errorf("%s: %w", data.name, err)
 }
 
-func (r sourceReader) Read(p []byte) (int, error) {
-	count, err := r.from.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = unreadable(r.name, err)
+func checkSameData(stored image.Image, data *sourceReader, checksum string) error {
+	defer data.finish()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, data); err != nil {
+		return err
 	}
-	return count, err
+	if digest := hex.EncodeToString(hash.Sum(nil)); digest != stored.Digest || !slices.Contains([]string{"", digest}, checksum) {
+		return problem.New("image "+stored.Label()+" already exists with other content", "choose another name, or delete that image first")
+	}
+	return nil
 }

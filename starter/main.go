@@ -74,7 +74,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := group("caravan", "Build and run clusters, with changes that can be previewed, survive a crash, and complete or are undone",
 		a.upCommand(), a.downCommand(), a.statusCommand(), a.doctorCommand(), a.versionCommand(),
 		a.applyCommand(), a.clusterCommand(), a.changeCommand(), a.imageCommand(), a.pluginCommand(), a.flavorCommand(),
-		a.templateCommand(), a.hookCommand(), a.tokenCommand(),
+		a.volumeCommand(), a.templateCommand(), a.hookCommand(), a.tokenCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, build.Version()
 	root.PersistentFlags().StringVarP(&a.format, "output", "o", "text", "text or json")

@@ -92,6 +92,9 @@ func (a *app) saySync(sync wire.Sync, dryRun bool) {
 	if a.say("%s.", sync.SyncSummary); dryRun {
 		a.say("This was a dry run.")
 	}
+	if sync.Sets == 0 && sync.Error == "" {
+		a.note("Warning: no template was found, or the plugin filter selects none.")
+	}
 	if sync.Error != "" {
 		a.note("The sync stopped: %s", sync.Error)
 	}

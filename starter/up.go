@@ -34,12 +34,15 @@ func (a *app) upCommand() *cobra.Command {
 		} else if port < 0 {
 			return problem.New("--port cannot be negative", "use 0 for any free ports")
 		}
-		if _, up := h.Running(); up {
+		_, err = call[struct{}](ctx, a, http.MethodPost, "/revive", nil)
+		// A worker that has just been killed is still there for a moment.
+		switch running, up := h.Running(); {
+		case err == nil:
 			a.note("Caravan is already up.")
-			_, err = call[struct{}](ctx, a, http.MethodPost, "/revive", nil)
-		} else if detach {
+		case up && !running.Process.AwaitExit(2*time.Second):
+		case detach:
 			err = startWorker(ctx, h, port)
-		} else {
+		default:
 			err = becomeWorker(port)
 		}
 		if err != nil {

@@ -37,7 +37,6 @@ type controlPlane struct {
 	engine  *engine.Engine
 	library *library.Library
 	local   *local.Provider
-	images  image.Files
 }
 
 func assemble(ctx context.Context, h home.Home, ports home.Ports) (*controlPlane, error) {
@@ -50,16 +49,17 @@ func assemble(ctx context.Context, h home.Home, ports home.Ports) (*controlPlane
 		return nil, err
 	}
 	plane := &controlPlane{
-		home: h, ports: ports, images: image.Files{Dir: h.Path(home.ImagesDir)},
-		local: &local.Provider{Dir: h.Path(home.NodesDir), ImageCache: h.Path(home.CacheDir), Agent: agent, Server: ports.Agents()},
+		home: h, ports: ports,
+		local: &local.Provider{Dir: h.Path(home.NodesDir), ImageCache: h.Path(home.CacheDir), Volumes: h.Path(home.VolumesDir), Agent: agent, Server: ports.Agents()},
 	}
 	plane.engine = &engine.Engine{
 		Store:     records,
+		Files:     image.Files{Dir: h.Path(home.ImagesDir)},
 		Plugins:   plugin.NewRegistry(&external.Directory{Path: h.Path(home.PluginsDir)}, builtin.All()...),
 		Providers: map[string]provider.Provider{provider.Default: plane.local},
 	}
 	plane.library = &library.Library{Store: records, Plugins: plane.engine.Plugins}
-	if err := errors.Join(plane.trustAgents(ctx), plane.admitOwner(ctx), plane.images.DiscardUploads(), os.MkdirAll(h.Path(home.PluginsDir), 0o700)); err != nil {
+	if err := errors.Join(plane.trustAgents(ctx), plane.admitOwner(ctx), plane.engine.Files.DiscardUploads(), plane.engine.CollectFiles(ctx), os.MkdirAll(h.Path(home.PluginsDir), 0o700)); err != nil {
 		return nil, errors.Join(err, records.Close())
 	}
 	return plane, nil

@@ -41,7 +41,7 @@ func (c *controlPlane) serve(ctx context.Context) error {
 	// An agent has no certificate until it has enrolled.
 	agentTLS.ClientAuth = tls.VerifyClientCertIfGiven
 	failed := make(chan error, 2)
-	stopGateway, err := listen(ctx, c.ports.Agents(), agentTLS, gateway.New(c.engine, c.images), failed)
+	stopGateway, err := listen(ctx, c.ports.Agents(), agentTLS, gateway.New(c.engine), failed)
 	if err != nil {
 		return err
 	}
@@ -58,7 +58,7 @@ func (c *controlPlane) serve(ctx context.Context) error {
 	defer within(2*time.Second, worker.Stop)
 	syncDefaults(ctx, temporal)
 	stopAPI, err := listen(ctx, c.ports.API(), nil, api.New(api.Server{
-		Engine: c.engine, Library: c.library, Temporal: temporal, Images: c.images, Status: status, ForgetImage: c.local.ForgetImage,
+		Engine: c.engine, Library: c.library, Temporal: temporal, Status: status,
 		ReviveNodes: func(ctx context.Context) error { return c.reviveNodes(ctx, false) },
 	}), failed)
 	if err != nil {

@@ -18,6 +18,7 @@ import (
 // world is a provider, its agents and the quorum software on them, in memory.
 type world struct {
 	engine.Agents
+	provider.Provider
 	enrol func(token string) error
 
 	mu      sync.Mutex

@@ -19,6 +19,7 @@ type Step struct {
 	WriteFile  *File  `json:"write_file,omitempty"`
 	RemoveFile string `json:"remove_file,omitempty"`
 	MakeDisk   string `json:"make_disk,omitempty"`
+	Link       *Link  `json:"link,omitempty"`
 	// FetchImage puts the image with this digest in the node's cache.
 	FetchImage string `json:"fetch_image,omitempty"`
 	// UseImage points ImageDir, by default the node's own image directory, at a fetched image.
@@ -32,6 +33,12 @@ type Step struct {
 
 // ImageDir is where a node sees its image, relative to its root.
 const ImageDir = "image"
+
+// Link is a symbolic link under the node's root.
+type Link struct {
+	Path   string `json:"path"`
+	Target string `json:"target"`
+}
 
 // File is a file under the node's root.
 type File struct {

@@ -37,10 +37,8 @@ func packDir(writer *tar.Writer, dir, name string, parents []fs.FileInfo) error 
 	if err != nil {
 		return err
 	}
-	if name != "" {
-		if err := writer.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: path.Join(wrapperName, name), Mode: 0o755}); err != nil {
-			return err
-		}
+	if err := writer.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: path.Join(wrapperName, name), Mode: 0o755}); err != nil {
+		return err
 	}
 	for _, entry := range entries {
 		if err := packEntry(writer, filepath.Join(dir, entry.Name()), path.Join(name, entry.Name()), append(parents, info)); err != nil {
@@ -75,6 +73,6 @@ func packEntry(writer *tar.Writer, source, name string, parents []fs.FileInfo) e
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(writer, file)
+	_, err = io.CopyN(writer, file, header.Size)
 	return errors.Join(err, file.Close())
 }

@@ -49,7 +49,7 @@ func Call[Reply any](ctx context.Context, c Client, method, path string, body an
 		return reply, err
 	}
 	defer stream.Close()
-	if err := json.NewDecoder(stream).Decode(&reply); err != nil {
+	if err := json.NewDecoder(stream).Decode(&reply); err != nil && stream != http.NoBody {
 		return reply, fmt.Errorf("%w: %w", ErrUnreachable, err)
 	}
 	return reply, nil
@@ -66,7 +66,13 @@ func (c Client) Open(ctx context.Context, method, path string, body any) (io.Rea
 		}
 		content, contentType = bytes.NewReader(encoded), "application/json"
 	}
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+wire.APIPrefix+path, content)
+	if method == http.MethodPatch {
+		contentType = wire.PatchMediaType
+	}
+	if !strings.HasPrefix(path, wire.ImagePrefix+"/") {
+		path = wire.APIPrefix + path
+	}
+	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, content)
 	if err != nil {
 		return nil, err
 	}
@@ -84,6 +90,10 @@ func (c Client) Open(ctx context.Context, method, path string, body any) (io.Rea
 	}
 	defer response.Body.Close()
 	refusal := &wire.Error{Status: response.StatusCode, Message: c.URL + " answers " + response.Status}
-	_ = json.NewDecoder(response.Body).Decode(refusal)
+	// The image API wraps its refusals.
+	_ = json.NewDecoder(response.Body).Decode(&struct {
+		*wire.Error
+		Wrapped *wire.Error `json:"error"`
+	}{refusal, refusal})
 	return nil, refusal
 }

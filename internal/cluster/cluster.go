@@ -36,7 +36,9 @@ type NodeGroup struct {
 	Image             string   `json:"image,omitempty"`
 	NodeConfigs       Configs  `json:"node_configs,omitempty"`
 	AntiAffinityGroup string   `json:"anti_affinity_group,omitempty"`
-	VolumesPerNode    int      `json:"volumes_per_node,omitempty"`
+	// BlockDeviceMapping is a list in any of Nova's layouts.
+	BlockDeviceMapping document.Value `json:"block_device_mapping,omitempty"`
+	VolumesPerNode     int            `json:"volumes_per_node,omitempty"`
 	// VolumesSize is in GiB.
 	VolumesSize int        `json:"volumes_size,omitempty"`
 	Extra       Extra      `json:"extra,omitempty"`
@@ -67,7 +69,8 @@ type Instance struct {
 	// Host is the provider's name for the machine.
 	Host string `json:"host,omitempty"`
 	// Root is the directory on the node that holds its files and data.
-	Root string `json:"root"`
+	Root  string `json:"root"`
+	Disks []Disk `json:"disks,omitempty"`
 	// Credentials names the node's key. It is never the secret itself.
 	Credentials string `json:"credentials"`
 	Extra       Extra  `json:"extra,omitempty"`

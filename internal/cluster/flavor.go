@@ -33,15 +33,19 @@ func FindFlavor(flavors []Flavor, reference string) (Flavor, error) {
 
 var flavorName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 
+// CheckFlavorName reports what cannot be a flavor's name or id.
+func CheckFlavorName(problems *problem.List, path, name string) {
+	if !flavorName.MatchString(name) {
+		problems.Add(path, problem.Quote(name)+" cannot name a flavor", "use up to 64 letters, digits, dots, hyphens and underscores")
+	}
+}
+
 // Validate checks a flavor that a user defines.
 func (f Flavor) Validate() problem.List {
 
 	var problems problem.List
-	for _, field := range [][2]string{{"id", f.ID}, {"name", f.Name}} {
-		if !flavorName.MatchString(field[1]) {
-			problems.Add(field[0], problem.Quote(field[1])+" is not usable", "use up to 64 letters, digits, dots, hyphens and underscores")
-		}
-	}
+	CheckFlavorName(&problems, "id", f.ID)
+	CheckFlavorName(&problems, "name", f.Name)
 	checkRange(&problems, "vcpus", f.VCPUs, 1, maxSize)
 	checkRange(&problems, "ram", f.RAMMiB, 64, maxSize)
 	checkRange(&problems, "ephemeral", f.EphemeralGiB, 0, maxSize)

@@ -14,7 +14,7 @@ const (
 	MaxNodes   = 2000
 	maxGroups  = 100
 	maxName    = 50
-	maxVolumes = 24
+	MaxVolumes = 24
 	maxSize    = 1 << 24
 	maxEncoded = 256 << 10
 )
@@ -70,7 +70,7 @@ func (c *Cluster) Validate() problem.List {
 		if len(group.Instances) > 0 {
 			problems.Add(path+".instances", "instances are made by Caravan", "leave them out")
 		}
-		checkRange(&problems, path+".volumes_per_node", group.VolumesPerNode, 0, maxVolumes)
+		checkRange(&problems, path+".volumes_per_node", group.VolumesPerNode, 0, MaxVolumes)
 		checkRange(&problems, path+".volumes_size", group.VolumesSize, 0, maxSize)
 		if CheckCount(&problems, path+".count", group.Count) {
 			total += group.Count

@@ -24,6 +24,17 @@ func (d *Document) Decode(into any) problem.List {
 	return problems
 }
 
+// DecodeValue is Decode for a value that has come without a file.
+func DecodeValue(value Value, into any) problem.List {
+	roots, err := parseJSON(File{}, string(cmp.Or(value, "null")))
+	if problems, failed := problem.From(err); failed {
+		return problems
+	}
+	decoder := decoder{lines: map[string]int{}}
+	decoder.decode(roots[0], reflect.ValueOf(into).Elem(), "")
+	return decoder.problems
+}
+
 // Reject locates problems that leave their fields without a usable value, so that what follows from them is not reported too.
 func (d *Document) Reject(problems problem.List) problem.List {
 	problems = d.Locate(problems)

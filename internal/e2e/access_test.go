@@ -15,6 +15,7 @@ import (
 
 	"caravan/internal/client"
 	"caravan/internal/document"
+	"caravan/internal/image"
 	"caravan/internal/wire"
 )
 
@@ -42,10 +43,26 @@ func accessTable() map[string]access {
 		"POST /clusters/{name}/changes":                 {"ours", `{"kind": "delete"}`, 404, 403},
 		"GET /clusters/{name}/changes/{number}":         {"ours", "", 404, 200},
 		"POST /clusters/{name}/changes/{number}/cancel": {"ours", "", 404, 403},
-		"GET /images":                                   {"", "", 200, 200},
-		"GET /images/{name}":                            {"ours", "", 404, 200},
-		"PUT /images/{name}":                            {"ours", "{}", 422, 403},
-		"DELETE /images/{name}":                         {"ours", "", 404, 403},
+		"GET /image-ids/{name}":                         {"ours", "", 404, 200},
+		"GET /image/v2/schemas/image":                   {"", "", 200, 200},
+		"GET /image/v2/schemas/images":                  {"", "", 200, 200},
+		"GET /image/v2/images":                          {"", "", 200, 200},
+		"POST /image/v2/images":                         {"", `{"owner": "default"}`, 403, 403},
+		"GET /image/v2/images/{id}":                     {"", "", 404, 200},
+		"PATCH /image/v2/images/{id}":                   {"", "[]", 404, 403},
+		"DELETE /image/v2/images/{id}":                  {"", "", 404, 403},
+		"GET /image/v2/images/{id}/file":                {"", "", 404, 200},
+		"PUT /image/v2/images/{id}/file":                {"", "{}", 404, 403},
+		"PUT /image/v2/images/{id}/tags/{tag}":          {"", "", 404, 403},
+		"DELETE /image/v2/images/{id}/tags/{tag}":       {"", "", 404, 403},
+		"POST /image/v2/images/{id}/actions/{action}":   {"", "", 404, 403},
+		"GET /image/v2/images/{id}/container-format":    {"", "", 404, 200},
+		"PUT /image/v2/images/{id}/container-format":    {"", "{}", 404, 403},
+		"GET /volumes":                                  {"", "", 200, 200},
+		"DELETE /volumes/{name}":                        {"ours", "", 404, 403},
+		"POST /volumes/{name}/snapshots":                {"ours", "{}", 404, 403},
+		"GET /snapshots":                                {"", "", 200, 200},
+		"DELETE /snapshots/{name}":                      {"ours", "", 404, 403},
 		"GET /plugins":                                  {"", "", 200, 200},
 		"GET /plugins/{name}":                           {"bare", "", 200, 200},
 		"POST /plugins/{name}/check":                    {"bare", "", 200, 403},
@@ -94,7 +111,9 @@ func answer(t *testing.T, c client.Client, method, path, body string) (int, stri
 func TestEveryRouteKeepsToItsProjectAndRole(t *testing.T) {
 	p := startPlane(t)
 	p.apply(0, scriptMap("pre", "ours", "echo hush")+configMap("pre", `{"scriptName": "ours"}`)+bareFile("ours", 1, "description: hush")+"---\n"+bareFile("ours", 1, "description: hush\nkind: ClusterTemplate"))
-	p.ok("image", "import", filepath.Dir(p.file("f", "")), "--name", "ours", "--tag", "hush")
+	ours := decode[image.Image](p, "image", "import", filepath.Dir(p.file("f", "")), "--name", "ours", "--tag", "hush")
+	p.apply(0, strings.Replace(bareFile("hush", 1, ""), "count:", "volumes_per_node: 1, count:", 1))
+	p.ok("volume", "snapshot", "hush-n-001-vdb", "--name", "ours", "--force")
 	as := func(name string, flags ...string) client.Client {
 		return client.Client{URL: p.status().APIURL, Token: strings.TrimSpace(p.ok(append([]string{"token", "create", name}, flags...)...).stdout)}
 	}
@@ -112,7 +131,7 @@ func TestEveryRouteKeepsToItsProjectAndRole(t *testing.T) {
 
 	intruder := client.Client{URL: stranger.URL, Token: stranger.Token, Project: wire.DefaultProject}
 	for route, row := range accessTable() {
-		method, path, _ := strings.Cut(strings.NewReplacer("{name}", row.name, "{number}", "1", "{stage}", "pre").Replace(route), " ")
+		method, path, _ := strings.Cut(strings.NewReplacer("{name}", row.name, "{number}", "1", "{stage}", "pre", "{id}", ours.ID, "{tag}", "t", "{action}", "deactivate").Replace(route), " ")
 		status, text := answer(t, stranger, method, path, row.body)
 		assert.Equal(t, row.stranger, status, "a stranger's %s: %s", route, text)
 		assert.NotRegexp(t, `hush|ours-n-001|"name":"ours"`, text, route)
@@ -132,6 +151,8 @@ func TestEveryRouteKeepsToItsProjectAndRole(t *testing.T) {
 	outside.exits(2, "template", "delete", "shared")
 	outside.exits(2, "image", "delete", "shared", "--yes")
 	assert.Contains(t, outside.exits(2, "cluster", "create", "c", "--template", "theirs").text, "only an admin")
+	outside.apply(0, scriptMap("pre", "theirs", "id")+configMap("pre", `{"scriptName": "theirs"}`))
+	assert.Contains(t, p.apply(2, bareFile("c", 1, ""), "--project", "other").text, "was applied by a member")
 	p.ok("token", "revoke", "stranger")
 	assert.Contains(t, outside.exits(2, "template", "list").text, "revoked")
 }

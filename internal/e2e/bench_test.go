@@ -1,8 +1,14 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // Each benchmark times whole commands, from the start of the CLI to its exit.
@@ -39,6 +45,24 @@ func BenchmarkFiveScriptsOnAHundredNodes(b *testing.B) {
 	for b.Loop() {
 		p.ok("hook", "run", "b", "pre")
 	}
+}
+
+func BenchmarkUploadOfTwoGiB(b *testing.B) {
+	p, dir := startPlane(b), b.TempDir()
+	require.NoError(b, errors.Join(os.WriteFile(filepath.Join(dir, "data"), nil, 0o644), os.Truncate(filepath.Join(dir, "data"), 2<<30)))
+	peakMiB := func() (peak float64) {
+		_, rest, _ := strings.Cut(readFile(b, fmt.Sprintf("/proc/%d/status", p.status().PID)), "VmHWM:")
+		_, _ = fmt.Sscan(rest, &peak)
+		return peak / 1024
+	}
+	before := peakMiB()
+	for b.Loop() {
+		p.ok("image", "import", dir, "--name", "large")
+		b.StopTimer()
+		p.ok("image", "delete", "large", "--yes")
+		b.StartTimer()
+	}
+	b.ReportMetric(peakMiB()-before, "extra-MiB")
 }
 
 func BenchmarkEtcd(b *testing.B) {

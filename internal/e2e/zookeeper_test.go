@@ -50,7 +50,7 @@ func (p *plane) writeToZooKeeper(view wire.ClusterView) {
 }
 
 func (p *plane) zookeeperConfig(view wire.ClusterView) string {
-	return readFile(p.t, p.nodeRoot(view.UID, view.NodeNames()[0]), "data/zookeeper/conf/zoo.cfg")
+	return readFile(p.t, p.nodeRoot(view.UID, view.NodeNames()[0]), "var/zookeeper/zoo.cfg")
 }
 
 func TestZooKeeperThroughItsLife(t *testing.T) {

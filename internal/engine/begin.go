@@ -65,7 +65,7 @@ func (e *Engine) freeze(ctx context.Context, change store.Change) error {
 		u.change.PlanOf, u.change.Fields = change.ID, p.Fields()
 		u.cluster.Ordinals, u.cluster.Provider = record.Ordinals, cmp.Or(p.To.Cluster.Provider, record.Provider)
 		if change.Kind != wire.KindDelete {
-			if err := errors.Join(u.SetImageUses(ctx, record.UID, p.From.Images, p.To.Images), u.saveDraft(p.To, nil)); err != nil {
+			if err := errors.Join(u.SetImageUses(ctx, record.UID, append(p.From.ImageUses(), p.To.ImageUses()...)...), u.saveDraft(p.To, nil)); err != nil {
 				return err
 			}
 		}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -81,7 +82,7 @@ func (e *Engine) draftConvergence(ctx context.Context, record *store.Cluster, p 
 		}
 	}
 	record.Ordinals = ordinals
-	return p, e.placeAndBuild(ctx, p, hooks)
+	return p, e.placeAndBuild(ctx, record.Project, p, hooks)
 }
 
 // draftSequel plans the second change as if the first had succeeded, so that neither begins unless both are sound.
@@ -92,10 +93,10 @@ func (e *Engine) draftSequel(ctx context.Context, record *store.Cluster, first *
 		return nil, err
 	}
 	p.Assign(record.UID, maps.Clone(record.Ordinals), first.Then.Remove)
-	return p, e.placeAndBuild(ctx, p, hooks)
+	return p, e.placeAndBuild(ctx, record.Project, p, hooks)
 }
 
-func (e *Engine) placeAndBuild(ctx context.Context, p *plan.Plan, hooks plugin.Hooks) error {
+func (e *Engine) placeAndBuild(ctx context.Context, project string, p *plan.Plan, hooks plugin.Hooks) error {
 	hosts, err := e.Providers[p.To.Cluster.Provider].Hosts(ctx)
 	if err != nil {
 		return err
@@ -103,7 +104,10 @@ func (e *Engine) placeAndBuild(ctx context.Context, p *plan.Plan, hooks plugin.H
 	if p.Notices, err = placement.Place(&p.To.Cluster, hosts); err != nil {
 		return err
 	}
-	return p.Build(ctx, hooks)
+	if err := e.assignDisks(ctx, project, p); err != nil {
+		return err
+	}
+	return cmp.Or(p.Build(ctx, hooks), checkAuthors(p))
 }
 
 // aim sets a plan's target.

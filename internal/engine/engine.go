@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"caravan/agent/protocol"
+	"caravan/internal/image"
 	"caravan/internal/pki"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
@@ -35,6 +36,8 @@ type Engine struct {
 	Plugins   *plugin.Registry
 	Providers map[string]provider.Provider
 	Agents    Agents
+	// Files holds the data of images and snapshots.
+	Files image.Files
 	// Authority signs the certificates of agents.
 	Authority *pki.Authority
 	Patience  Patience

@@ -103,7 +103,7 @@ func (u *update) commit(p *plan.Plan) error {
 		u.cluster.PluginVersion, u.cluster.NodeCount = p.To.Cluster.PluginVersion, len(p.To.Cluster.NodeNames())
 	}
 	u.cluster.Status, u.cluster.StatusDescription, u.cluster.Stuck = wire.StatusActive, "", ""
-	return errors.Join(u.SetImageUses(u.ctx, u.cluster.UID, p.To.Images), u.admitSequel(p.Then))
+	return errors.Join(u.SetImageUses(u.ctx, u.cluster.UID, p.To.ImageUses()...), u.admitSequel(p.Then))
 }
 
 // admitSequel queues the rest of a request in the same transaction, so that no crash can lose it.
@@ -138,7 +138,7 @@ func (u *update) revert(p *plan.Plan, ending wire.Ending, nodes map[string]store
 	if p.Creates() {
 		u.cluster.Status, u.cluster.StatusDescription = wire.StatusError, cmp.Or(u.change.Reason(), "the create was rolled back")
 	}
-	return errors.Join(u.SetImageUses(u.ctx, u.cluster.UID, p.From.Images), u.saveDraft(p.To, nodes))
+	return errors.Join(u.SetImageUses(u.ctx, u.cluster.UID, p.From.ImageUses()...), u.saveDraft(p.To, nodes))
 }
 
 func (u *update) halt(p *plan.Plan, ending wire.Ending, nodes map[string]store.Node) error {

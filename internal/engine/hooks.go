@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"caravan/internal/hook"
 	"caravan/internal/plan"
 	"caravan/internal/problem"
+	"caravan/internal/provider"
 	"caravan/internal/wire"
 )
 
@@ -38,9 +40,19 @@ func (e *Engine) draftHookRun(ctx context.Context, project string, from plan.Rev
 		return nil, err
 	}
 	p := &plan.Plan{From: from, Hooks: book.ForStages(request.Stage), StrictHooks: request.Strict}
-	return p, p.BuildHookRun(request.Stage, slices.DeleteFunc(from.Cluster.NodeNames(), func(node string) bool {
-		return len(request.Nodes) > 0 && !slices.Contains(request.Nodes, node)
-	}))
+	nodes := slices.DeleteFunc(from.Cluster.NodeNames(), func(node string) bool { return len(request.Nodes) > 0 && !slices.Contains(request.Nodes, node) })
+	return p, cmp.Or(p.BuildHookRun(request.Stage, nodes), checkAuthors(p))
+}
+
+// checkAuthors keeps members' scripts off local nodes, where they would run unasked as the control plane's own user.
+func checkAuthors(p *plan.Plan) error {
+	runsHooks := slices.ContainsFunc(p.Stages, func(stage plan.Stage) bool { return stage.Scripts != nil && stage.Scripts.Stage != hook.Addon })
+	for _, name := range p.Hooks.Names() {
+		if runsHooks && p.Hooks[name].ByMember && p.To.Cluster.Provider == provider.Default {
+			return problem.New("ConfigMap "+name+" was applied by a member, and only an admin's scripts run on local nodes", "read it, then apply it as an admin or delete it")
+		}
+	}
+	return nil
 }
 
 // Render returns what a node would run at a stage now; by default the first node.

@@ -43,6 +43,14 @@ func (e *Engine) Release(ctx context.Context, task wire.Task) error {
 		return err
 	}
 	failures := source.Release(ctx, record.UID, names)
+	current, err := e.currentRevision(ctx, record)
+	if err == nil {
+		// A node that could not be removed may still write to its volumes.
+		err = j.releaseVolumes(ctx, source, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return failures[name] != nil }), &current.Cluster)
+	}
+	if err != nil {
+		return err
+	}
 	return e.update(ctx, j.change, func(u *update) error {
 		for _, name := range names {
 			if err := errors.Join(u.DeleteNode(ctx, cluster.NodeID(record.UID, name)), u.DeleteSecret(ctx, record.UID, secret.OfNode(name))); err != nil {

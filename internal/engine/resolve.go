@@ -3,13 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"caravan/internal/cluster"
 	"caravan/internal/hook"
-	"caravan/internal/image"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
@@ -18,56 +16,47 @@ import (
 
 // resolver validates a user's cluster and freezes what it refers to. It collects problems rather than stop at one.
 type resolver struct {
+	*Engine
+	project  string
 	from     *plan.Revision
 	to       plan.Revision
 	hooks    plugin.Hooks
 	provider provider.Provider
-	images   []image.Image
+
 	flavors  []cluster.Flavor
 	problems problem.List
+	// failure is an error that is not the user's.
+	failure error
 }
 
 // resolve runs validate_cluster and update_infra, and returns a revision that lacks only its nodes.
 func (e *Engine) resolve(ctx context.Context, project string, from *plan.Revision, spec cluster.Cluster, book hook.Book) (_ plan.Revision, _ plugin.Hooks, err error) {
-	r := &resolver{from: from, problems: spec.Validate(), to: plan.Revision{
-		Number: from.Number + 1, Spec: spec.Clone(), Cluster: spec.Clone(), Images: map[string]string{}, Flavors: map[string]cluster.Flavor{},
+	r := &resolver{Engine: e, project: project, from: from, problems: spec.Validate(), to: plan.Revision{
+		Number: from.Number + 1, Spec: spec.Clone(), Cluster: spec.Clone(), Images: map[string]plan.Image{}, Flavors: map[string]cluster.Flavor{},
 	}}
 	r.to.Cluster.Provider = cmp.Or(spec.Provider, provider.Default)
-	if r.images, err = e.Store.Images(ctx, project); err != nil {
-		return r.to, r.hooks, err
-	}
+
 	if r.flavors, err = e.Store.Flavors(ctx); err != nil {
 		return r.to, r.hooks, err
 	}
 	r.provider, err = e.provider(r.to.Cluster.Provider)
 	_ = r.problems.Absorb(err)
-	r.checkReferences()
+	r.checkReferences(ctx)
 	if r.hooks, err = e.Plugins.Get(ctx, spec.PluginName); err == nil {
 		err = r.consultPlugin(ctx)
 	}
-	r.freezeAddons(book)
-	return r.to, r.hooks, cmp.Or(r.problems.Absorb(err), r.problems.Err())
+	r.freezeAddons(ctx, book)
+	return r.to, r.hooks, cmp.Or(r.failure, r.problems.Absorb(err), r.problems.Err())
 }
 
-func (r *resolver) freezeAddons(book hook.Book) {
-	var problems problem.List
-	r.to.Addons, problems = book.FreezeAddons(&r.to.Cluster, r.from.Addons, r.images)
-	r.problems = append(r.problems, problems...)
-	for _, addon := range r.to.Addons {
-		if addon.Image != "" {
-			r.to.Images[addon.Image] = addon.ImageDigest
-		}
-	}
-}
-
-func (r *resolver) checkReferences() {
+func (r *resolver) checkReferences(ctx context.Context) {
 	target := &r.to.Cluster
 	if target.DefaultImage != "" {
-		r.findImage("default_image", target.DefaultImage)
+		r.checkImage(ctx, "default_image", target.DefaultImage)
 	}
 	for i := range target.NodeGroups {
 		if name := target.NodeGroups[i].Image; name != "" {
-			r.findImage(cluster.GroupPath(i)+".image", name)
+			r.checkImage(ctx, cluster.GroupPath(i)+".image", name)
 		}
 		r.freezeFlavor(i)
 	}
@@ -89,7 +78,10 @@ func (r *resolver) consultPlugin(ctx context.Context) error {
 		r.problems.Merge(r.hooks.CheckTransition(&r.from.Cluster, target))
 	}
 	call := r.to.Call(*target)
-	call.TaggedImage = r.taggedImage()
+	var err error
+	if call.TaggedImage, err = r.taggedImage(ctx); err != nil {
+		return err
+	}
 	if len(r.problems) > 0 {
 		return r.checkBrokenCluster(ctx, call)
 	}
@@ -130,53 +122,6 @@ func (r *resolver) checkBrokenCluster(ctx context.Context, call *plugin.Call) er
 		r.freezeImages(ctx)
 	}
 	return nil
-}
-
-// taggedImage keeps an earlier choice by tags, so that importing a newer image does not change an unchanged file.
-func (r *resolver) taggedImage() string {
-	if before := &r.from.Spec; before.PluginVersion == r.to.Spec.PluginVersion && before.DefaultImage == "" {
-		for _, group := range r.from.Cluster.NodeGroups {
-			if written := before.Group(group.Name); written == nil || written.Image == "" {
-				return group.Image
-			}
-		}
-	}
-	return image.Tagged(r.images, r.to.Spec.PluginName, r.to.Spec.PluginVersion)
-}
-
-func (r *resolver) findImage(path, name string) (image.Image, bool) {
-	if name == image.System {
-		return image.Image{}, true
-	}
-	found, err := image.Find(r.images, name)
-	r.problems.AddAt(path, err)
-	return found, err == nil
-}
-
-func (r *resolver) freezeImages(ctx context.Context) {
-	for i, group := range r.to.Cluster.NodeGroups {
-		if _, done := r.to.Images[group.Image]; done {
-			continue
-		}
-		found, ok := r.findImage(cluster.GroupPath(i)+".image", group.Image)
-		r.to.Images[group.Image] = found.Digest
-		if _, inUse := r.from.Images[group.Image]; !ok || inUse {
-			continue
-		}
-		for _, need := range r.hooks.Needs {
-			onHost := need.FromHost || group.Image == image.System
-			switch {
-			case slices.Contains(found.Programs, need.Program) || onHost && r.provider.Has(ctx, need):
-			case need.FromHost:
-				r.problems.Add(cluster.GroupPath(i), need.Program+" is not installed on the nodes", need.Fix)
-			case onHost:
-				r.problems.Add(cluster.GroupPath(i), fmt.Sprintf("%s is not installed on the nodes, and no image is named or has the tags %s and %s",
-					need.Program, r.to.Spec.PluginName, r.to.Spec.PluginVersion), need.Fix)
-			default:
-				r.problems.Add(cluster.GroupPath(i), fmt.Sprintf("image %s has no program %s at its top or in bin/", group.Image, need.Program), need.Fix)
-			}
-		}
-	}
 }
 
 func (r *resolver) freezeFlavor(i int) {

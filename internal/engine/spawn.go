@@ -36,10 +36,10 @@ func (e *Engine) Spawn(ctx context.Context, task wire.Task) error {
 	err = parallel(ctx, orders, func(ctx context.Context, i int, order provider.Order) (err error) {
 		slots <- struct{}{}
 		defer func() { <-slots }()
-		if err = ctx.Err(); err == nil {
+		if err = j.provideVolumes(ctx, source, order.Name); err == nil && ctx.Err() == nil {
 			machines[i], err = source.Acquire(ctx, order)
 		}
-		return j.failure(order.Name, nil, err)
+		return cmp.Or(j.failure(order.Name, nil, err), ctx.Err())
 	})
 	if err != nil {
 		return j.recordFailure(ctx, task.Phase, err)

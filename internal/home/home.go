@@ -25,6 +25,7 @@ const (
 	ImagesDir   = "images"
 	NodesDir    = "nodes"
 	CacheDir    = "cache"
+	VolumesDir  = "volumes"
 	PluginsDir  = "plugins"
 	LogFile     = "worker.log"
 	LockFile    = "worker.lock"
@@ -82,7 +83,7 @@ func (h Home) Announce(status wire.ServerStatus) error {
 func (h Home) Erase() (err error) {
 	for _, entry := range []string{
 		Database, Database + "-wal", Database + "-shm", TemporalDir, SecretKey, TokenFile,
-		ImagesDir, NodesDir, CacheDir, LogFile, LockFile, portsFile, runningFile,
+		ImagesDir, NodesDir, VolumesDir, CacheDir, LogFile, LockFile, portsFile, runningFile,
 	} {
 		err = errors.Join(err, durable.RemoveTree(h.Path(entry)))
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"caravan/internal/cluster"
-	"caravan/internal/image"
 	"caravan/internal/problem"
 )
 
@@ -29,8 +28,11 @@ type FrozenAddon struct {
 	ImageUndoes bool `json:"image_undoes,omitempty"`
 }
 
+// ImageFinder looks up an addon's image, and reports by itself one that it cannot find.
+type ImageFinder func(path, reference string) (digest string, programs []string, ok bool)
+
 // FreezeAddons checks a cluster's addons and looks up what they name. One that is as before keeps what it had.
-func (b Book) FreezeAddons(c *cluster.Cluster, before []FrozenAddon, images []image.Image) (frozen []FrozenAddon, problems problem.List) {
+func (b Book) FreezeAddons(c *cluster.Cluster, before []FrozenAddon, findImage ImageFinder) (frozen []FrozenAddon, problems problem.List) {
 	if len(c.Addons) > maxAddons {
 		problems.Add("addons", fmt.Sprintf("there are %d", len(c.Addons)), fmt.Sprintf("list at most %d", maxAddons))
 		return nil, problems
@@ -38,18 +40,18 @@ func (b Book) FreezeAddons(c *cluster.Cluster, before []FrozenAddon, images []im
 	for i, addon := range c.Addons {
 		path := fmt.Sprintf("addons[%d].", i)
 		checkAddon(&problems, path, c, i)
-		if kept := slices.IndexFunc(before, func(earlier FrozenAddon) bool { return earlier.Installs(addon) }); kept >= 0 {
-			frozen = append(frozen, before[kept])
-			frozen[i].Addon = addon
-			continue
-		}
-		f := FrozenAddon{Addon: addon, Text: b.addonText(&problems, path+"script", addon.Script), UndoText: b.addonText(&problems, path+"undo", addon.Undo)}
+		f := FrozenAddon{Addon: addon}
 		if addon.Image != "" {
-			found, err := image.Find(images, addon.Image)
-			if problems.AddAt(path+"image", err); err == nil && !slices.Contains(found.Programs, installProgram) {
+			digest, programs, ok := findImage(path+"image", addon.Image)
+			if ok && !slices.Contains(programs, installProgram) {
 				problems.Add(path+"image", "image "+addon.Image+" has no program install", "put one at its top")
 			}
-			f.ImageDigest, f.ImageUndoes = found.Digest, slices.Contains(found.Programs, uninstallProgram)
+			f.ImageDigest, f.ImageUndoes = digest, slices.Contains(programs, uninstallProgram)
+		}
+		if kept := slices.IndexFunc(before, func(earlier FrozenAddon) bool { return earlier.Installs(addon) }); kept >= 0 {
+			f.Text, f.UndoText = before[kept].Text, before[kept].UndoText
+		} else {
+			f.Text, f.UndoText = b.addonText(&problems, path+"script", addon.Script), b.addonText(&problems, path+"undo", addon.Undo)
 		}
 		frozen = append(frozen, f)
 	}
@@ -91,7 +93,7 @@ func (b Book) addonText(problems *problem.List, path, script string) []byte {
 
 // Installs reports whether an addon would put the same on a node as this one did.
 func (f FrozenAddon) Installs(addon cluster.Addon) bool {
-	return f.Name == addon.Name && f.Image == addon.Image && f.Script == addon.Script && f.Undo == addon.Undo && maps.Equal(f.Params, addon.Params)
+	return f.Name == addon.Name && f.Image == addon.Image && f.Script == addon.Script && f.Undo == addon.Undo && f.Block == addon.Block && maps.Equal(f.Params, addon.Params)
 }
 
 // Reaches reports whether the addon is for a group's nodes.

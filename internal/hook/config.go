@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"caravan/internal/document"
 	"caravan/internal/problem"
@@ -30,8 +31,9 @@ func (d *Draft) decodeKey(data map[string][]byte, key string, into any) *documen
 		return nil
 	}
 	for _, p := range documents[0].Decode(into) {
-		if p.Cause == document.UnknownField {
-			d.Warnings = append(d.Warnings, p.String()+" (it is ignored)")
+		// A slip in a target would run the script everywhere.
+		if p.Cause == document.UnknownField && !strings.Contains(p.Path, ".target") {
+			d.Warnings, d.unknown = append(d.Warnings, p.String()+" (it is ignored)"), append(d.unknown, p)
 		} else {
 			d.reportWithin(key, problem.List{p})
 		}
@@ -89,6 +91,9 @@ func (b Book) Review(drafts []*Draft, strict bool) {
 
 func (b Book) reviewConfig(d *Draft, strict bool) {
 	stage := StageOf(d.Name)
+	if strict {
+		d.reportWithin(configKey, d.unknown)
+	}
 	if _, outranked := b[globalName(stage)]; outranked && d.Name != globalName(stage) {
 		d.Warnings = append(d.Warnings, "it has no effect while "+globalName(stage)+" exists")
 	}

@@ -20,9 +20,11 @@ const Namespace = "user-system"
 
 // ConfigMap is a stored ConfigMap. Exactly one of Script, Config and Batches is set.
 type ConfigMap struct {
-	Name   string  `json:"name"`
-	Script *Script `json:"script,omitempty"`
-	Config *Config `json:"config,omitempty"`
+	Name string `json:"name"`
+	// ByMember is set unless an admin applied it.
+	ByMember bool    `json:"by_member,omitempty"`
+	Script   *Script `json:"script,omitempty"`
+	Config   *Config `json:"config,omitempty"`
 	// Batches maps a node's address to the id of its batch.
 	Batches map[string]string `json:"batches,omitzero"`
 }

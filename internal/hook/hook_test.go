@@ -86,6 +86,8 @@ func TestMistakesAreReportedWithTheirPlace(t *testing.T) {
 		`on its line 2: scripts[0].timeout: "soon" is not a time-out`:     manifest(global, "", "config.json", "{\"scripts\": [\n"+`{"scriptName": "a", "timeout": "soon"}]}`),
 		"scripts[0]: a would be skipped: no script ConfigMap is called a": manifest(global, "", "config.json", `{"strict": true, "scripts": [{"scriptName": "a"}]}`),
 		"ConfigMap a is also in f.yaml":                                   strings.Repeat(manifest("a", labelled, "a", ""), 2),
+		`target.group: unknown field; did you mean "groups"?`:             manifest(global, "", "config.json", `{"scripts": [{"scriptName": "a", "target": {"group": ["g"]}}]}`),
+		"the kind is missing or misspelt":                                 "{apiVersion: v1, kind: Configmaps}",
 		"more than 1 MiB":                                                 manifest("a", labelled, "a", strings.Repeat("x", 1<<20+1)),
 	} {
 		_, _, problems := read(t, text)

@@ -56,6 +56,8 @@ type Draft struct {
 	Problems problem.List
 	Warnings []string
 	document *document.Document
+	// unknown holds the fields of a config that strict mode refuses.
+	unknown problem.List
 }
 
 // IsManifest reports whether a document is a Kubernetes object rather than one of Caravan's own.
@@ -84,7 +86,7 @@ func readObject(doc *document.Document, implied string) (drafts []*Draft) {
 	switch {
 	case kind == "ConfigMap":
 		d.read()
-	case kind == "" || strings.EqualFold(kind, "ConfigMap"):
+	case kind == "" || problem.Nearest(kind, []string{"ConfigMap"}) != "":
 		d.report("kind", "the kind is missing or misspelt", "write kind: ConfigMap")
 	default:
 		for _, about := range doc.Children("metadata") {

@@ -1,18 +1,19 @@
 package image
 
 import (
+	"crypto/md5"
 	"crypto/sha256"
+	"crypto/sha512"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"caravan/internal/archive"
 	"caravan/internal/durable"
-	"caravan/internal/problem"
 )
 
 const uploadPrefix = "upload-"
@@ -25,11 +26,15 @@ type Upload struct {
 	Digest   string
 	Size     int64
 	Programs []string
+	// MD5 and SHA512 are for Glance's clients.
+	MD5, SHA512 string
+	// Unusable says why the data is not an archive that nodes can unpack.
+	Unusable string
 	path     string
 }
 
-// Receive streams an archive to disk and checks it, against a digest too if one is given.
-func (f Files) Receive(source io.Reader, digest string) (upload Upload, err error) {
+// Receive streams an archive to disk and checks it.
+func (f Files) Receive(source io.Reader) (upload Upload, err error) {
 	if err := os.MkdirAll(f.Dir, 0o700); err != nil {
 		return upload, err
 	}
@@ -39,27 +44,44 @@ func (f Files) Receive(source io.Reader, digest string) (upload Upload, err erro
 	}
 	defer file.Close()
 	upload.path = file.Name()
-	if err = upload.fill(file, source, digest); err != nil {
+	if err = upload.fill(file, source); err != nil {
 		upload.Discard()
 	}
 	return upload, err
 }
 
-func (u *Upload) fill(file *os.File, source io.Reader, digest string) (err error) {
-	hash := sha256.New()
-	if u.Size, err = io.Copy(io.MultiWriter(file, hash), io.LimitReader(source, archive.MaxBytes+1)); err != nil {
+func (u *Upload) fill(file *os.File, source io.Reader) (err error) {
+	short, medium, long := md5.New(), sha256.New(), sha512.New()
+	if u.Size, err = io.Copy(io.MultiWriter(file, short, medium, long), io.LimitReader(source, archive.MaxBytes+1)); err != nil {
 		return err
 	}
-	if u.Size > archive.MaxBytes {
-		return problem.New(fmt.Sprintf("the archive is larger than %d GiB", archive.MaxBytes>>30), "leave data out of it")
+	if err := CheckSize(u.Size); err != nil {
+		return err
 	}
-	if u.Digest = hex.EncodeToString(hash.Sum(nil)); digest != "" && u.Digest != digest {
-		return problem.New("the archive has the SHA-256 "+u.Digest+", not the one given", "check the checksum and the source")
-	}
-	if u.Programs, err = archive.Scan(io.NewSectionReader(file, 0, u.Size)); err != nil {
-		return problem.New("the archive cannot be an image: "+err.Error(), "import a tar file, or unpack it and import the directory")
+	u.MD5, u.Digest, u.SHA512 = hex.EncodeToString(short.Sum(nil)), hex.EncodeToString(medium.Sum(nil)), hex.EncodeToString(long.Sum(nil))
+	if u.Programs, err = archive.Scan(io.NewSectionReader(file, 0, u.Size)); err != nil && u.Size > 0 {
+		u.Programs, u.Unusable = nil, err.Error()
 	}
 	return file.Sync()
+}
+
+// CheckSize refuses data that is too large.
+func CheckSize(size int64) error {
+	if size > archive.MaxBytes {
+		return Refuse(http.StatusRequestEntityTooLarge, "the data is larger than %d GiB", archive.MaxBytes>>30)
+	}
+	return nil
+}
+
+// Digests lists the files.
+func (f Files) Digests() (digests []string) {
+	entries, _ := os.ReadDir(f.Dir)
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), uploadPrefix) {
+			digests = append(digests, entry.Name())
+		}
+	}
+	return digests
 }
 
 // Discard deletes an upload unless it has been kept.

@@ -170,6 +170,26 @@ func TestFiltersRecursionAndDryRuns(t *testing.T) {
 	assert.Empty(t, f.stored())
 }
 
+func TestNothingIsTakenFromUnderAClusterTemplate(t *testing.T) {
+	f := onSQLite(t)
+	f.write("a/cluster.yaml", clusterFile("c", "g", 1))
+	f.write("a/g.json", groupFile("g", ""))
+	spare := f.write("a/spare.json", groupFile("spare", ""))
+	f.sync(wire.SyncOptions{})
+	_, problems := f.sync(wire.SyncOptions{Directory: filepath.Dir(f.write(".elsewhere/g.json", groupFile("g", "")))})
+	assert.Contains(t, problems, "cluster template c uses node group template g as it is")
+
+	_, err := f.Edit(t.Context(), func(c *template.Catalogue) ([]template.Edit, problem.List) {
+		mine := template.Definition{Kind: template.KindCluster, Name: "mine", PluginName: "p", PluginVersion: "2.10"}
+		mine.NodeGroups = []template.Entry{{Name: "g", Template: "spare"}}
+		return c.Plan(template.Owner{Project: "team"}, []*template.Draft{{Definition: mine}}, f.Describer(t.Context()))
+	})
+	require.NoError(t, errors.Join(err, os.Remove(spare)))
+	f.write("a/cluster.yaml", clusterFile("c", "g", 2))
+	summary, _ := f.sync(wire.SyncOptions{Prune: true})
+	assert.Equal(t, wire.SyncSummary{Sets: 1, Updated: 1, Unchanged: 2}, summary)
+}
+
 func TestPruningSyncsLeaveExactlyWhatTheFilesSay(t *testing.T) {
 	f := onSQLite(t)
 	rapid.Check(t, func(r *rapid.T) {

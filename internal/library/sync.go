@@ -136,11 +136,9 @@ func (r *run) syncSets(ctx context.Context, q store.Queries, sets []*template.Se
 func (r *run) planSet(catalogue *template.Catalogue, set *template.Set) (template.SetReport, []template.Edit) {
 	edits, problems := catalogue.Plan(template.Owner{Project: r.options.Project, Set: set.Name, Neighbour: r.options.Neighbour}, set.Drafts, r.plugins)
 	if r.options.Prune && len(set.Problems)+len(problems) == 0 {
-		var deletes []template.Edit
-		deletes, problems = catalogue.PlanDeletes(catalogue.Where(func(t *template.Template) bool {
+		edits = append(edits, catalogue.PlanPrune(catalogue.Where(func(t *template.Template) bool {
 			return t.Set == set.Name && r.owns(t) && r.filter.Selects(t.Definition) && !r.present[t.Label()]
-		}), edits)
-		edits = append(edits, deletes...)
+		}), edits)...)
 	}
 	if problems = slices.Concat(set.Problems, problems); len(problems) > 0 {
 		return template.SetReport{Set: set.Name, Refused: true, Problems: problems.Sorted()}, nil

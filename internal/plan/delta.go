@@ -1,9 +1,11 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"caravan/agent/protocol"
+	"caravan/internal/cluster"
 	"caravan/internal/plugin"
 )
 
@@ -12,12 +14,17 @@ type delta struct {
 	isNew bool
 	// imageName is set when the image changes. Its digest is empty for the system image.
 	imageName, imageDigest string
-	preflight              *protocol.Command
-	disks                  []string
-	write                  []plugin.File
-	remove                 []string
-	stop                   []string
-	start                  []protocol.Service
+	// boot is the location of the volume that takes the image's place.
+	boot string
+	// devices are a new node's disks, and dataPath the one that its data lies on.
+	devices   []cluster.Disk
+	dataPath  string
+	preflight *protocol.Command
+	disks     []string
+	write     []plugin.File
+	remove    []string
+	stop      []string
+	start     []protocol.Service
 }
 
 func (d delta) isEmpty() bool {
@@ -26,23 +33,21 @@ func (d delta) isEmpty() bool {
 
 func (d delta) disrupts() bool { return len(d.stop)+len(d.start) > 0 }
 
-// NodeImages maps each node to the digest of its image.
-func (r *Revision) NodeImages() map[string]string {
-	images := map[string]string{}
-	for node := range r.Cluster.Nodes() {
-		images[node.Name] = r.Images[node.Group.Image]
-	}
-	return images
-}
-
 func (p *Plan) deltas() map[string]delta {
 	deltas, before, evicting := map[string]delta{}, p.From.NodeImages(), len(p.DeadVoters()) > 0
+	after := p.To.NodeImages()
 	for node := range p.To.Cluster.Nodes() {
 		oldImage, existed := before[node.Name]
 		from, to, live := p.From.Layout.Nodes[node.Name], p.To.Layout.Nodes[node.Name], p.Live.Nodes[node.Name]
 		d := delta{isNew: !existed, disks: without(to.Disks, from.Disks...)}
-		if digest := p.To.Images[node.Group.Image]; !existed || digest != oldImage || live.DriftedImage {
-			d.imageName, d.imageDigest = node.Group.Image, digest
+		if used := p.To.Images[node.Group.Image]; !existed || after[node.Name] != oldImage || live.DriftedImage {
+			d.imageName, d.imageDigest = cmp.Or(used.Name, node.Group.Image), used.Digest
+			if boot, boots := node.BootDisk(); boots {
+				d.imageDigest, d.boot = "", boot.Location
+			}
+		}
+		if data, _ := node.DataDisk(); !existed {
+			d.devices, d.dataPath = node.Disks, data.Path
 		}
 		newSoftware := d.imageName != "" || p.From.Cluster.PluginVersion != p.To.Cluster.PluginVersion
 		if newSoftware {

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -19,7 +18,6 @@ func (b *builder) layOut(ctx context.Context) (err error) {
 		return err
 	}
 	b.To.Cluster = call.Cluster
-	b.addVolumes()
 	for node, state := range b.To.Layout.Nodes {
 		b.To.Layout.Nodes[node] = withEnvironment(state).KeepingOnce(b.From.Layout.Nodes[node])
 	}
@@ -28,18 +26,6 @@ func (b *builder) layOut(ctx context.Context) (err error) {
 	}
 	b.deltas = b.Plan.deltas()
 	return nil
-}
-
-// addVolumes gives nodes the disks that their group asks for, where Sahara mounts them.
-func (b *builder) addVolumes() {
-	b.To.Layout.Nodes = union(nil, b.To.Layout.Nodes)
-	for node := range b.To.Cluster.Nodes() {
-		for i := range node.Group.VolumesPerNode {
-			state := b.To.Layout.Nodes[node.Name]
-			state.Disks = append(slices.Clip(state.Disks), fmt.Sprintf("volumes/disk%d", i+1))
-			b.To.Layout.Nodes[node.Name] = state
-		}
-	}
 }
 
 // layOutJoiners takes each joiner's write-once files and arguments from the cluster as it is when that node joins.

@@ -20,8 +20,8 @@ type Revision struct {
 	// Spec is the cluster as the user wrote it. Cluster is what update_infra made of that, with its nodes.
 	Spec    cluster.Cluster `json:"spec"`
 	Cluster cluster.Cluster `json:"cluster"`
-	// Images maps the name of each image in use to its digest, which is empty for the system image.
-	Images    map[string]string         `json:"images,omitempty"`
+	// Images maps each name or query in use to the image that it meant when it was first used.
+	Images    map[string]Image          `json:"images,omitempty"`
 	Flavors   map[string]cluster.Flavor `json:"flavors,omitempty"`
 	Templates template.Copies           `json:"templates,omitempty"`
 	Addons    []hook.FrozenAddon        `json:"addons,omitempty"`

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -64,12 +65,16 @@ func (p *Plan) addressLabels() *strings.Replacer {
 }
 
 func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wire.NodePreview {
-	preview := wire.NodePreview{Name: node, Action: wire.ActionUpdate, Image: d.imageName, Disks: d.disks}
+	preview := wire.NodePreview{Name: node, Action: wire.ActionUpdate, Image: d.imageName}
+	for _, device := range d.devices {
+		preview.Disks = append(preview.Disks, device.String())
+	}
+	preview.Disks = append(preview.Disks, d.disks...)
 	if d.isNew {
 		preview.Action = wire.ActionAdd
 	}
 	if earlier, existed := p.From.Cluster.Node(node); existed && d.imageName != "" {
-		preview.OldImage = earlier.Group.Image
+		preview.OldImage = cmp.Or(p.From.Images[earlier.Group.Image].Name, earlier.Group.Image)
 	}
 	from, live := p.From.Layout.Nodes[node], p.Live.Nodes[node]
 	for _, file := range d.write {

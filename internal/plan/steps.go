@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"caravan/agent/protocol"
+	"caravan/internal/cluster"
 	"caravan/internal/plugin"
 )
 
@@ -15,7 +16,22 @@ func (d delta) fetchSteps() []protocol.Step {
 }
 
 func (d delta) softwareSteps() (steps []protocol.Step) {
-	if d.imageDigest != "" {
+	link := func(summary, path, target string) {
+		steps = append(steps, protocol.Step{Summary: summary, Link: &protocol.Link{Path: path, Target: target}})
+	}
+	for _, device := range d.devices {
+		if device.Kind == cluster.Volume {
+			link("attach the volume "+device.Device, device.Path, device.Location)
+		} else {
+			steps = append(steps, protocol.Step{Summary: "make the disk " + device.Device, MakeDisk: device.Path})
+		}
+	}
+	if d.dataPath != "" {
+		link("put the data on "+d.dataPath, cluster.DataDir, d.dataPath)
+	}
+	if d.boot != "" {
+		link("use the software on the root volume", protocol.ImageDir, d.boot)
+	} else if d.imageDigest != "" {
 		steps = append(steps, protocol.Step{Summary: "use the image " + d.imageName, UseImage: d.imageDigest})
 	} else if d.imageName != "" && !d.isNew {
 		steps = append(steps, protocol.Step{Summary: "use the node's own software", RemoveFile: protocol.ImageDir})

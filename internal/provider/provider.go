@@ -4,6 +4,7 @@ package provider
 import (
 	"context"
 	"errors"
+	"io"
 
 	"caravan/internal/plugin"
 )
@@ -51,6 +52,19 @@ type Provider interface {
 	Release(ctx context.Context, owner string, names []string) map[string]error
 	// List names an owner's nodes, even those that were only half made.
 	List(ctx context.Context, owner string) ([]string, error)
+	// ForgetImage deletes any copy of an image that outlasts the nodes.
+	ForgetImage(digest string) error
+	Volumes
+}
+
+// Volumes keeps the disks that can outlive a node.
+type Volumes interface {
+	// VolumeLocation is the directory at which a node finds a volume. It ends in the id.
+	VolumeLocation(id string) string
+	// MakeVolume makes a volume unless it exists, with the content of an archive if seed is not nil.
+	MakeVolume(ctx context.Context, id string, seed io.Reader) error
+	ArchiveVolume(ctx context.Context, id string, to io.Writer) error
+	DeleteVolume(ctx context.Context, id string) error
 }
 
 // ErrGone means that waiting for a node is pointless.

@@ -1,78 +1,96 @@
 package store
 
 import (
-	"cmp"
 	"context"
-	"slices"
+	"fmt"
+	"strings"
 
-	"caravan/internal/cluster"
+	"caravan/internal/document"
 	"caravan/internal/image"
+	"caravan/internal/query"
 )
 
-// Images lists a project's images by name, and then the public ones of other projects.
-func (q Queries) Images(ctx context.Context, project string) ([]image.Image, error) {
-	images, err := bodies[image.Image](ctx, q, `SELECT body FROM images WHERE project = $1 OR public`, project)
-	owner := func(i image.Image) string {
-		if i.Project == project {
-			return ""
-		}
-		return i.Project
+// indexedBytes is how much of a path or key the index holds. Cutting keeps their order, so ranges still find every match.
+const indexedBytes = 200
+
+func cut[T ~[]byte | ~string](value T) []byte { return []byte(value[:min(len(value), indexedBytes)]) }
+
+// sortValues holds what an image has in the column of each sort key. They are bytes and integers, which both databases order alike.
+func sortValues(i image.Image) map[string]any {
+	text := func(value *string) []byte { return query.KeyOf(document.ValueOf(value).Tree()) }
+	return map[string]any{
+		"name": text(i.Name), "status": text(&i.Status), "container_format": text(i.ContainerFormat), "disk_format": text(i.DiskFormat),
+		"size": i.Bytes(), "id": text(&i.ID), "created_at": i.CreatedAt.UnixMicro(), "updated_at": i.UpdatedAt.UnixMicro(),
 	}
-	slices.SortFunc(images, func(a, b image.Image) int {
-		return cmp.Or(cmp.Compare(owner(a), owner(b)), cmp.Compare(a.Name, b.Name))
-	})
-	return images, err
 }
 
-// ImagesWithDigest lists the images, of any project, that share a file.
-func (q Queries) ImagesWithDigest(ctx context.Context, digest string) ([]image.Image, error) {
-	return bodies[image.Image](ctx, q, `SELECT body FROM images WHERE digest = $1`, digest)
+// Image finds an image by id.
+func (q Queries) Image(ctx context.Context, id string) (image.Image, error) {
+	return body[image.Image](ctx, q, `SELECT body FROM images WHERE id = $1`, id)
 }
 
-// SaveImage inserts or replaces an image's record.
+// SaveImage inserts or replaces an image, and indexes it. It needs a transaction.
 func (q Queries) SaveImage(ctx context.Context, i image.Image) error {
-	return q.exec(ctx, `INSERT INTO images (id, project, name, digest, public, body) VALUES ($1, $2, $3, $4, $5, $6)
-		ON CONFLICT (id) DO UPDATE SET public = excluded.public, body = excluded.body`, i.ID, i.Project, i.Name, i.Digest, i.IsPublic, encode(i))
+	if err := q.DeleteImage(ctx, i.ID); err != nil {
+		return err
+	}
+	var row statement
+	columns, values := "id, owner, visibility, digest, body", []any{i.ID, i.Owner, i.Visibility, i.Digest, encode(i)}
+	for key, value := range sortValues(i) {
+		columns, values = columns+", by_"+key, append(values, value)
+	}
+	if err := q.exec(ctx, `INSERT INTO images (`+columns+`) VALUES (`+row.bind(values...)+`)`, row.args...); err != nil {
+		return err
+	}
+	var index statement
+	var rows []string
+	query.Walk(i.Indexed(), "", func(path string, value any) {
+		rows = append(rows, "("+index.bind(cut(path), cut(query.KeyOf(value)), i.ID)+")")
+	})
+	return q.exec(ctx, `INSERT INTO image_values (path, value, image_id) VALUES `+strings.Join(rows, ", ")+` ON CONFLICT DO NOTHING`, index.args...)
 }
 
-// DeleteImage deletes an image's record.
+// DeleteImage deletes an image's record, if it is there.
 func (q Queries) DeleteImage(ctx context.Context, id string) error {
-	return q.remove(ctx, `DELETE FROM images WHERE id = $1`, id)
+	return q.exec(ctx, `DELETE FROM images WHERE id = $1`, id)
 }
 
-// SetImageUses records which images a cluster needs. Each set maps names to digests.
-func (q Queries) SetImageUses(ctx context.Context, uid string, sets ...map[string]string) error {
+// Digests returns the digest of every file that an image or a snapshot has.
+func (q Queries) Digests(ctx context.Context) (map[string]bool, error) {
+	digests := map[string]bool{}
+	all, err := bodies[string](ctx, q, `SELECT '"' || digest || '"' FROM images UNION SELECT '"' || digest || '"' FROM snapshots`)
+	for _, digest := range all {
+		digests[digest] = true
+	}
+	return digests, err
+}
+
+// SetImageUses records which images a cluster needs, by their ids and digests.
+func (q Queries) SetImageUses(ctx context.Context, uid string, references ...string) error {
 	if err := q.exec(ctx, `DELETE FROM image_uses WHERE cluster_uid = $1`, uid); err != nil {
 		return err
 	}
-	for _, images := range sets {
-		for _, digest := range images {
-			if err := q.exec(ctx, `INSERT INTO image_uses (cluster_uid, digest) VALUES ($1, $2) ON CONFLICT DO NOTHING`, uid, digest); err != nil {
-				return err
-			}
+	for _, reference := range references {
+		if err := q.exec(ctx, `INSERT INTO image_uses (cluster_uid, reference) VALUES ($1, $2) ON CONFLICT DO NOTHING`, uid, reference); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// ImageUsers lists the clusters that need an image's file.
-func (q Queries) ImageUsers(ctx context.Context, digest string) ([]Cluster, error) {
-	return bodies[Cluster](ctx, q, `SELECT c.body FROM clusters c JOIN image_uses u ON u.cluster_uid = c.uid WHERE u.digest = $1`, digest)
+// ImageUsers lists the clusters that need an image, given its id or its digest.
+func (q Queries) ImageUsers(ctx context.Context, reference string) ([]Cluster, error) {
+	return bodies[Cluster](ctx, q, `SELECT c.body FROM clusters c JOIN image_uses u ON u.cluster_uid = c.uid WHERE u.reference = $1`, reference)
 }
 
-// Flavors lists the flavors by id.
-func (q Queries) Flavors(ctx context.Context) ([]cluster.Flavor, error) {
-	flavors, err := bodies[cluster.Flavor](ctx, q, `SELECT body FROM flavors`)
-	slices.SortFunc(flavors, func(a, b cluster.Flavor) int { return cmp.Compare(a.ID, b.ID) })
-	return flavors, err
-}
+// statement numbers the arguments of SQL that is put together at run time.
+type statement struct{ args []any }
 
-// SaveFlavor inserts or replaces a flavor.
-func (q Queries) SaveFlavor(ctx context.Context, f cluster.Flavor) error {
-	return q.exec(ctx, `INSERT INTO flavors (id, body) VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET body = excluded.body`, f.ID, encode(f))
-}
-
-// DeleteFlavor deletes a flavor. Clusters keep their copy of it.
-func (q Queries) DeleteFlavor(ctx context.Context, id string) error {
-	return q.remove(ctx, `DELETE FROM flavors WHERE id = $1`, id)
+func (s *statement) bind(values ...any) string {
+	marks := make([]string, len(values))
+	for i, value := range values {
+		s.args = append(s.args, value)
+		marks[i] = fmt.Sprintf("$%d", len(s.args))
+	}
+	return strings.Join(marks, ", ")
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"caravan/internal/cluster"
-	"caravan/internal/image"
 	"caravan/internal/plan"
 	"caravan/internal/testkit"
 	"caravan/internal/wire"
@@ -48,7 +47,7 @@ func TestAClusterOwnsItsRecordsButNotItsHistory(t *testing.T) {
 			s.SaveCluster(ctx, record("p", "c", "u1")), s.SaveCluster(ctx, record("q", "c", "u2")), s.SaveRevision(ctx, "u1", revision),
 			s.SaveChange(ctx, change), s.SavePlan(ctx, change, &plan.Plan{Add: []string{"n"}}), s.SaveNode(ctx, Node{ID: "n.u1", ClusterUID: "u1", Name: "n"}),
 			s.AddProgress(ctx, "id", wire.Progress{Sequence: 1}), s.AddProgress(ctx, "id", wire.Progress{Sequence: 2}),
-			s.SaveImage(ctx, image.Image{ID: "i", Project: "p", Name: "i", Digest: "d"}), s.SetImageUses(ctx, "u1", map[string]string{"i": "d"}, map[string]string{"i": "d"}),
+			s.SetImageUses(ctx, "u1", "d", "d"),
 			s.SaveLogs(ctx, "u1", []wire.NodeLog{{Text: "\x00"}}),
 		))
 		require.Error(t, s.SaveCluster(ctx, record("p", "c", "u3")), "a name is unique in its project")

@@ -6,6 +6,19 @@ import (
 	"caravan/internal/problem"
 )
 
+// PlanPrune is PlanDeletes for a sync, which no user's template may hold up: what is still in use stays, with a warning.
+func (c *Catalogue) PlanPrune(doomed []*Template, others []Edit) (edits []Edit) {
+	clusterTemplates := slices.DeleteFunc(slices.Clone(doomed), func(t *Template) bool { return t.Kind != KindCluster })
+	for _, t := range doomed {
+		edit := Edit{Action: Deleted, Before: t}
+		if _, problems := c.PlanDeletes(append(slices.Clip(clusterTemplates), t), others); len(problems) > 0 {
+			edit = Edit{Action: Unchanged, Before: t, After: t, Warnings: []string{"its file is gone, but it stays: " + problems[0].Cause}}
+		}
+		edits = append(edits, edit)
+	}
+	return edits
+}
+
 // PlanDeletes works out the deletion of templates, after other edits. A node group template goes only with all that use it.
 func (c *Catalogue) PlanDeletes(doomed []*Template, others []Edit) (edits []Edit, problems problem.List) {
 	for _, t := range doomed {

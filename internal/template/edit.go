@@ -48,11 +48,13 @@ type editor struct {
 	owner   Owner
 	plugins Plugins
 	staged  map[identity]*Template
+	// drafts are all of this edit.
+	drafts []*Draft
 }
 
 // Plan works out what some drafts change, node group templates first. It changes nothing: see Commit.
 func (c *Catalogue) Plan(owner Owner, drafts []*Draft, plugins Plugins) (edits []Edit, problems problem.List) {
-	e := editor{Catalogue: c, owner: owner, plugins: plugins, staged: map[identity]*Template{}}
+	e := editor{Catalogue: c, owner: owner, plugins: plugins, staged: map[identity]*Template{}, drafts: drafts}
 	drafts = slices.Clone(drafts)
 	slices.SortStableFunc(drafts, func(a, b *Draft) int { return cmp.Compare(b.Kind, a.Kind) })
 	files := map[identity]string{}
@@ -77,8 +79,8 @@ func (e editor) stage(id identity, draft *Draft) Edit {
 	if !after.IsDefault {
 		before = cmp.Or(before, e.byName[identity{"", id.kind, id.name}])
 	}
-	found := e.link(after)
-	edit := Edit{Action: Created, After: after, Warnings: slices.Concat(draft.Warnings, e.checkPlugin(after, &found))}
+	warnings, found := e.link(after)
+	edit := Edit{Action: Created, After: after, Warnings: slices.Concat(draft.Warnings, warnings, e.checkPlugin(after, &found))}
 	if before != nil {
 		edit.Action, edit.Before, after.ID, after.CreatedAt = Updated, before, before.ID, before.CreatedAt
 		if document.ValueOf(before.Definition) == document.ValueOf(after.Definition) && maps.Equal(before.Uses, after.Uses) {
@@ -88,14 +90,14 @@ func (e editor) stage(id identity, draft *Draft) Edit {
 	if edit.Action == Unchanged && !after.IsDefault {
 		edit.After = before
 	}
-	found.AddAt("name", e.permit(edit))
+	found.AddAt("name", cmp.Or(e.permit(edit), e.spareUsers(&edit)))
 	draft.Report(found)
 	e.staged[id] = edit.After
 	return edit
 }
 
 // link resolves a cluster template's references to ids.
-func (e editor) link(t *Template) problem.List {
+func (e editor) link(t *Template) (warnings []string, _ problem.List) {
 	t.NodeGroups = slices.Clone(t.NodeGroups)
 	names := map[string]string{}
 	_, problems := t.inline(func(reference string) (*Template, error) {
@@ -104,6 +106,9 @@ func (e editor) link(t *Template) problem.List {
 			if t.Uses == nil {
 				t.Uses = map[string]string{}
 			}
+			if t.IsPublic && !found.IsPublic && !found.IsDefault {
+				warnings = append(warnings, "being public, it shows "+found.Label()+" to all projects too")
+			}
 			t.Uses[found.Name], names[reference] = found.ID, found.Name
 		}
 		return found, err
@@ -111,7 +116,7 @@ func (e editor) link(t *Template) problem.List {
 	for i, entry := range t.NodeGroups {
 		t.NodeGroups[i].Template = cmp.Or(names[entry.Template], entry.Template)
 	}
-	return problems
+	return warnings, problems
 }
 
 func (e editor) findGroup(reference string) (*Template, error) {
@@ -140,32 +145,6 @@ func (e editor) checkPlugin(t *Template, found *problem.List) (warnings []string
 		description.CheckProcesses("node_processes", t.NodeProcesses), description.CheckProcesses("anti_affinity", t.AntiAffinity),
 		description.CheckConfigs("node_configs", t.NodeConfigs, plugin.NodeScope))
 	return nil
-}
-
-// permit applies the rules of ownership.
-func (e editor) permit(edit Edit) error {
-	before, after := edit.Before, edit.After
-	if neighbour := e.byName[identity{e.owner.Neighbour, after.Kind, after.Name}]; before == nil && e.owner.Neighbour != "" {
-		before = neighbour
-	}
-	switch {
-	case before == nil:
-	case e.owner.Set != "" && !before.IsDefault:
-		return problem.New(fmt.Sprintf("project %s has its own %s", before.Project, before.Label()), "rename one of them")
-	case IsBundled(e.owner.Set) && !IsBundled(before.Set):
-		return problem.New(before.Label()+" was synced from "+before.Set, "delete that one to get the plugin's own back")
-	case e.owner.Set != "" || edit.Action == Unchanged:
-	case before.IsDefault:
-		return ErrDefault(before)
-	case before.IsProtected && after.IsProtected:
-		return problem.New(before.Label()+" is protected", "apply it with is_protected: false")
-	}
-	return nil
-}
-
-// ErrDefault refuses an ordinary edit or delete of a default.
-func ErrDefault(t *Template) error {
-	return problem.New(t.Label()+" is a default, which cannot be edited or deleted", "work on a copy: `caravan template copy "+t.Name+" NEW-NAME`")
 }
 
 // Commit makes the catalogue reflect some edits.

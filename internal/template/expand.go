@@ -17,7 +17,7 @@ func (g Group) over(weaker Group) Group {
 		g.NodeProcesses = weaker.NodeProcesses
 	}
 	g.Flavor, g.Image = cmp.Or(g.Flavor, weaker.Flavor), cmp.Or(g.Image, weaker.Image)
-	g.AntiAffinityGroup = cmp.Or(g.AntiAffinityGroup, weaker.AntiAffinityGroup)
+	g.AntiAffinityGroup, g.BlockDeviceMapping = cmp.Or(g.AntiAffinityGroup, weaker.AntiAffinityGroup), cmp.Or(g.BlockDeviceMapping, weaker.BlockDeviceMapping)
 	g.VolumesPerNode, g.VolumesSize = cmp.Or(g.VolumesPerNode, weaker.VolumesPerNode), cmp.Or(g.VolumesSize, weaker.VolumesSize)
 	g.NodeConfigs, g.Extra = mergeConfigs(weaker.NodeConfigs, g.NodeConfigs), merge(weaker.Extra, g.Extra)
 	return g
@@ -103,7 +103,7 @@ func (d Definition) cluster() cluster.Cluster {
 		c.NodeGroups = append(c.NodeGroups, cluster.NodeGroup{
 			Name: entry.Name, Count: *cmp.Or(entry.Count, new(0)), NodeProcesses: entry.NodeProcesses, Flavor: entry.Flavor, Image: entry.Image,
 			NodeConfigs: entry.NodeConfigs, AntiAffinityGroup: entry.AntiAffinityGroup, Extra: entry.Extra,
-			VolumesPerNode: *cmp.Or(entry.VolumesPerNode, new(0)), VolumesSize: entry.VolumesSize,
+			VolumesPerNode: *cmp.Or(entry.VolumesPerNode, new(0)), VolumesSize: entry.VolumesSize, BlockDeviceMapping: entry.BlockDeviceMapping,
 		})
 	}
 	return c.Clone()

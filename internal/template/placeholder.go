@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"gopkg.in/ini.v1"
 
@@ -57,7 +58,7 @@ func (v Values) Plugins() []string {
 }
 
 func splitList(text string) []string {
-	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }
 
 // lookUp tries the sections from the most specific to the least.
@@ -117,6 +118,9 @@ func (f *filler) fillGroup(prefix string, group *Group, inert *Inert) {
 	if group.Flavor, name = f.resolve(group.Flavor); name != "" && group.Flavor == "" {
 		f.problems.Add(prefix+"flavor", "the placeholder {"+name+"} has no value",
 			fmt.Sprintf("write a flavor in its place, or sync with --set %[1]s=VALUE or a config file that sets %[1]s", name))
+	}
+	if group.Flavor != "" {
+		cluster.CheckFlavorName(&f.problems, prefix+"flavor", group.Flavor)
 	}
 	group.Image, _ = f.resolve(group.Image)
 	fields := fieldsOf(inert)

@@ -36,6 +36,8 @@ type ServerStatus struct {
 	APIURL          string `json:"api_url"`
 	UIURL           string `json:"ui_url"`
 	TemporalAddress string `json:"temporal_address"`
+	// Project is the caller's.
+	Project string `json:"project,omitempty"`
 	// TokenFile is filled in by the CLI, for a control plane on its own machine.
 	TokenFile string `json:"token_file,omitempty"`
 }

@@ -50,13 +50,13 @@ func (r routes) authenticate(next http.Handler) http.Handler {
 		who, err := r.identify(request)
 		if err != nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			writeError(w, explain(err))
+			writeError(w, request, explain(err))
 			return
 		}
 		stored, _ := limiters.LoadOrStore(who.Name, rate.NewLimiter(callsPerSecond, 2*callsPerSecond))
 		if limiter, _ := stored.(*rate.Limiter); !limiter.Allow() {
 			w.Header().Set("Retry-After", "1")
-			writeError(w, &wire.Error{Status: http.StatusTooManyRequests, Message: "this token makes more than 1,000 calls a second; slow down"})
+			writeError(w, request, &wire.Error{Status: http.StatusTooManyRequests, Message: "this token makes more than 1,000 calls a second; slow down"})
 			return
 		}
 		next.ServeHTTP(w, request.WithContext(context.WithValue(request.Context(), callerKey{}, who)))
@@ -65,6 +65,9 @@ func (r routes) authenticate(next http.Handler) http.Handler {
 
 func (r routes) identify(request *http.Request) (caller, error) {
 	scheme, secret, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	if openStack := request.Header.Get("X-Auth-Token"); openStack != "" {
+		scheme, secret = "Bearer", openStack
+	}
 	token, err := r.Engine.Store.TokenBySecret(request.Context(), secret)
 	if errors.Is(err, store.ErrNotFound) || !strings.EqualFold(scheme, "Bearer") {
 		err = &wire.Error{Status: http.StatusUnauthorized, Message: "the token is missing, unknown or revoked; send one as Authorization: Bearer TOKEN"}

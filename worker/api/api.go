@@ -14,7 +14,6 @@ import (
 
 	"caravan/internal/document"
 	"caravan/internal/engine"
-	"caravan/internal/image"
 	"caravan/internal/library"
 	"caravan/internal/wire"
 )
@@ -23,12 +22,12 @@ const maxBodyBytes = 32 << 20
 
 // Server holds what the API works with.
 type Server struct {
-	Engine      *engine.Engine
-	Library     *library.Library
-	Temporal    client.Client
-	Images      image.Files
-	Status      wire.ServerStatus
-	ForgetImage func(digest string) error
+	Engine   *engine.Engine
+	Library  *library.Library
+	Temporal client.Client
+
+	Status wire.ServerStatus
+
 	ReviveNodes func(context.Context) error
 }
 
@@ -38,7 +37,7 @@ type routes struct {
 	api huma.API
 }
 
-// New returns the API's handler. Every route needs a token, the OpenAPI document too.
+// New returns the API's handler. Every route needs a token, the OpenAPI document too, except Glance's list of versions.
 func New(server Server) http.Handler {
 	huma.NewError = newError
 	config := huma.DefaultConfig("Caravan", "1")
@@ -53,14 +52,20 @@ func New(server Server) http.Handler {
 	r.applyRoutes()
 	r.clusterRoutes()
 	r.changeRoutes()
-	r.imageRoutes()
+	r.glanceRoutes(mux)
+	r.volumeRoutes()
 	r.templateRoutes()
 	r.syncRoutes()
 	r.hookRoutes()
 	r.tokenRoutes()
 	r.pluginRoutes()
 	r.flavorRoutes()
-	return r.authenticate(mux)
+	public := http.NewServeMux()
+	public.Handle("/", r.authenticate(mux))
+	public.Handle("GET "+wire.ImagePrefix, discovery(http.StatusMultipleChoices))
+	public.Handle("GET "+wire.ImagePrefix+"/{$}", discovery(http.StatusMultipleChoices))
+	public.Handle("GET "+wire.ImagePrefix+"/versions", discovery(http.StatusOK))
+	return public
 }
 
 type reply[T any] struct{ Body T }
@@ -95,7 +100,11 @@ type (
 
 func (r routes) serverRoutes() {
 	route(r, operation("get-status", "GET /status", wire.RoleReader, "Describe the control plane"),
-		func(context.Context, caller, *nothing) (wire.ServerStatus, error) { return r.Status, nil })
+		func(_ context.Context, who caller, _ *nothing) (wire.ServerStatus, error) {
+			status := r.Status
+			status.Project = who.Project
+			return status, nil
+		})
 	route(r, operation("revive-nodes", "POST /revive", wire.RoleAdmin, "Start the local agents that are not running"),
 		func(ctx context.Context, _ caller, _ *nothing) (nothing, error) { return nothing{}, r.ReviveNodes(ctx) })
 }

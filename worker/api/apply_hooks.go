@@ -25,7 +25,7 @@ func (a *application) planHooks(ctx context.Context) (err error) {
 	}
 	a.book = maps.Clone(a.storedBook)
 	for _, draft := range a.manifests {
-		if draft.Ignored == "" {
+		if draft.ByMember = !a.who.is(wire.RoleAdmin); draft.Ignored == "" {
 			a.book[draft.Name] = draft.ConfigMap
 		}
 	}

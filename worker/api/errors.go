@@ -12,6 +12,7 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/engine"
+	"caravan/internal/image"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
 	"caravan/internal/store"
@@ -39,6 +40,9 @@ func explain(err error) *wire.Error {
 	if problems, ok := problem.From(err); ok {
 		return &wire.Error{Status: http.StatusUnprocessableEntity, Message: problems.Error(), Problems: problems}
 	}
+	if refusal, ok := errors.AsType[*image.Refusal](err); ok {
+		return &wire.Error{Status: refusal.Status, Message: refusal.Message}
+	}
 	failure := &wire.Error{Status: http.StatusInternalServerError, Message: err.Error()}
 	_, byPlugin := errors.AsType[*plugin.Error](err)
 	switch {
@@ -54,10 +58,19 @@ func explain(err error) *wire.Error {
 	return failure
 }
 
-func writeError(w http.ResponseWriter, failure *wire.Error) {
+func writeError(w http.ResponseWriter, r *http.Request, failure *wire.Error) {
+	// The glance client needs every top-level value of an error to be an object.
+	if strings.HasPrefix(r.URL.Path, wire.ImagePrefix+"/") {
+		writeJSON(w, failure.Status, object{"error": failure})
+		return
+	}
+	writeJSON(w, failure.Status, failure)
+}
+
+func writeJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(failure.Status)
-	_ = json.NewEncoder(w).Encode(failure)
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body)
 }
 
 func forbidden(message string) *wire.Error {

@@ -86,6 +86,8 @@ func (e *Executor) act(ctx context.Context, step protocol.Step) (outcome process
 		outcome.Err = e.restore(journal.Snapshot{Path: step.RemoveFile, Absent: true})
 	case step.MakeDisk != "":
 		outcome.Err = e.makeDisk(step.MakeDisk)
+	case step.Link != nil:
+		outcome.Err = e.restore(journal.Snapshot{Path: step.Link.Path, Link: step.Link.Target})
 	case step.FetchImage != "":
 		outcome.Err = e.fetchImage(ctx, step.FetchImage)
 	case step.UseImage != "":

@@ -21,6 +21,8 @@ func (e *Executor) undoOf(ctx context.Context, step protocol.Step) (undo journal
 		undo.Restore, err = e.snapshot(step.WriteFile.Path)
 	case step.RemoveFile != "":
 		undo.Restore, err = e.snapshot(step.RemoveFile)
+	case step.Link != nil:
+		undo.Restore, err = e.snapshot(step.Link.Path)
 	case step.UseImage != "":
 		undo.Restore, err = e.snapshot(cmp.Or(step.ImageDir, protocol.ImageDir))
 	case step.MakeDisk != "":

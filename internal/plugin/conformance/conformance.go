@@ -64,7 +64,7 @@ func exampleOf(d plugin.Description) []cluster.NodeGroup {
 
 // aim validates a cluster and assigns its nodes, as the engine would.
 func (s *suite) aim(ctx context.Context, from plan.Revision, spec cluster.Cluster, remove ...string) (*plan.Plan, error) {
-	p := &plan.Plan{From: from, To: plan.Revision{Number: from.Number + 1, Spec: spec, Images: map[string]string{image.System: ""}}}
+	p := &plan.Plan{From: from, To: plan.Revision{Number: from.Number + 1, Spec: spec, Images: map[string]plan.Image{image.System: {}}}}
 	p.To.Flavors = map[string]cluster.Flavor{cluster.DefaultFlavor: {ID: cluster.DefaultFlavor, Name: "sample", VCPUs: 2, RAMMiB: 4096}}
 	call := p.To.Call(spec.Clone())
 	call.TaggedImage = image.System

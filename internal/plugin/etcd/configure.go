@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"context"
+	_ "embed"
 	"net"
 	"path"
 	"strings"
@@ -19,12 +20,12 @@ const (
 	certFile  = "etc/etcd/node.pem"
 	keyFile   = "etc/etcd/node-key.pem"
 
-	// etcd's own config file would shut out the write-once flags, and ignores keys that it does not know.
-	launch = `while IFS= read -r flag; do set -- "$@" "$flag"; done <` + flagsFile + `; exec etcd "$@"`
-
 	versionCheck = `found=$(etcd --version 2>&1 | sed -n 's/^etcd Version: //p')
 case $found in "$1".* | "") ;; *) echo "plugin_version is $1, but the node has etcd $found"; exit 1 ;; esac`
 )
+
+//go:embed launch.sh
+var launch string
 
 // topology knows the addresses of a cluster's members.
 type topology struct {

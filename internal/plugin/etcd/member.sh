@@ -1,17 +1,17 @@
-# Usage: member.sh add|promote|remove NAME PEER_URL CLIENT_URL
-# Each verb is safe to repeat. ETCDCTL_ENDPOINTS lists the other healthy members.
+# Usage: member.sh add|promote|remove NAME PEER_URL CLIENT_URL FIRST_PEER_URL
+# Each verb is safe to repeat. ETCDCTL_ENDPOINTS lists the other healthy members, and FIRST_PEER_URL is the first one's.
 set -eu
 verb=$1 name=$2 peer=$3 client=$4
 export ETCDCTL_COMMAND_TIMEOUT=3s ETCDCTL_DIAL_TIMEOUT=1s
 
 # A member that has not started has no name, so it is found by its peer URL.
 members=$(etcdctl member list)
-id='' learner='' successor=''
+id='' learner='' successor='' successor_peer=''
 while IFS=, read -r member_id _ _ member_peer member_client member_learner; do
 	if [ "$member_peer" = " $peer" ]; then
 		id=$member_id learner=$member_learner
 	elif [ "$member_client" = " ${ETCDCTL_ENDPOINTS%%,*}" ]; then
-		successor=$member_id
+		successor=$member_id successor_peer=$member_peer
 	fi
 done <<END
 $members
@@ -19,6 +19,8 @@ END
 
 case $verb in
 add)
+	# A member that started from another's data is still listed under that one's address.
+	[ -z "$successor" ] || [ "$successor_peer" = " $5" ] || etcdctl member update "$successor" --peer-urls "$5"
 	[ -n "$id" ] || etcdctl member add "$name" --learner --peer-urls "$peer"
 	;;
 promote)

@@ -18,9 +18,9 @@ var memberScript string
 // memberChange builds the commands by which a healthy member adds or removes another.
 type memberChange struct {
 	topology
-	subject cluster.Node
-	runner  string
-	healthy []string
+	subject            cluster.Node
+	runner, runnerPeer string
+	healthy            []string
 }
 
 func memberChangeOf(call *plugin.Call) (change memberChange, err error) {
@@ -29,7 +29,7 @@ func memberChangeOf(call *plugin.Call) (change memberChange, err error) {
 	for _, member := range change.members {
 		if slices.Contains(call.Healthy, member.Name) {
 			if change.healthy = append(change.healthy, change.clientURL(member)); change.runner == "" {
-				change.runner = member.Name
+				change.runner, change.runnerPeer = member.Name, change.peerURL(member)
 			}
 		}
 	}
@@ -42,7 +42,7 @@ func memberChangeOf(call *plugin.Call) (change memberChange, err error) {
 // command retries, because etcd calls itself unhealthy for five seconds after any member has started.
 func (m memberChange) command(verb string) protocol.Command {
 	return protocol.Command{
-		Args:       []string{"sh", "-c", memberScript, "member.sh", verb, m.subject.Name, m.peerURL(m.subject), m.clientURL(m.subject)},
+		Args:       []string{"sh", "-c", memberScript, "member.sh", verb, m.subject.Name, m.peerURL(m.subject), m.clientURL(m.subject), m.runnerPeer},
 		Env:        protocol.Environment{Vars: map[string]string{"ETCDCTL_ENDPOINTS": strings.Join(m.healthy, ",")}},
 		Repeatable: true, RetrySeconds: 30, TimeoutSeconds: 30,
 	}

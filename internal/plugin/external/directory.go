@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -38,7 +39,9 @@ func (d *Directory) files() map[string]string {
 	entries, _ := os.ReadDir(d.Path)
 	for _, entry := range entries {
 		name, _, _ := strings.Cut(entry.Name(), ".")
-		if name != "" && !entry.IsDir() && !strings.HasSuffix(entry.Name(), "~") && !strings.HasSuffix(entry.Name(), ".templates") && files[name] == "" {
+		// One that is not executable is listed only for want of one that is, so that the error can say so.
+		_, notExecutable := exec.LookPath(files[name])
+		if name != "" && !entry.IsDir() && !strings.HasSuffix(entry.Name(), "~") && !strings.HasSuffix(entry.Name(), ".templates") && notExecutable != nil {
 			files[name] = filepath.Join(d.Path, entry.Name())
 		}
 	}

@@ -32,7 +32,7 @@ case ${1:-} in
 serve)
 	# ZooKeeper rewrites its config file, so it gets a copy: Caravan's settings, and its own latest list of members.
 	shift
-	conf=./data/zookeeper/conf
+	conf=./var/zookeeper
 	mkdir -p $conf
 	dynamic=$(sed -n 's|^dynamicConfigFile=.*/||p' $conf/zoo.cfg 2>/dev/null || true)
 	umask 077

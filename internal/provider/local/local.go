@@ -29,6 +29,7 @@ type Provider struct {
 	// Dir holds a directory per cluster, and in that one per node.
 	Dir        string
 	ImageCache string
+	Volumes    string
 	// Agent is the path of caravan-agent.
 	Agent string
 	// Server is where workers listen for agents.
@@ -94,7 +95,7 @@ func (p *Provider) List(_ context.Context, owner string) ([]string, error) {
 	return names, err
 }
 
-// ForgetImage deletes the nodes' shared copy of an image.
+// ForgetImage implements provider.Provider.
 func (p *Provider) ForgetImage(digest string) error {
 	dir := filepath.Join(p.ImageCache, digest)
 	// The rename makes the copy vanish at once, so that a crash leaves no half of it under its name.

@@ -70,20 +70,54 @@ CREATE TABLE tokens (
     body   TEXT NOT NULL
 );
 
+-- The by_ columns are what images are sorted by.
 CREATE TABLE images (
+    id                  TEXT PRIMARY KEY,
+    owner               TEXT NOT NULL,
+    visibility          TEXT NOT NULL,
+    digest              TEXT NOT NULL,
+    by_id               BYTEA NOT NULL,
+    by_name             BYTEA NOT NULL,
+    by_status           BYTEA NOT NULL,
+    by_container_format BYTEA NOT NULL,
+    by_disk_format      BYTEA NOT NULL,
+    by_size             BIGINT NOT NULL,
+    by_created_at       BIGINT NOT NULL,
+    by_updated_at       BIGINT NOT NULL,
+    body                TEXT NOT NULL
+);
+CREATE INDEX images_by_age ON images (by_created_at, by_id);
+CREATE INDEX images_by_name ON images (by_name, by_id);
+
+-- One row for each distinct value at each path of an image's metadata.
+CREATE TABLE image_values (
+    path     BYTEA NOT NULL,
+    value    BYTEA NOT NULL,
+    image_id TEXT NOT NULL REFERENCES images ON DELETE CASCADE,
+    PRIMARY KEY (path, value, image_id)
+);
+CREATE INDEX image_values_by_image ON image_values (image_id, path, value);
+
+-- A reference is an image's id or its digest.
+CREATE TABLE image_uses (
+    cluster_uid TEXT NOT NULL REFERENCES clusters ON DELETE CASCADE,
+    reference   TEXT NOT NULL,
+    PRIMARY KEY (cluster_uid, reference)
+);
+
+CREATE TABLE volumes (
+    id      TEXT PRIMARY KEY,
+    project TEXT NOT NULL,
+    body    TEXT NOT NULL
+);
+
+CREATE TABLE snapshots (
     id      TEXT PRIMARY KEY,
     project TEXT NOT NULL,
     name    TEXT NOT NULL,
     digest  TEXT NOT NULL,
-    public  BOOLEAN NOT NULL,
     body    TEXT NOT NULL,
     UNIQUE (project, name)
-);
-
-CREATE TABLE image_uses (
-    cluster_uid TEXT NOT NULL REFERENCES clusters ON DELETE CASCADE,
-    digest      TEXT NOT NULL,
-    PRIMARY KEY (cluster_uid, digest)
 );
 
 CREATE TABLE flavors (

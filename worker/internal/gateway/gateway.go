@@ -13,7 +13,6 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/engine"
-	"caravan/internal/image"
 	"caravan/internal/pki"
 	"caravan/internal/store"
 )
@@ -24,12 +23,11 @@ var errMalformed = errors.New("the request is malformed or larger than 1 MiB")
 
 type gateway struct {
 	engine *engine.Engine
-	images image.Files
 }
 
 // New returns the handler for the agents' port.
-func New(e *engine.Engine, images image.Files) http.Handler {
-	g := gateway{engine: e, images: images}
+func New(e *engine.Engine) http.Handler {
+	g := gateway{engine: e}
 	mux := http.NewServeMux()
 	mux.Handle("POST "+protocol.RouteEnrol, handler(g.enrol))
 	mux.Handle("POST "+protocol.RouteRenew, g.asNode(g.renew))
@@ -110,7 +108,7 @@ func (g gateway) image(w http.ResponseWriter, r *http.Request, node store.Node) 
 	if !slices.ContainsFunc(users, func(c store.Cluster) bool { return c.UID == node.ClusterUID }) {
 		return store.ErrNotFound
 	}
-	file, err := g.images.Open(digest)
+	file, err := g.engine.Files.Open(digest)
 	if err != nil {
 		return err
 	}

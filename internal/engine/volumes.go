@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"caravan/internal/cluster"
+	"caravan/internal/disk"
+	"caravan/internal/problem"
+	"caravan/internal/provider"
+	"caravan/internal/store"
+	"caravan/internal/template"
+	"caravan/internal/wire"
+)
+
+const volumesSubject = "volumes"
+
+// provideVolumes claims and makes a new node's volumes. Each is on record before it exists.
+func (j *job) provideVolumes(ctx context.Context, source provider.Provider, name string) error {
+	node, _ := j.plan.To.Cluster.Node(name)
+	for _, d := range node.Disks {
+		if d.Kind != cluster.Volume {
+			continue
+		}
+		if err := j.Store.Write(ctx, volumesSubject, func(q store.Queries) error { return j.claim(ctx, q, node, d) }); err != nil {
+			return err
+		}
+		if err := j.makeVolume(ctx, source, d); err != nil {
+			return fmt.Errorf("making the volume for %s: %w", d.Device, err)
+		}
+	}
+	return nil
+}
+
+func (j *job) claim(ctx context.Context, q store.Queries, node cluster.Node, d cluster.Disk) error {
+	volume, err := q.Volume(ctx, d.VolumeID)
+	switch {
+	case errors.Is(err, store.ErrNotFound) && !d.Existing:
+		volume = disk.Volume{
+			ID: d.VolumeID, Name: node.Name + "-" + d.Device, Project: j.change.Project, Provider: j.plan.To.Cluster.Provider,
+			SizeMiB: d.SizeMiB, MadeFor: node.ID, CreatedAt: time.Now().UTC(),
+		}
+	case err != nil:
+		return fmt.Errorf("volume %s: %w", d.VolumeID, err)
+	case volume.Node != "" && volume.Node != node.ID:
+		return fmt.Errorf("volume %s has meanwhile been attached to another node", d.VolumeID)
+	}
+	volume.Node, volume.Keep = node.ID, d.Keep
+	return q.SaveVolume(ctx, volume)
+}
+
+func (j *job) makeVolume(ctx context.Context, source provider.Provider, d cluster.Disk) error {
+	if d.Seed == "" {
+		return source.MakeVolume(ctx, d.VolumeID, nil)
+	}
+	seed, err := j.Files.Open(d.Seed)
+	if err != nil {
+		return err
+	}
+	defer seed.Close()
+	return source.MakeVolume(ctx, d.VolumeID, seed)
+}
+
+// releaseVolumes detaches the volumes of released nodes that are to be kept, and deletes the rest.
+// A node that never became a member takes along the volumes made for it, and spares those that it was lent.
+func (j *job) releaseVolumes(ctx context.Context, source provider.Provider, names []string, members *cluster.Cluster) error {
+	volumes, err := j.Store.Volumes(ctx, j.change.Project)
+	for _, volume := range volumes {
+		name, ours := strings.CutSuffix(volume.Node, "."+j.change.ClusterUID)
+		if err != nil || !ours || !slices.Contains(names, name) {
+			continue
+		}
+		if _, wasMember := members.Node(name); !wasMember {
+			volume.Keep = volume.MadeFor != volume.Node
+		}
+		if volume.Node = ""; volume.Keep {
+			err = j.Store.SaveVolume(ctx, volume)
+		} else if err = source.DeleteVolume(ctx, volume.ID); err == nil {
+			err = j.Store.DeleteVolume(ctx, volume.ID)
+		}
+	}
+	return err
+}
+
+// FindVolume looks a project's volume up by id or name.
+func (e *Engine) FindVolume(ctx context.Context, project, reference string) (disk.Volume, error) {
+	volumes, err := e.Store.Volumes(ctx, project)
+	if err != nil {
+		return disk.Volume{}, err
+	}
+	found, err := disk.FindVolume(volumes, reference)
+	if err != nil {
+		err = NotFoundError{err.Error()}
+	}
+	return found, err
+}
+
+// DeleteVolume deletes a volume that no node has.
+func (e *Engine) DeleteVolume(ctx context.Context, id string) error {
+	return e.Store.Write(ctx, volumesSubject, func(q store.Queries) error {
+		volume, err := q.Volume(ctx, id)
+		if err == nil && volume.Node != "" {
+			err = problem.New("volume "+volume.Name+" is attached to "+volume.Node, "remove that node first")
+		}
+		if err == nil {
+			err = e.Providers[volume.Provider].DeleteVolume(ctx, id)
+		}
+		if err != nil {
+			return err
+		}
+		return q.DeleteVolume(ctx, id)
+	})
+}
+
+// Snapshot archives a volume.
+func (e *Engine) Snapshot(ctx context.Context, volume disk.Volume, request wire.SnapshotRequest) (disk.Snapshot, error) {
+	snapshot := disk.Snapshot{ID: "snap-" + strings.ToLower(rand.Text()[:12]), Name: request.Name, Project: volume.Project, VolumeID: volume.ID, CreatedAt: time.Now().UTC()}
+	if snapshot.Name == "" {
+		snapshot.Name = snapshot.ID
+	}
+	var problems problem.List
+	if template.CheckName(&problems, "name", snapshot.Name); volume.Node != "" && !request.Force {
+		problems.Add("", "volume "+volume.Name+" is attached to "+volume.Node+", and files that change while they are read would not fit together", "pass --force if it is idle")
+	}
+	if len(problems) > 0 {
+		return snapshot, problems
+	}
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(e.Providers[volume.Provider].ArchiveVolume(ctx, volume.ID, writer)) }()
+	upload, err := e.Files.Receive(reader)
+	if err != nil {
+		return snapshot, err
+	}
+	defer upload.Discard()
+	if upload.Unusable != "" {
+		return snapshot, problem.New("the volume cannot be a snapshot: "+upload.Unusable, "remove some of its files")
+	}
+	snapshot.Digest, snapshot.Size, snapshot.Programs = upload.Digest, upload.Size, upload.Programs
+	return snapshot, e.KeepFile(ctx, upload, func(q store.Queries) error {
+		others, err := q.Snapshots(ctx, volume.Project)
+		if _, unknown := disk.FindSnapshot(others, snapshot.Name); err == nil && unknown == nil {
+			err = problem.New("snapshot "+snapshot.Name+" already exists", "choose another name")
+		}
+		if err != nil {
+			return err
+		}
+		return q.SaveSnapshot(ctx, snapshot)
+	})
+}

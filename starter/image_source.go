@@ -1,0 +1,89 @@
+package starter
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"caravan/internal/archive"
+	"caravan/internal/problem"
+)
+
+func isURL(source string) bool {
+	return strings.HasPrefix(source, "http://") || strings.HasPrefix(source, "https://")
+}
+
+// openArchive streams the source through this process, so the control plane never fetches a URL on a user's word.
+func openArchive(ctx context.Context, source string) (_ io.ReadCloser, size int64, _ error) {
+	if isURL(source) {
+		return download(ctx, source)
+	}
+	info, err := os.Stat(source)
+	if err != nil {
+		return nil, 0, unreadable(source, err)
+	}
+	if info.IsDir() {
+		reader, writer := io.Pipe()
+		go func() { writer.CloseWithError(archive.Pack(source, writer)) }()
+		return reader, 0, nil
+	}
+	file, err := os.Open(source)
+	if err != nil {
+		return nil, 0, unreadable(source, err)
+	}
+	return file, info.Size(), nil
+}
+
+func download(ctx context.Context, address string) (_ io.ReadCloser, size int64, _ error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, 0, problem.New(err.Error(), "check the URL")
+	}
+	// Otherwise Go would unpack a file served with Content-Encoding: gzip, and its checksum would not match.
+	request.Header.Set("Accept-Encoding", "identity")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, 0, problem.New(err.Error(), "check the URL")
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, 0, errors.Join(problem.New(request.URL.Redacted()+" answers "+response.Status, "check the URL"), response.Body.Close())
+	}
+	return response.Body, response.ContentLength, nil
+}
+
+// sourceReader draws a progress bar, and marks the source's own failures, which would otherwise look like the control plane's.
+type sourceReader struct {
+	from io.Reader
+	name string
+	// size is 0 or less if it is not known.
+	size, read int64
+	bar        io.Writer
+	drawn      time.Time
+}
+
+func (r *sourceReader) Read(p []byte) (int, error) {
+	count, err := r.from.Read(p)
+	if r.read += int64(count); r.bar != nil && time.Since(r.drawn) > 100*time.Millisecond {
+		const width = 30
+		line := byteSize(r.read)
+		if r.drawn = time.Now(); r.size > 0 {
+			line = fmt.Sprintf("[%-*s] %s of %s", width, strings.Repeat("=", int(min(width, width*r.read/r.size))), line, byteSize(r.size))
+		}
+		fmt.Fprint(r.bar, clearLine+line)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = unreadable(r.name, err)
+	}
+	return count, err
+}
+
+func (r *sourceReader) finish() {
+	if r.bar != nil {
+		fmt.Fprint(r.bar, clearLine)
+	}
+}
