@@ -1,0 +1,51 @@
+package formula
+
+import (
+	"strings"
+
+	"caravan/internal/problem"
+)
+
+// readMapping renders and parses a file whose keys are the given things. A bad file has no entries.
+func (c *compiler) readMapping(at location, sls, keys string) []entry {
+	root, problems := c.read(at, sls)
+	for _, p := range problems {
+		c.lose(place{p.File, p.Line}, p.Cause, p.Fix)
+	}
+	if root == nil {
+		return nil
+	}
+	if root.kind != mappingNode && !root.isNull() {
+		c.lose(root.place, "the file is not a mapping", "start its lines with "+keys)
+	}
+	return root.entries
+}
+
+func (c *compiler) read(at location, sls string) (*node, problem.List) {
+	file := c.tree[at.env][at.path]
+	c.announce(file.Name)
+	text, err := file.Text()
+	if err != nil {
+		problems, _ := problem.From(err)
+		return nil, problems
+	}
+	renderers := "jinja|yaml"
+	if first, _, _ := strings.Cut(text, "\n"); strings.HasPrefix(first, "#!") && !strings.HasPrefix(first, "#!/") {
+		// The emptied line keeps the numbers of the others.
+		renderers, text = strings.Join(strings.Fields(first[2:]), ""), text[len(first):]
+	}
+	p := parser{file: file, isJSON: strings.Contains(renderers, "json")}
+	switch renderers {
+	case "yaml", "json":
+	case "jinja|yaml", "jinja|json", "yaml_jinja", "json_jinja":
+		if text, p.sourceLines, err = c.renderJinja(at, sls, text); err != nil {
+			problems, _ := problem.From(err)
+			return nil, problems
+		}
+	default:
+		return nil, problem.List{{File: file.Name, Line: 1, Cause: "the renderer " + problem.Quote("#!"+renderers) + " is not supported",
+			Fix: "use #!jinja|yaml, #!jinja|json, #!yaml or #!json"}}
+	}
+	p.file.Content = []byte(text)
+	return p.parse()
+}
