@@ -33,6 +33,8 @@ type config struct {
 	ID     string                    `json:"id"`
 	Grains map[string]document.Value `json:"grains"`
 	Pillar map[string]document.Value `json:"pillar"`
+	// Returner is accepted and needless: registers always persist.
+	Returner string `json:"register_returner"`
 }
 
 type step struct {
@@ -129,7 +131,7 @@ func (c *testCase) check() (problems problem.List) {
 	for i, s := range c.Steps {
 		at, err := s.seconds()
 		if inOrder := at >= clock && at <= maxSeconds; err != nil || !inOrder {
-			problems.Add(fmt.Sprintf("steps[%d].at", i), fmt.Sprintf("expected seconds from %g up to %g", clock, maxSeconds), "put the steps in order of time")
+			problems.Add(fmt.Sprintf("steps[%d].at", i), fmt.Sprintf("expected seconds from %g up to %g", clock, maxSeconds), "write a number, with the steps in order of time")
 		} else {
 			clock = at
 		}
