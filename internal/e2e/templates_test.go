@@ -56,7 +56,7 @@ func TestAClusterKeepsItsOwnCopyOfItsTemplate(t *testing.T) {
 	file := "name: c\ntemplate: pair\nnode_groups: [{name: b, count: 2}]\n"
 	p.apply(0, file+"---"+ownTemplates)
 	view := p.requireHealthy("c", 3)
-	assert.DirExists(t, filepath.Join(p.nodeRoot(view.UID, "c-a-001"), "volumes", "disk2"))
+	assert.DirExists(t, filepath.Join(p.nodeRoot(view.UID, "c-a-001"), "volumes", "disk2")+"/")
 	assert.Contains(t, p.apply(2, strings.Replace(file, "count: 2", "count: 2, flavor: huge", 1)).text, `cluster.yaml:3: node_groups[0].flavor: there is no flavor "huge"`)
 	p.apply(0, p.ok("template", "export", "pair").stdout, "--dry-run", "--check")
 
