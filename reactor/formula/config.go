@@ -52,7 +52,7 @@ type Saltenv struct {
 	Mountpoint string `json:"mountpoint,omitempty"`
 }
 
-var credentials = regexp.MustCompile(`(?s)(://).*@|^[^/@]*:.*@|[?#].*`)
+var credentials = regexp.MustCompile(`(?s)^(\w+://).*@|^[^/@]*:.*@|[?#].*`)
 
 // String is the URL without credentials.
 func (r Remote) String() string { return credentials.ReplaceAllString(r.URL, "$1") }
