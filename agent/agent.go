@@ -3,6 +3,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -29,6 +30,9 @@ func Main(args []string) int {
 	if len(args) == 1 && args[0] == "--version" {
 		fmt.Println(build.Version())
 		return 0
+	}
+	if len(args) >= 2 && args[0] == sendCommand {
+		return send(args[1], args[2:])
 	}
 	if len(args) != 1 || !filepath.IsAbs(args[0]) {
 		fmt.Fprintln(os.Stderr, "usage: caravan-agent /ABSOLUTE/STATE-DIRECTORY | --version\nCaravan starts its agents itself.")
@@ -67,7 +71,7 @@ func run(ctx context.Context, stateDir string) error {
 	}
 	events := newEventQueue()
 	// Services start first: they must come back even while no worker answers.
-	services, err := service.Open(host, func(exit protocol.ServiceExit) { events.add(protocol.EventServiceExit, exit) })
+	services, err := service.Open(host, func(change protocol.ServiceChange) { events.add(protocol.EventService, change) })
 	if err != nil {
 		return err
 	}
@@ -80,7 +84,7 @@ func run(ctx context.Context, stateDir string) error {
 	if err != nil {
 		return err
 	}
-	go events.deliver(ctx, link, protocol.Duration(config.BeaconSeconds, 10*time.Second))
+	go events.deliver(ctx, link)
 	go keepHouse(ctx, host, link)
 	executor := &steps.Executor{Host: host, Services: services, ImageCache: config.ImageCache, Download: link.download}
 	return serve(ctx, listener, link.identity, executor)
@@ -97,7 +101,8 @@ func openHost(stateDir string, config protocol.Config) (process.Host, error) {
 		"CARAVAN_NODE_IP":       config.Address,
 		"CARAVAN_NODE_ROOT":     config.Root,
 	}}
-	if err := host.Prepare(); err != nil {
+	program, err := os.Executable()
+	if err := errors.Join(err, host.Prepare(), host.AddTool("caravan-event", program, sendCommand, stateDir)); err != nil {
 		return host, err
 	}
 	self, err := proc.Identify(os.Getpid())

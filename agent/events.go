@@ -4,9 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"math/rand/v2"
-	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"caravan/agent/protocol"
@@ -19,7 +16,7 @@ func newEventQueue() eventQueue { return make(eventQueue, 64) }
 
 func newEvent(kind string, data any) protocol.Event {
 	encoded, _ := json.Marshal(data)
-	return protocol.Event{Kind: kind, Time: time.Now().UTC(), Data: encoded}
+	return protocol.Event{Kind: kind, Data: encoded}
 }
 
 func (q eventQueue) add(kind string, data any) {
@@ -29,12 +26,13 @@ func (q eventQueue) add(kind string, data any) {
 	}
 }
 
-// deliver posts events as they come, and a status beacon at each interval. Undelivered events go with the next beacon.
-func (q eventQueue) deliver(ctx context.Context, link *uplink, interval time.Duration) {
+// deliver posts events as they come, and a status beacon as often as the worker asks. Undelivered events go with the next beacon.
+func (q eventQueue) deliver(ctx context.Context, link *uplink) {
 	// A random start keeps the beacons of a large cluster from arriving together.
-	beacon := time.NewTimer(rand.N(interval))
+	beacon := time.NewTimer(time.Second + rand.N(time.Second))
 	defer beacon.Stop()
 	var unsent []protocol.Event
+	var reply protocol.EventsReply
 	for {
 		var batch []protocol.Event
 		select {
@@ -43,22 +41,13 @@ func (q eventQueue) deliver(ctx context.Context, link *uplink, interval time.Dur
 		case event := <-q:
 			unsent = append(unsent[max(0, len(unsent)-cap(q)):], event)
 		case <-beacon.C:
-			beacon.Reset(interval)
 			batch = append(batch, newEvent(protocol.EventStatus, machineStatus()))
 		}
-		if link.post(ctx, protocol.RouteEvents, append(batch, unsent...), &struct{}{}) == nil {
+		if link.post(ctx, protocol.RouteEvents, append(batch, unsent...), &reply) == nil {
 			unsent = nil
 		}
-	}
-}
-
-func machineStatus() map[string]any {
-	text, _ := os.ReadFile("/proc/loadavg")
-	load := map[string]float64{}
-	if fields := strings.Fields(string(text)); len(fields) >= 3 {
-		for i, name := range []string{"1-min", "5-min", "15-min"} {
-			load[name], _ = strconv.ParseFloat(fields[i], 64)
+		if len(batch) > 0 {
+			beacon.Reset(protocol.Duration(reply.BeaconSeconds, 2*time.Second))
 		}
 	}
-	return map[string]any{"loadavg": load}
 }

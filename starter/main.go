@@ -15,6 +15,7 @@ import (
 	"caravan/internal/build"
 	"caravan/internal/problem"
 	"caravan/internal/wire"
+	"caravan/reactor/formula"
 )
 
 // Exit codes.
@@ -33,6 +34,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
+	formula.ServeIfRenderer()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	a := newApp(os.Stdin, os.Stdout, os.Stderr)
@@ -75,6 +77,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.upCommand(), a.downCommand(), a.statusCommand(), a.doctorCommand(), a.versionCommand(),
 		a.applyCommand(), a.clusterCommand(), a.changeCommand(), a.imageCommand(), a.pluginCommand(), a.flavorCommand(),
 		a.volumeCommand(), a.templateCommand(), a.hookCommand(), a.tokenCommand(),
+		a.hostCommand(), a.reactorCommand(), a.eventCommand(), a.keyCommand(),
 	)
 	root.SilenceErrors, root.SilenceUsage, root.Version = true, true, build.Version()
 	root.PersistentFlags().StringVarP(&a.format, "output", "o", "text", "text or json")

@@ -20,7 +20,6 @@ import (
 	"caravan/internal/plugin"
 	"caravan/internal/plugin/builtin"
 	"caravan/internal/plugin/external"
-	"caravan/internal/provider"
 	"caravan/internal/provider/local"
 	"caravan/internal/secret"
 	"caravan/internal/store"
@@ -40,29 +39,30 @@ type controlPlane struct {
 }
 
 func assemble(ctx context.Context, h home.Home, ports home.Ports) (*controlPlane, error) {
-	agent, err := home.Sibling("caravan-agent")
-	if err != nil {
-		return nil, err
-	}
 	records, err := openStore(ctx, h)
 	if err != nil {
 		return nil, err
 	}
-	plane := &controlPlane{
-		home: h, ports: ports,
-		local: &local.Provider{Dir: h.Path(home.NodesDir), ImageCache: h.Path(home.CacheDir), Volumes: h.Path(home.VolumesDir), Agent: agent, Server: ports.Agents()},
-	}
+	plane := &controlPlane{home: h, ports: ports}
 	plane.engine = &engine.Engine{
-		Store:     records,
-		Files:     image.Files{Dir: h.Path(home.ImagesDir)},
-		Plugins:   plugin.NewRegistry(&external.Directory{Path: h.Path(home.PluginsDir)}, builtin.All()...),
-		Providers: map[string]provider.Provider{provider.Default: plane.local},
+		Store:   records,
+		Files:   image.Files{Dir: h.Path(home.ImagesDir)},
+		Plugins: plugin.NewRegistry(&external.Directory{Path: h.Path(home.PluginsDir)}, builtin.All()...),
 	}
 	plane.library = &library.Library{Store: records, Plugins: plane.engine.Plugins}
-	if err := errors.Join(plane.trustAgents(ctx), plane.admitOwner(ctx), plane.engine.Files.DiscardUploads(), plane.engine.CollectFiles(ctx), os.MkdirAll(h.Path(home.PluginsDir), 0o700)); err != nil {
+	if err := errors.Join(plane.openProviders(), plane.trustAgents(ctx), plane.admitOwner(ctx), plane.engine.Files.DiscardUploads(), plane.engine.CollectFiles(ctx), os.MkdirAll(h.Path(home.PluginsDir), 0o700)); err != nil {
 		return nil, errors.Join(err, records.Close())
 	}
 	return plane, nil
+}
+
+func (c *controlPlane) agentsListen() string {
+	return cmp.Or(os.Getenv("CARAVAN_AGENTS_LISTEN"), c.ports.Agents())
+}
+
+// advertisedAgents is where other machines reach the agents' gateway.
+func (c *controlPlane) advertisedAgents() string {
+	return cmp.Or(os.Getenv("CARAVAN_AGENTS_ADVERTISE"), c.agentsListen())
 }
 
 func openStore(ctx context.Context, h home.Home) (*store.Store, error) {

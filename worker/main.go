@@ -14,6 +14,7 @@ import (
 	"caravan/internal/build"
 	"caravan/internal/durable"
 	"caravan/internal/home"
+	"caravan/reactor/formula"
 )
 
 // Embedder starts a Temporal server inside this process.
@@ -21,6 +22,7 @@ type Embedder func(home.Home, home.Ports) (stop func(), err error)
 
 // Main runs the control plane until it is signalled, and returns the exit code.
 func Main(args []string, embed Embedder) int {
+	formula.ServeIfRenderer()
 	flags := flag.NewFlagSet("caravan-worker", flag.ContinueOnError)
 	port := flags.Int("port", home.Unspecified, "the first of four loopback ports; 0 picks free ones")
 	version := flags.Bool("version", false, "print the version")

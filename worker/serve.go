@@ -30,6 +30,11 @@ func (c *controlPlane) serve(ctx context.Context) error {
 		return err
 	}
 	defer temporal.Close()
+	reactors, stopReactors, err := c.startReactors(ctx, temporal, client.Options{Namespace: wire.ReactorNamespace, Logger: temporallog.NewStructuredLogger(logger)})
+	if err != nil {
+		return err
+	}
+	defer stopReactors()
 	status := wire.ServerStatus{
 		Version: build.Version(), PID: os.Getpid(),
 		APIURL: "http://" + c.ports.API(), UIURL: "http://" + c.ports.UI(), TemporalAddress: c.ports.Temporal(),
@@ -41,7 +46,7 @@ func (c *controlPlane) serve(ctx context.Context) error {
 	// An agent has no certificate until it has enrolled.
 	agentTLS.ClientAuth = tls.VerifyClientCertIfGiven
 	failed := make(chan error, 2)
-	stopGateway, err := listen(ctx, c.ports.Agents(), agentTLS, gateway.New(c.engine), failed)
+	stopGateway, err := listen(ctx, c.agentsListen(), agentTLS, gateway.New(c.engine), failed)
 	if err != nil {
 		return err
 	}
@@ -58,7 +63,7 @@ func (c *controlPlane) serve(ctx context.Context) error {
 	defer within(2*time.Second, worker.Stop)
 	syncDefaults(ctx, temporal)
 	stopAPI, err := listen(ctx, c.ports.API(), nil, api.New(api.Server{
-		Engine: c.engine, Library: c.library, Temporal: temporal, Status: status,
+		Engine: c.engine, Library: c.library, Reactors: reactors, Temporal: temporal, Status: status,
 		ReviveNodes: func(ctx context.Context) error { return c.reviveNodes(ctx, false) },
 	}), failed)
 	if err != nil {

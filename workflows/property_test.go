@@ -17,6 +17,7 @@ import (
 
 	"caravan/activities"
 	"caravan/agent/protocol"
+	"caravan/internal/bus"
 	"caravan/internal/cluster"
 	"caravan/internal/document"
 	"caravan/internal/engine"
@@ -58,11 +59,16 @@ func TestEveryChangeEndsAtARevisionOrNamesItsLeftovers(t *testing.T) {
 	}
 }
 
+type nowhere struct{}
+
+func (nowhere) Deliver(context.Context, string, []bus.Parcel) (bool, error) { return false, nil }
+func (nowhere) AwaitRoom(context.Context, string)                           {}
+
 func newSimulation(t *rapid.T, records *store.Store, name string) *simulation {
 	w := &world{nodes: map[string]*fakeNode{}, members: map[string]bool{}}
 	s := &simulation{world: w, t: t, ref: wire.ClusterRef{Project: "p", Name: name}, engine: &engine.Engine{
 		Store: records, Plugins: plugin.NewRegistry(nil, quorumPlugin{}), Agents: w, Providers: map[string]provider.Provider{provider.Default: w},
-		Patience: engine.Patience{Quorum: time.Nanosecond},
+		Patience: engine.Patience{Quorum: time.Nanosecond}, Bus: bus.New(t.Context(), nowhere{}),
 	}}
 	vault, err := secret.Open(t.Context(), records, "test")
 	require.NoError(t, err)

@@ -1,10 +1,5 @@
 package protocol
 
-import (
-	"encoding/json"
-	"time"
-)
-
 // Routes that an agent serves to workers. All are POST with a JSON body.
 const (
 	RouteApply   = "/v1/apply"
@@ -60,6 +55,8 @@ type Result struct {
 
 // InspectRequest asks for the node's live state.
 type InspectRequest struct {
+	// Bare asks only whether the agent answers.
+	Bare bool `json:"bare,omitempty"`
 	// Files maps a path to its expected digest.
 	Files  map[string]string `json:"files,omitempty"`
 	Probes map[string]Probe  `json:"probes,omitempty"`
@@ -123,23 +120,4 @@ type CertificateRequest struct {
 type CertificateReply struct {
 	Certificate []byte `json:"certificate"`
 	CA          []byte `json:"ca"`
-}
-
-// Event is something that happened on a node. The server takes the sender from the certificate.
-type Event struct {
-	Kind string          `json:"kind"`
-	Time time.Time       `json:"time"`
-	Data json.RawMessage `json:"data"`
-}
-
-// Kinds of event.
-const (
-	EventStatus      = "status"
-	EventServiceExit = "service_exit"
-)
-
-// ServiceExit is the data of an EventServiceExit.
-type ServiceExit struct {
-	Service string `json:"service"`
-	Reason  string `json:"reason"`
 }

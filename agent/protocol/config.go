@@ -30,9 +30,8 @@ type Config struct {
 	// ImageCache may be shared by the agents of one machine.
 	ImageCache string `json:"image_cache"`
 	// Server is the host:port at which workers listen for agents.
-	Server        string  `json:"server"`
-	Token         string  `json:"token"`
-	BeaconSeconds float64 `json:"beacon_seconds,omitempty"`
+	Server string `json:"server"`
+	Token  string `json:"token"`
 }
 
 // Token lets one node enrol once, and tells it which CA to trust.

@@ -29,7 +29,7 @@ type access struct {
 func accessTable() map[string]access {
 	const file = `{"name": "f", "content": "dGlja1RpbWU9MQ=="}`
 	usesOurs := string(document.ValueOf(wire.ApplyRequest{Files: []document.File{{Name: "f", Content: []byte("{name: x, template: ours}")}}}))
-	return map[string]access{
+	table := map[string]access{
 		"GET /status":                                   {"", "", 200, 200},
 		"POST /revive":                                  {"", "", 403, 403},
 		"POST /apply":                                   {"", usesOurs, 422, 403},
@@ -89,6 +89,8 @@ func accessTable() map[string]access {
 		"POST /tokens":                                  {"", "{}", 403, 403},
 		"DELETE /tokens/{name}":                         {"reader", "", 403, 403},
 	}
+	maps.Copy(table, reactorAccess())
+	return table
 }
 
 // answer returns a call's status and all that the caller learns.

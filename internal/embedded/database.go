@@ -23,9 +23,10 @@ import (
 const (
 	databaseFile = "temporal.db"
 	// versionFile exists because Temporal does not check the schema of a SQLite database.
-	versionFile   = "schema-version"
-	schemaVersion = sqlite.Version + "/" + sqlite.VisibilityVersion
-	retention     = 30 * 24 * time.Hour
+	versionFile      = "schema-version"
+	schemaVersion    = sqlite.Version + "/" + sqlite.VisibilityVersion
+	retention        = 30 * 24 * time.Hour
+	reactorRetention = time.Hour
 )
 
 func databaseIn(dir, synchronous string) *config.SQL {
@@ -64,11 +65,15 @@ func createDatabase(dir string) error {
 	if err != nil {
 		return err
 	}
-	namespace.Detail.Config.Retention = durationpb.New(retention)
+	reactors, err := sqlite.NewNamespaceConfig(clusterName, wire.ReactorNamespace, false, nil)
+	if err != nil {
+		return err
+	}
+	namespace.Detail.Config.Retention, reactors.Detail.Config.Retention = durationpb.New(retention), durationpb.New(reactorRetention)
 	// Without a write-ahead log the file is whole even while Temporal's plugin keeps it open.
 	database := databaseIn(staging, "OFF")
 	database.ConnectAttributes["journal_mode"] = "MEMORY"
-	if err := errors.Join(sqlite.SetupSchema(database), sqlite.CreateNamespaces(database, namespace)); err != nil {
+	if err := errors.Join(sqlite.SetupSchema(database), sqlite.CreateNamespaces(database, namespace, reactors)); err != nil {
 		return err
 	}
 	if err := errors.Join(durable.Sync(filepath.Join(staging, databaseFile)), durable.WriteFile(filepath.Join(staging, versionFile), []byte(schemaVersion+"\n"), 0o600)); err != nil {

@@ -96,6 +96,8 @@ func tuning() dynamicconfig.StaticClient {
 		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
 		// The Web UI asks for many counts at once.
 		dynamicconfig.FrontendMaxNamespaceVisibilityRPSPerInstance.Key(): 100,
+		// By default a timer of less than a second takes a whole one, which is longer than the reactor's interval.
+		dynamicconfig.TimerProcessorMaxTimeShift.Key(): 20 * time.Millisecond,
 		// A lifecycle continues as new after each change, which may take less than the default second.
 		dynamicconfig.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
 	}

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"caravan/agent/protocol"
+	"caravan/internal/bus"
 	"caravan/internal/image"
 	"caravan/internal/pki"
 	"caravan/internal/plugin"
@@ -40,6 +41,7 @@ type Engine struct {
 	Files image.Files
 	// Authority signs the certificates of agents.
 	Authority *pki.Authority
+	Bus       *bus.Bus
 	Patience  Patience
 
 	watchers watchers

@@ -27,30 +27,31 @@ func (e *Engine) Enrol(ctx context.Context, request protocol.CertificateRequest)
 	if err != nil {
 		return protocol.CertificateReply{}, err
 	}
-	err = e.Store.Write(ctx, known.ClusterUID, func(q store.Queries) error {
-		node, err := q.Node(ctx, token.NodeID)
-		if err != nil {
-			return err
-		}
+	known, err = e.editKey(ctx, known, func(q store.Queries, node *store.Node) error {
 		secret, err := q.Unseal(node.ID, node.SealedToken)
 		if err != nil {
 			return err
 		}
-		unused := node.KeyState == store.KeyPending
-		repeated := node.KeyState == store.KeyAccepted && bytes.Equal(node.PublicKey, key)
+		unused, repeated := node.PublicKey == nil, bytes.Equal(node.PublicKey, key)
 		if subtle.ConstantTimeCompare(secret, []byte(token.Secret)) != 1 || !unused && !repeated {
 			return ErrKeyRefused
 		}
-		node.KeyState, node.PublicKey = store.KeyAccepted, key
+		if node.PublicKey = key; node.KeyState == store.KeyDeleted {
+			node.KeyState = store.KeyPending
+		} else if unused && node.KeyState == store.KeyPending {
+			node.KeyState = store.KeyAccepted
+		}
 		if address := net.ParseIP(request.Address); node.Address == "" && address != nil {
 			node.Address = address.String()
 		}
-		return q.SaveNode(ctx, node)
+		return nil
 	})
+	if err == nil && known.KeyState != store.KeyAccepted {
+		err = ErrKeyRefused
+	}
 	if err != nil {
 		return protocol.CertificateReply{}, err
 	}
-	known.PublicKey = key
 	return e.Certify(known, request.CSR)
 }
 
@@ -71,7 +72,17 @@ func (e *Engine) Authenticate(ctx context.Context, certificateName string, publi
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return node, err
 	}
-	if !isNode || node.KeyState != store.KeyAccepted || !bytes.Equal(node.PublicKey, publicKey) {
+	genuine := isNode && bytes.Equal(node.PublicKey, publicKey)
+	if genuine && node.KeyState == store.KeyDeleted {
+		// As in Salt, a node whose key was deleted asks again. If this write fails, its next call repeats it.
+		_, _ = e.editKey(ctx, node, func(_ store.Queries, node *store.Node) error {
+			if node.KeyState == store.KeyDeleted {
+				node.KeyState = store.KeyPending
+			}
+			return nil
+		})
+	}
+	if !genuine || node.KeyState != store.KeyAccepted {
 		return store.Node{}, ErrKeyRefused
 	}
 	return node, nil

@@ -161,6 +161,9 @@ func (u *update) halt(p *plan.Plan, ending wire.Ending, nodes map[string]store.N
 
 func (e *Engine) outcome(ctx context.Context, id string) (wire.Outcome, error) {
 	change, err := e.Store.Change(ctx, id)
+	if err == nil {
+		err = e.tellEnd(ctx, change)
+	}
 	if err != nil {
 		return wire.Outcome{}, err
 	}

@@ -69,6 +69,7 @@ func (j *job) runScripts(ctx context.Context, task wire.Task) error {
 		}
 		return u.SaveScriptLogs(u.ctx, j.change, task, all)
 	})
+	j.tellScripts(all)
 	return j.recordFailure(ctx, task.Phase, cmp.Or(err, cmp.Or(failures...)))
 }
 

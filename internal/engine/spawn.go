@@ -69,7 +69,7 @@ func (j *job) register(ctx context.Context, names []string) (orders []provider.O
 			node, err := u.Node(ctx, id)
 			if errors.Is(err, store.ErrNotFound) {
 				node = store.Node{
-					ID: id, Project: j.change.Project, ClusterUID: uid, Name: name, Provider: j.plan.To.Cluster.Provider,
+					ID: id, Project: j.change.Project, Cluster: j.change.Cluster, ClusterUID: uid, Name: name, Provider: j.plan.To.Cluster.Provider,
 					KeyState: store.KeyPending, SealedToken: u.Seal(id, []byte(rand.Text())),
 				}
 				err = u.SaveNode(ctx, node)

@@ -28,7 +28,8 @@ type update struct {
 // update reads a change and its cluster afresh, lets edit alter them, and saves both.
 func (e *Engine) update(ctx context.Context, of store.Change, edit func(*update) error) error {
 	defer e.watchers.wake(of.ID)
-	return e.Store.Write(ctx, of.Ref().LifecycleID(), func(q store.Queries) (err error) {
+	var news []wire.Event
+	err := e.Store.Write(ctx, of.Ref().LifecycleID(), func(q store.Queries) (err error) {
 		u := &update{Queries: q, ctx: ctx}
 		if u.change, err = q.Change(ctx, of.ID); err != nil {
 			return err
@@ -40,11 +41,17 @@ func (e *Engine) update(ctx context.Context, of store.Change, edit func(*update)
 		if u.gone = errors.Is(err, store.ErrNotFound); err != nil && !u.gone {
 			return err
 		}
+		before := *u
 		if err := edit(u); err != nil {
 			return err
 		}
+		news = u.news(before)
 		return u.save()
 	})
+	if err == nil {
+		e.tell(of.Project, news...)
+	}
+	return err
 }
 
 func (u *update) save() error {

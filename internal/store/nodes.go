@@ -3,7 +3,9 @@ package store
 import (
 	"context"
 	"net"
+	"slices"
 	"strconv"
+	"strings"
 
 	"caravan/agent/protocol"
 	"caravan/internal/provider"
@@ -14,12 +16,14 @@ const (
 	KeyPending  = "pending"
 	KeyAccepted = "accepted"
 	KeyRejected = "rejected"
+	KeyDeleted  = "deleted"
 )
 
 // Node is a node's record, which is also its key.
 type Node struct {
 	ID         string `json:"id"`
 	Project    string `json:"project"`
+	Cluster    string `json:"cluster"`
 	ClusterUID string `json:"cluster_uid"`
 	Name       string `json:"name"`
 	Provider   string `json:"provider"`
@@ -53,6 +57,13 @@ func (q Queries) Nodes(ctx context.Context, uid string) (map[string]Node, error)
 // AllNodes lists the nodes of all clusters.
 func (q Queries) AllNodes(ctx context.Context) ([]Node, error) {
 	return bodies[Node](ctx, q, `SELECT body FROM nodes`)
+}
+
+// ProjectNodes lists the nodes of a project's clusters, by name.
+func (q Queries) ProjectNodes(ctx context.Context, project string) ([]Node, error) {
+	nodes, err := bodies[Node](ctx, q, `SELECT nodes.body FROM nodes JOIN clusters ON clusters.uid = cluster_uid WHERE project = $1`, project)
+	slices.SortFunc(nodes, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+	return nodes, err
 }
 
 // SaveNode inserts or replaces a node's record.

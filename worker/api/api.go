@@ -15,6 +15,7 @@ import (
 	"caravan/internal/document"
 	"caravan/internal/engine"
 	"caravan/internal/library"
+	"caravan/internal/reaction"
 	"caravan/internal/wire"
 )
 
@@ -24,6 +25,7 @@ const maxBodyBytes = 32 << 20
 type Server struct {
 	Engine   *engine.Engine
 	Library  *library.Library
+	Reactors *reaction.Reactors
 	Temporal client.Client
 
 	Status wire.ServerStatus
@@ -60,6 +62,8 @@ func New(server Server) http.Handler {
 	r.tokenRoutes()
 	r.pluginRoutes()
 	r.flavorRoutes()
+	r.hostRoutes()
+	r.reactorRoutes()
 	public := http.NewServeMux()
 	public.Handle("/", r.authenticate(mux))
 	public.Handle("GET "+wire.ImagePrefix, discovery(http.StatusMultipleChoices))

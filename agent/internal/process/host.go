@@ -4,6 +4,7 @@ package process
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"os"
 	"os/exec"
@@ -26,12 +27,24 @@ type Host struct {
 
 // Prepare makes the directories that the host writes to.
 func (h Host) Prepare() error {
-	for _, dir := range []string{h.state(protocol.ProcessDir), h.state(runDir), h.logDir()} {
+	for _, dir := range []string{h.state(protocol.ProcessDir), h.state(runDir), h.state(toolDir), h.logDir()} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+const toolDir = "bin"
+
+// AddTool puts a command on the node's PATH, which runs args followed by its own arguments.
+func (h Host) AddTool(name string, args ...string) error {
+	script := "#!/bin/sh\nexec"
+	for _, arg := range args {
+		script += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+	}
+	staged := h.state(toolDir, "."+name)
+	return errors.Join(os.WriteFile(staged, []byte(script+" \"$@\"\n"), 0o700), os.Rename(staged, h.state(toolDir, name)))
 }
 
 func (h Host) state(parts ...string) string {
@@ -40,7 +53,7 @@ func (h Host) state(parts ...string) string {
 
 func (h Host) environ(extra protocol.Environment) []string {
 	image := filepath.Join(h.Root, protocol.ImageDir)
-	path := []string{filepath.Join(h.Root, "bin"), image, filepath.Join(image, "bin")}
+	path := []string{filepath.Join(h.Root, "bin"), image, filepath.Join(image, "bin"), h.state(toolDir)}
 	path = append(path, protocol.ExpandPath(extra.Path)...)
 	path = append(path, cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
 	environ := append(os.Environ(), "PATH="+strings.Join(path, ":"))

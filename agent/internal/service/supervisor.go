@@ -18,9 +18,9 @@ import (
 
 // Supervisor starts the services that are defined on disk, and restarts those that exit.
 type Supervisor struct {
-	host   process.Host
-	dir    string
-	onExit func(protocol.ServiceExit)
+	host process.Host
+	dir  string
+	tell func(protocol.ServiceChange)
 
 	// changing serialises Start and Stop, which are slow; mu guards units alone.
 	changing sync.Mutex
@@ -29,8 +29,8 @@ type Supervisor struct {
 }
 
 // Open adopts the services that still run and starts the rest, as after a reboot.
-func Open(host process.Host, onExit func(protocol.ServiceExit)) (*Supervisor, error) {
-	s := &Supervisor{host: host, dir: filepath.Join(host.StateDir, "services"), onExit: onExit, units: map[string]*unit{}}
+func Open(host process.Host, tell func(protocol.ServiceChange)) (*Supervisor, error) {
+	s := &Supervisor{host: host, dir: filepath.Join(host.StateDir, "services"), tell: tell, units: map[string]*unit{}}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -101,6 +101,7 @@ func (s *Supervisor) stop(name string) error {
 	if stopping != nil {
 		stopping.abandon()
 		graceSeconds = stopping.definition.StopSeconds
+		defer s.tell(protocol.ServiceChange{Service: name, State: protocol.ServiceStopped})
 	}
 	return s.host.StopService(name, protocol.Duration(graceSeconds, 10*time.Second))
 }

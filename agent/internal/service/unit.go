@@ -51,12 +51,12 @@ func (s *Supervisor) launch(definition protocol.Service) *unit {
 func (s *Supervisor) supervise(ctx context.Context, u *unit) {
 	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		began := time.Now()
-		reason := u.runOnce(ctx, s.host)
+		reason := s.runOnce(ctx, u)
 		if ctx.Err() != nil {
 			return
 		}
 		u.update(func(state *unitState) { *state = unitState{exits: state.exits + 1, lastExit: reason} })
-		s.onExit(protocol.ServiceExit{Service: u.definition.Name, Reason: reason})
+		s.tell(protocol.ServiceChange{Service: u.definition.Name, State: protocol.ServiceExited, Reason: reason})
 		if time.Since(began) > stableAfter {
 			backoff = firstBackoff
 		}
@@ -66,14 +66,15 @@ func (s *Supervisor) supervise(ctx context.Context, u *unit) {
 	}
 }
 
-func (u *unit) runOnce(ctx context.Context, host process.Host) (reason string) {
-	running := host.AdoptService(u.definition.Name)
+func (s *Supervisor) runOnce(ctx context.Context, u *unit) (reason string) {
+	running := s.host.AdoptService(u.definition.Name)
 	if running == nil {
 		var err error
-		running, err = host.StartService(u.definition.Name, slices.Concat(u.definition.Args, u.definition.OnceArgs), u.definition.Env)
+		running, err = s.host.StartService(u.definition.Name, slices.Concat(u.definition.Args, u.definition.OnceArgs), u.definition.Env)
 		if err != nil {
 			return err.Error()
 		}
+		s.tell(protocol.ServiceChange{Service: u.definition.Name, State: protocol.ServiceStarted})
 	}
 	u.update(func(state *unitState) { state.process = running.ID })
 	select {

@@ -32,7 +32,7 @@ func newHost(t *testing.T) process.Host {
 
 // startAgent stands for a start of the agent: it shares only the disk with any earlier one.
 func startAgent(t *testing.T, host process.Host) *steps.Executor {
-	services, err := service.Open(host, func(protocol.ServiceExit) {})
+	services, err := service.Open(host, func(protocol.ServiceChange) {})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, services.Stop("s")) })
 	return &steps.Executor{Host: host, Services: services, ImageCache: filepath.Join(host.StateDir, "cache")}

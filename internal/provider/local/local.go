@@ -33,8 +33,7 @@ type Provider struct {
 	// Agent is the path of caravan-agent.
 	Agent string
 	// Server is where workers listen for agents.
-	Server        string
-	BeaconSeconds float64
+	Server string
 }
 
 func (p *Provider) root(owner, name string) string { return filepath.Join(p.Dir, owner, name) }
@@ -71,7 +70,7 @@ func (p *Provider) Acquire(ctx context.Context, order provider.Order) (provider.
 func (p *Provider) create(root string, order provider.Order) (config protocol.Config, err error) {
 	config = protocol.Config{
 		NodeID: cluster.NodeID(order.Owner, order.Name), NodeName: order.Name, Port: agentPort, Root: root,
-		ImageCache: p.ImageCache, Server: p.Server, Token: order.Token, BeaconSeconds: p.BeaconSeconds,
+		ImageCache: p.ImageCache, Server: p.Server, Token: order.Token,
 	}
 	if err := os.MkdirAll(filepath.Join(root, StateDir), 0o700); err != nil {
 		return config, err

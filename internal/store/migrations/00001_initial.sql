@@ -165,3 +165,37 @@ CREATE TABLE script_logs (
     body          TEXT NOT NULL,
     PRIMARY KEY (cluster_uid, change_number, stage, batch)
 );
+
+CREATE TABLE reactors (
+    project TEXT PRIMARY KEY,
+    body    TEXT NOT NULL
+);
+
+CREATE TABLE formulas (
+    project TEXT PRIMARY KEY REFERENCES reactors ON DELETE CASCADE,
+    sealed  BYTEA NOT NULL
+);
+
+CREATE TABLE saves (
+    project TEXT NOT NULL REFERENCES reactors ON DELETE CASCADE,
+    name    TEXT NOT NULL,
+    body    TEXT NOT NULL,
+    PRIMARY KEY (project, name)
+);
+
+CREATE TABLE actions (
+    project    TEXT NOT NULL,
+    id         TEXT NOT NULL,
+    started_at BIGINT NOT NULL,
+    finished   BOOLEAN NOT NULL,
+    body       TEXT NOT NULL,
+    PRIMARY KEY (project, id)
+);
+CREATE INDEX actions_by_age ON actions (project, started_at);
+
+CREATE TABLE events (
+    project  TEXT NOT NULL,
+    position BIGINT NOT NULL,
+    packed   BYTEA NOT NULL,
+    PRIMARY KEY (project, position)
+);

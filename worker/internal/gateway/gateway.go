@@ -12,8 +12,10 @@ import (
 	"strconv"
 
 	"caravan/agent/protocol"
+	"caravan/internal/bus"
 	"caravan/internal/engine"
 	"caravan/internal/pki"
+	"caravan/internal/problem"
 	"caravan/internal/store"
 )
 
@@ -31,7 +33,7 @@ func New(e *engine.Engine) http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+protocol.RouteEnrol, handler(g.enrol))
 	mux.Handle("POST "+protocol.RouteRenew, g.asNode(g.renew))
-	mux.Handle("POST "+protocol.RouteEvents, g.asNode(g.events))
+	mux.Handle("POST "+protocol.RouteEvents, g.listening(g.asNode(g.events)))
 	mux.Handle("GET "+protocol.RouteImages+"{digest}", g.asNode(g.image))
 	return http.MaxBytesHandler(mux, maxRequestBytes)
 }
@@ -39,11 +41,15 @@ func New(e *engine.Engine) http.Handler {
 type handler func(http.ResponseWriter, *http.Request) error
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch err := h(w, r); {
+	err := h(w, r)
+	_, isBadInput := problem.From(err)
+	switch {
 	case err == nil:
+	case errors.Is(err, bus.ErrFull):
+		http.Error(w, err.Error(), http.StatusTooManyRequests)
 	case errors.Is(err, engine.ErrKeyRefused):
 		http.Error(w, err.Error(), http.StatusForbidden)
-	case errors.Is(err, errMalformed):
+	case errors.Is(err, errMalformed), isBadInput:
 		http.Error(w, err.Error(), http.StatusBadRequest)
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, store.ErrNotFound):
 		http.Error(w, "not found", http.StatusNotFound)
@@ -92,10 +98,20 @@ func (g gateway) renew(w http.ResponseWriter, r *http.Request, node store.Node) 
 }
 
 func (g gateway) events(w http.ResponseWriter, r *http.Request, node store.Node) error {
-	return answer(w, r, func(events []protocol.Event) (struct{}, error) {
-		g.engine.Hear(node, events)
-		return struct{}{}, nil
+	return answer(w, r, func(events []protocol.Event) (protocol.EventsReply, error) {
+		return g.engine.Hear(r.Context(), node, events)
 	})
+}
+
+// listening keeps a node from being thought silent when it was the worker that failed to hear it.
+func (g gateway) listening(hear handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		err := hear(w, r)
+		if _, isBadInput := problem.From(err); err != nil && !isBadInput && !errors.Is(err, errMalformed) && !errors.Is(err, engine.ErrKeyRefused) {
+			g.engine.Bus.Interrupted()
+		}
+		return err
+	}
 }
 
 // image serves a node only the images that its own cluster uses.

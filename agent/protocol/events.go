@@ -1,0 +1,40 @@
+package protocol
+
+import "encoding/json"
+
+// Event is something that happened on a node. The server takes the sender from the certificate.
+type Event struct {
+	Kind string `json:"kind"`
+	// Tag is set for an EventCustom.
+	Tag  string          `json:"tag,omitempty"`
+	Data json.RawMessage `json:"data"`
+}
+
+// Kinds of event.
+const (
+	EventStatus  = "status"
+	EventService = "service"
+	EventCustom  = "custom"
+)
+
+// ServiceChange is the data of an EventService.
+type ServiceChange struct {
+	Service string `json:"service"`
+	State   string `json:"state"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// What can happen to a service. One that has exited is started again; one that is stopped is not.
+const (
+	ServiceStarted = "started"
+	ServiceExited  = "exited"
+	ServiceStopped = "stopped"
+)
+
+// EventsReply tells an agent how often to send its status.
+type EventsReply struct {
+	BeaconSeconds float64 `json:"beacon_seconds"`
+}
+
+// ActionPrefix begins the name of a journal that holds one of the reactor's actions. Nothing in it is ever undone.
+const ActionPrefix = "action/"

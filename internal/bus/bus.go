@@ -1,0 +1,88 @@
+// Package bus takes events in. It groups those of a project, and has one group on its way at a time.
+package bus
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"sync"
+	"time"
+
+	"caravan/internal/wire"
+)
+
+// ErrFull means that events come faster than they are taken in. None of the batch was kept.
+var ErrFull = errors.New("events come faster than the reactor takes them in; send them again in a moment")
+
+const (
+	// queueBytes bounds a project's queue. Caravan's own events may fill twice as much, so that a flood does not crowd them out.
+	queueBytes = 8 << 20
+	groupBytes = wire.MaxBatchBytes
+)
+
+// Parcel is a stamped batch on its way.
+type Parcel struct {
+	wire.EventBatch
+	// Wake asks for a pass even if no state matches the events, as a user's events do.
+	Wake bool `json:"wake,omitempty"`
+	// Patience is how long the parcel may wait for others to travel with.
+	Patience time.Duration `json:"-"`
+}
+
+// Outlet is where a project's events go.
+type Outlet interface {
+	// Deliver stores a group for good. After an error it is given the same group again.
+	Deliver(ctx context.Context, project string, group []Parcel) (signalled bool, err error)
+	// AwaitRoom returns once the reactor has taken in what it was sent, and has room for more.
+	AwaitRoom(ctx context.Context, project string)
+}
+
+// Bus serves one process.
+type Bus struct {
+	ctx    context.Context
+	outlet Outlet
+
+	mu    sync.Mutex
+	lanes map[string]*lane
+	ear   ear
+}
+
+// New returns a bus that works until ctx ends.
+func New(ctx context.Context, outlet Outlet) *Bus {
+	b := &Bus{ctx: ctx, outlet: outlet, lanes: map[string]*lane{}}
+	b.ear.check(time.Now())
+	go b.watchClock()
+	return b
+}
+
+// Send returns once the parcel is stored. If ctx ends first, it may be stored all the same.
+func (b *Bus) Send(ctx context.Context, project string, parcel Parcel) error {
+	stored, err := b.Post(project, parcel)
+	if err != nil {
+		return err
+	}
+	select {
+	case <-stored:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-b.ctx.Done():
+		return b.ctx.Err()
+	}
+}
+
+// Post queues a parcel, and returns a channel that closes once it is stored.
+func (b *Bus) Post(project string, parcel Parcel) (stored <-chan struct{}, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	l := b.lanes[project]
+	if l == nil {
+		l = &lane{project: project, sender: "bus/" + rand.Text()[:8], arrived: make(chan struct{}, 1)}
+		b.lanes[project] = l
+		go b.drive(l)
+	}
+	if stored, err = l.add(parcel); err != nil && !parcel.Wake {
+		b.ear.since = time.Now()
+	}
+	return stored, err
+}

@@ -1,0 +1,69 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"caravan/internal/packed"
+	"caravan/internal/wire"
+)
+
+// Reactor is a project's reactor, apart from its formulas.
+type Reactor struct {
+	wire.ReactorProgram
+	// Version changes whenever the formulas or their source do.
+	Version string `json:"version"`
+	Paused  bool   `json:"paused,omitempty"`
+	// BeaconsSettleAt is when every agent will have learnt of a shorter beacon interval.
+	BeaconsSettleAt time.Time `json:"beacons_settle_at,omitzero"`
+}
+
+// Reactor finds a project's reactor.
+func (q Queries) Reactor(ctx context.Context, project string) (Reactor, error) {
+	return body[Reactor](ctx, q, `SELECT body FROM reactors WHERE project = $1`, project)
+}
+
+// ReactorProjects lists the projects that have a reactor.
+func (q Queries) ReactorProjects(ctx context.Context) (projects []string, err error) {
+	err = q.each(ctx, `SELECT project FROM reactors`, nil, func(rows *sql.Rows) error {
+		projects = append(projects, "")
+		return rows.Scan(&projects[len(projects)-1])
+	})
+	return projects, err
+}
+
+// SaveReactor inserts or replaces a reactor's record.
+func (q Queries) SaveReactor(ctx context.Context, project string, r Reactor) error {
+	return q.exec(ctx, `INSERT INTO reactors (project, body) VALUES ($1, $2) ON CONFLICT (project) DO UPDATE SET body = excluded.body`, project, encode(r))
+}
+
+// DeleteReactor deletes a reactor with its formulas and saved registers.
+func (q Queries) DeleteReactor(ctx context.Context, project string) error {
+	return q.remove(ctx, `DELETE FROM reactors WHERE project = $1`, project)
+}
+
+// SaveFormulas stores a reactor's formulas, encrypted: a pillar or a URL may hold a password.
+func (q Queries) SaveFormulas(ctx context.Context, project string, formulas any) error {
+	data, err := packed.Marshal(formulas)
+	if err != nil {
+		return err
+	}
+	return q.exec(ctx, `INSERT INTO formulas (project, sealed) VALUES ($1, $2) ON CONFLICT (project) DO UPDATE SET sealed = excluded.sealed`,
+		project, q.Seal(wire.ReactorID(project), data))
+}
+
+// Formulas reads what SaveFormulas stored.
+func (q Queries) Formulas(ctx context.Context, project string, into any) error {
+	var sealed []byte
+	err := q.each(ctx, `SELECT sealed FROM formulas WHERE project = $1`, []any{project}, func(rows *sql.Rows) error { return rows.Scan(&sealed) })
+	if err == nil && sealed == nil {
+		err = ErrNotFound
+	}
+	if err != nil {
+		return err
+	}
+	data, err := q.Unseal(wire.ReactorID(project), sealed)
+	return errors.Join(err, packed.Unmarshal(data, into))
+}

@@ -1,0 +1,99 @@
+package wire
+
+import (
+	"time"
+
+	"caravan/internal/document"
+	"caravan/internal/problem"
+)
+
+// The reactor's names in Temporal. Its histories are many and of little use later, so it has a namespace with a short retention.
+const (
+	ReactorNamespace = "caravan-reactor"
+	ReactorQueue     = "caravan-reactor"
+	WorkflowReactor  = "Reactor"
+	SignalEvents     = "events"
+	QueryProgress    = "progress"
+	QueryMemory      = "memory"
+)
+
+// ReactorID is the id of a project's Reactor workflow.
+func ReactorID(project string) string { return "reactor/" + project }
+
+// ReactorStatus describes a project's reactor.
+type ReactorStatus struct {
+	Project string `json:"project"`
+	// State is none, running or paused.
+	State string `json:"state"`
+	ReactorProgram
+	ReactorCounts
+	WorkflowID string `json:"workflow_id,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+	UIURL      string `json:"ui_url,omitempty"`
+}
+
+// ReactorProgram describes the formulas that a reactor runs.
+type ReactorProgram struct {
+	Sources  []string     `json:"sources,omitempty"`
+	States   int          `json:"states"`
+	LoadedAt time.Time    `json:"loaded_at,omitzero"`
+	Warnings problem.List `json:"warnings,omitempty"`
+	// RefreshProblems say why the last refresh was refused. The program from before it keeps running.
+	RefreshProblems problem.List `json:"refresh_problems,omitempty"`
+	// RefreshSeconds is 0 for formulas that were uploaded.
+	RefreshSeconds float64 `json:"refresh_seconds,omitempty"`
+	BeaconSeconds  float64 `json:"beacon_seconds,omitempty"`
+}
+
+// ReactorCounts are a reactor's totals since it was first loaded.
+type ReactorCounts struct {
+	Passes int64 `json:"passes"`
+	// Events counts those that some state could match, and Skipped those of them that a state could not use.
+	Events         int64     `json:"events"`
+	Skipped        int64     `json:"skipped"`
+	Actions        int64     `json:"actions"`
+	PendingActions int       `json:"pending_actions"`
+	LastPass       time.Time `json:"last_pass,omitzero"`
+}
+
+// How an action can stand.
+const (
+	ActionRunning   = "running"
+	ActionSucceeded = "succeeded"
+	ActionFailed    = "failed"
+	// ActionSkipped means that there was nothing to do, or that it was not the moment.
+	ActionSkipped = "skipped"
+)
+
+// Action is the record of something that the reactor did.
+type Action struct {
+	ID      string `json:"id"`
+	State   string `json:"state"`
+	Summary string `json:"summary"`
+	Status  string `json:"status"`
+	Reason  string `json:"reason,omitempty"`
+	// Return is a runner's answer, and Nodes holds each node's.
+	Return     document.Value `json:"return,omitempty"`
+	Nodes      []NodeReturn   `json:"nodes,omitempty"`
+	StartedAt  time.Time      `json:"started_at"`
+	FinishedAt time.Time      `json:"finished_at,omitzero"`
+}
+
+// NodeReturn is how a function went on one node.
+type NodeReturn struct {
+	ID      string         `json:"id"`
+	Return  document.Value `json:"return,omitempty"`
+	Retcode int            `json:"retcode"`
+	Error   string         `json:"error,omitempty"`
+}
+
+// Key is a node's identity.
+type Key struct {
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Cluster string `json:"cluster"`
+	// State is pending, accepted, rejected or deleted.
+	State string `json:"state"`
+	// Fingerprint is the SHA-256 of the public key, once the node has shown one.
+	Fingerprint string `json:"fingerprint,omitempty"`
+}
