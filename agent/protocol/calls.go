@@ -64,6 +64,8 @@ type InspectRequest struct {
 
 // Inspection is a node's live state.
 type Inspection struct {
+	// Version is the agent's.
+	Version  string                   `json:"version,omitempty"`
 	Image    string                   `json:"image,omitempty"`
 	Files    map[string]FileStatus    `json:"files,omitempty"`
 	Services map[string]ServiceStatus `json:"services,omitempty"`

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"caravan/agent/protocol"
+	"caravan/internal/build"
 )
 
 const maxDriftBytes = 256 << 10
@@ -13,9 +14,9 @@ const maxDriftBytes = 256 << 10
 // Inspect reads the node's live state and changes nothing.
 func (e *Executor) Inspect(ctx context.Context, request protocol.InspectRequest) protocol.Inspection {
 	if request.Bare {
-		return protocol.Inspection{}
+		return protocol.Inspection{Version: build.Version()}
 	}
-	seen := protocol.Inspection{Files: map[string]protocol.FileStatus{}, Probes: map[string]string{}, Services: e.Services.Statuses(ctx)}
+	seen := protocol.Inspection{Version: build.Version(), Files: map[string]protocol.FileStatus{}, Probes: map[string]string{}, Services: e.Services.Statuses(ctx)}
 	if dir, err := filepath.EvalSymlinks(filepath.Join(e.Host.Root, protocol.ImageDir)); err == nil {
 		seen.Image = filepath.Base(dir)
 	}
