@@ -1,2 +1,114 @@
-// Package jinja renders Jinja templates with Python's values and Salt's extensions.
+// Package jinja renders Jinja templates with Python's values and Salt's extensions. It refuses by name what it lacks.
+//
+// The parser turns a template into closures. These report a fault by panicking with a failure, which Render recovers.
 package jinja
+
+import (
+	"fmt"
+	"strings"
+
+	"caravan/internal/document"
+	"caravan/internal/problem"
+)
+
+// Limits on one call of Render.
+const (
+	maxDepth = 100
+	maxSteps = 1_000_000
+	maxRange = 100_000
+	maxSize  = document.MaxBytes
+)
+
+// Environment is what a template can reach.
+type Environment struct {
+	// Files are the templates by their paths.
+	Files map[string]document.File
+	// Globals are the variables. The functions of salt read grains, pillar and opts among them.
+	Globals map[string]any
+	// Decode parses YAML or JSON.
+	Decode func(text Output, isJSON bool) (any, error)
+}
+
+// Origin is a line of a template.
+type Origin struct {
+	File string
+	Line int
+}
+
+// Output is rendered text, with the origin of each of its lines.
+type Output struct {
+	Text  string
+	Lines []Origin
+}
+
+// Render renders text as the file at path. A fault in a template gives a problem.List.
+func Render(env Environment, path, text string) (output Output, err error) {
+	r := &renderer{Environment: env, compiled: map[string]statement{}, modules: map[string]*module{}}
+	defer func() {
+		switch fault := recover().(type) {
+		case nil:
+		case failure:
+			err = problem.List{{File: r.at.File, Line: r.at.Line, Cause: fault.cause, Fix: fault.fix}}
+		case problem.List:
+			err = fault
+		default:
+			panic(fault)
+		}
+	}()
+	r.globals = r.builtins().child()
+	for name, value := range env.Globals {
+		r.globals.variables[name] = value
+	}
+	body := r.parse(path, text)
+	output = r.capture(body, r.fileScope(path))
+	// Jinja drops a template's last line end, and Salt puts it back.
+	if strings.HasSuffix(text, "\n") {
+		output.Text += "\n"
+	}
+	return output, nil
+}
+
+type renderer struct {
+	Environment
+	globals  *scope
+	compiled map[string]statement
+	modules  map[string]*module
+	out      *writer
+	// at is the line to blame for a failure.
+	at           Origin
+	depth, steps int
+}
+
+type failure struct{ cause, fix string }
+
+func fail(format string, values ...any) failure {
+	return failure{cause: fmt.Sprintf(format, values...)}
+}
+
+func (f failure) withFix(fix string) failure { return failure{f.cause, fix} }
+
+func unsupported(kind, name string) failure {
+	return fail("%s %s is not supported", kind, problem.Quote(name))
+}
+
+func (r *renderer) step() {
+	if r.steps++; r.steps > maxSteps {
+		panic(fail("the template takes more than %d turns of loops and calls", maxSteps).withFix("look for a loop that does not end"))
+	}
+}
+
+// enter counts a macro, an include or an import until the returned function is called.
+func (r *renderer) enter(what string) (leave func()) {
+	r.step()
+	if r.depth++; r.depth > maxDepth {
+		panic(fail("%s is nested more than %d deep", what, maxDepth).withFix("end the recursion"))
+	}
+	caller := r.at
+	return func() { r.depth, r.at = r.depth-1, caller }
+}
+
+func checkSize(size int) {
+	if size > maxSize {
+		panic(fail("a value or the output grows beyond %d MiB", maxSize>>20).withFix("look for a loop or a value that grows too large"))
+	}
+}

@@ -2,6 +2,7 @@ package jinja
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 )
@@ -10,6 +11,14 @@ import (
 type List struct{ Items []any }
 
 type tuple []any
+
+// view is a range, or a dict's keys, values or items.
+type view []any
+
+// generator is what map, select and their like give. It can be read once.
+type generator struct{ items []any }
+
+type namespace struct{ Dict }
 
 // Dict is Python's dict: it keeps the order of insertion. The zero value is empty.
 type Dict struct {
@@ -45,6 +54,18 @@ func (d *Dict) Set(key, value any) {
 
 func (d *Dict) at(key any) any { return d.values[hash(key)] }
 
+func (d *Dict) update(from *Dict) {
+	for _, key := range from.keys {
+		d.Set(key, from.at(key))
+	}
+}
+
+func (d *Dict) clone() *Dict { return &Dict{slices.Clone(d.keys), maps.Clone(d.values)} }
+
+func (d *Dict) pairs() []any {
+	return each(d.keys, func(key any) any { return tuple{key, d.at(key)} })
+}
+
 func (d *Dict) remove(key any) {
 	delete(d.values, hash(key))
 	d.keys = slices.DeleteFunc(d.keys, func(k any) bool { return hash(k) == hash(key) })
@@ -74,5 +95,5 @@ func hash(key any) any {
 		}
 		return tupleHash(text)
 	}
-	panic("unhashable")
+	panic(fail("a %s cannot be a key", typeName(defined(key))))
 }

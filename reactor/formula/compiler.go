@@ -11,6 +11,7 @@ type compiler struct {
 	// announce tells the parent which file to blame if this process dies.
 	announce           func(file string)
 	problems, warnings report
+	hostVariables      map[string]any
 
 	loaded map[location]bool
 	// declarations are in the order written, with included files first.

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"caravan/internal/document"
+	"caravan/internal/jinja"
 	"caravan/internal/problem"
 )
 
@@ -15,8 +16,8 @@ import (
 type parser struct {
 	file   document.File
 	isJSON bool
-	// sourceLines maps the lines of rendered text back to the template. It is nil for text that was not rendered.
-	sourceLines []int
+	// origins maps the lines of rendered text back to the templates. It is nil for text that was not rendered.
+	origins []jinja.Origin
 	// lastKeyWins allows a key twice, as Salt does in JSON.
 	lastKeyWins bool
 	problems    report
@@ -49,8 +50,9 @@ func (p parser) parse() (*node, problem.List) {
 }
 
 func (p *parser) place(line int) place {
-	if len(p.sourceLines) > 0 && line > 0 {
-		line = p.sourceLines[min(line, len(p.sourceLines))-1]
+	if len(p.origins) > 0 && line > 0 {
+		origin := p.origins[min(line, len(p.origins))-1]
+		return place{origin.File, origin.Line}
 	}
 	return place{p.file.Name, line}
 }

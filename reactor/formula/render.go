@@ -38,10 +38,12 @@ func (c *compiler) read(at location, sls string) (*node, problem.List) {
 	switch renderers {
 	case "yaml", "json":
 	case "jinja|yaml", "jinja|json", "yaml_jinja", "json_jinja":
-		if text, p.sourceLines, err = c.renderJinja(at, sls, text); err != nil {
+		rendered, err := c.renderJinja(at, sls, text)
+		if err != nil {
 			problems, _ := problem.From(err)
 			return nil, problems
 		}
+		text, p.origins = rendered.Text, rendered.Lines
 	default:
 		return nil, problem.List{{File: file.Name, Line: 1, Cause: "the renderer " + problem.Quote("#!"+renderers) + " is not supported",
 			Fix: "use #!jinja|yaml, #!jinja|json, #!yaml or #!json"}}

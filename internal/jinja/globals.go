@@ -1,0 +1,47 @@
+package jinja
+
+import "caravan/internal/problem"
+
+func (r *renderer) builtins() *scope {
+	variables := map[string]any{"salt": saltFunctions{renderer: r}}
+	for name, run := range map[string]function{
+		"range":     makeRange,
+		"dict":      func(a arguments) any { return makeDict(a) },
+		"odict":     func(a arguments) any { return makeDict(a) },
+		"namespace": func(a arguments) any { return &namespace{*makeDict(a)} },
+		"joiner":    makeJoiner,
+		"raise":     func(a arguments) any { panic(fail("the template raises %s", problem.Quote(str(a.bind("msg")[0])))) },
+	} {
+		variables[name] = run
+	}
+	for _, name := range []string{"cycler", "lipsum", "show_full_context", "ifelse"} {
+		variables[name] = function(func(arguments) any { panic(unsupported("the function", name)) })
+	}
+	return &scope{variables: variables}
+}
+
+func makeRange(a arguments) any {
+	if len(a.positional) == 1 {
+		a.positional = []any{int64(0), a.positional[0]}
+	}
+	given := each(a.bind("start stop step", int64(1)), asInt)
+	stop, step := given[1], given[2]
+	if step == 0 {
+		panic(fail("the step of a range is zero"))
+	}
+	var numbers view
+	for i := given[0]; step > 0 && i < stop || step < 0 && i > stop; i = asInt(operateOnInts("+", int64(i), int64(step))) {
+		if numbers = append(numbers, int64(i)); len(numbers) > maxRange {
+			panic(fail("the range holds more than %d numbers", maxRange).withFix("make it shorter"))
+		}
+	}
+	return numbers
+}
+
+func makeJoiner(a arguments) any {
+	separator, next := a.bind("sep", ", ")[0], any("")
+	return function(func(arguments) (text any) {
+		text, next = next, separator
+		return text
+	})
+}

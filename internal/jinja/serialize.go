@@ -1,0 +1,140 @@
+package jinja
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+)
+
+// jsonStyle writes as Python's json.dumps.
+type jsonStyle struct {
+	sortKeys, forHTML bool
+	indent            any
+}
+
+func (j jsonStyle) write(value any, depth int) string {
+	checkDepth(depth)
+	inner := func(item any) string { return j.write(item, depth+1) }
+	switch value := defined(value).(type) {
+	case nil:
+		return "null"
+	case bool, int64, float64:
+		return strings.NewReplacer("inf", "Infinity", "nan", "NaN").Replace(strings.ToLower(repr(value)))
+	case string:
+		return j.quote(value)
+	case *List, tuple:
+		return j.enclose("[", each(iterate(value), inner), "]", depth)
+	case *Dict:
+		keys := iterate(value)
+		if j.sortKeys {
+			sorted(keys, defined, false)
+		}
+		return j.enclose("{", each(keys, func(key any) string {
+			name, ok := key.(string)
+			if !ok {
+				name = inner(key)
+			}
+			return j.quote(name) + ": " + inner(value.at(key))
+		}), "}", depth)
+	}
+	panic(unprintable(value))
+}
+
+func (j jsonStyle) enclose(opening string, parts []string, closing string, depth int) string {
+	if j.indent == nil || len(parts) == 0 {
+		return enclose(opening, parts, ", ", closing)
+	}
+	margin := repeat(" ", asInt(j.indent))
+	start := "\n" + repeat(margin, depth)
+	return enclose(opening+start+margin, parts, ","+start+margin, start+closing)
+}
+
+func (j jsonStyle) quote(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if i := strings.IndexRune("\"\\\b\f\n\r\t", r); i >= 0 {
+			out.WriteString(`\` + `"\bfnrt`[i:i+1])
+		} else if r < ' ' || j.forHTML && (r > '~' || strings.ContainsRune("<>&'", r)) {
+			for _, unit := range utf16.AppendRune(nil, r) {
+				fmt.Fprintf(&out, `\u%04x`, unit)
+			}
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return `"` + out.String() + `"`
+}
+
+var (
+	// otherScalar is what YAML 1.1 would not read as text.
+	otherScalar = regexp.MustCompile(`^(|~|<<|=|null|Null|NULL|[Yy]es|YES|[Nn]o|NO|[Tt]rue|TRUE|[Ff]alse|FALSE|[Oo]n|ON|[Oo]ff|OFF|` +
+		`[-+]?(0[0-7_]*|0b[01_]+|0x[[:xdigit:]_]+|[1-9][\d_]*(:[0-5]?\d)*|\d[\d_]*(:[0-5]?\d)*\.[\d_]*([eE][-+]\d+)?|\.(inf|Inf|INF))|` +
+		`\.\d[\d_]*([eE][-+]\d+)?|\.(nan|NaN|NAN)|\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?[Tt ]+\d\d?:\d\d:\d\d.*)$`)
+	yamlSyntax = regexp.MustCompile("^([ #,\\[\\]{}&*!|>'\"%@`]|---|\\.\\.\\.|[-?]( |$))|:( |$)| #| $")
+)
+
+// writeYAML writes as PyYAML does, but folds no lines.
+func writeYAML(value any, flow bool, depth int) string {
+	checkDepth(depth)
+	inner := func(item any) string { return writeYAML(item, flow, depth+1) }
+	indented := func(text string) string { return strings.ReplaceAll(text, "\n", "\n  ") }
+	switch value := defined(value).(type) {
+	case string:
+		return yamlText(value, flow && depth > 0)
+	case *List, tuple:
+		if flow || !truth(value) {
+			return enclose("[", each(iterate(value), inner), ", ", "]")
+		}
+		return enclose("- ", each(each(iterate(value), inner), indented), "\n- ", "")
+	case *Dict:
+		entries := each(sorted(iterate(value), defined, false).Items, func(key any) string {
+			switch item := value.at(key); {
+			case flow || !truth(item) || is[string](item) || !isSequence(item):
+				return inner(key) + ": " + inner(item)
+			case is[*Dict](item):
+				return inner(key) + ":" + indented("\n"+inner(item))
+			default:
+				return inner(key) + ":\n" + inner(item)
+			}
+		})
+		if flow || len(entries) == 0 {
+			return enclose("{", entries, ", ", "}")
+		}
+		return enclose("", entries, "\n", "")
+	}
+	return encodeYAML(value)
+}
+
+func yamlText(text string, inFlow bool) string {
+	switch {
+	case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
+		return escaped(text, '"')
+	case otherScalar.MatchString(text), yamlSyntax.MatchString(text), inFlow && strings.ContainsAny(text, ",?[]{}:"):
+		return singleQuoted(text)
+	}
+	return text
+}
+
+func singleQuoted(text string) string {
+	// Inside quotes a line end folds into a space, and an empty line is a line end.
+	return "'" + regexp.MustCompile(`\n+`).ReplaceAllString(strings.ReplaceAll(text, "'", "''"), "$0\n  ") + "'"
+}
+
+// encodeYAML writes a scalar.
+func encodeYAML(value any) string {
+	switch value := value.(type) {
+	case string:
+		return escaped(value, '"')
+	case float64:
+		text := floatText(value)
+		if !strings.Contains(text, ".") {
+			return strings.NewReplacer("e", ".0e", "inf", ".inf", "nan", ".nan").Replace(text)
+		}
+		return text
+	case nil, bool, int64:
+		return jsonStyle{}.write(value, 0)
+	}
+	panic(unprintable(value))
+}
