@@ -14,7 +14,7 @@ import (
 // Limits on one call of Render.
 const (
 	maxDepth = 100
-	maxSteps = 1_000_000
+	maxSteps = 250_000
 	maxRange = 100_000
 	maxSize  = document.MaxBytes
 )

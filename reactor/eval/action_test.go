@@ -12,7 +12,7 @@ import (
 
 const onM = "m: check.event\n"
 
-func TestRunnerAndWheelGetTheirFunctionAndKeywords(t *testing.T) {
+func TestD15D16RunnerAndWheelGetTheirFunctionAndKeywords(t *testing.T) {
 	r := start(t, `
 a: {wheel.cmd: [fun: key.delete, match: old1]}
 key.reject: {wheel.cmd: [match: old2]}
@@ -28,7 +28,7 @@ c: {runner.cmd: [fun: test.arg, arg: [one, x=1], kwargs: {colour: red}, size: 2]
 	}, r.rules.Calls()[0])
 }
 
-func TestLocalHandsOnTheReturner(t *testing.T) {
+func TestD17LocalHandsOnTheReturner(t *testing.T) {
 	actions := start(t, "a: {local.cmd: [tgt: '*', func: test.ping, ret: syslog, cooldown: 5]}").pass(0).Actions
 	assert.Equal(t, map[string]document.Value{"ret": `"syslog"`}, actions[0].Extra)
 }
@@ -151,4 +151,12 @@ func TestAReferenceToAMissingRegisterIsFalse(t *testing.T) {
 	r := start(t, "act: {runner.cmd: [v: {$register: none}]}")
 	assert.Empty(t, r.pass(0).Actions)
 	assert.Equal(t, `the registers have nothing for {"$register":"none"}`, r.explain("act").Why)
+}
+
+func TestD26ARemovedStateStopsFiring(t *testing.T) {
+	r := start(t, list+"old: runner.cmd")
+	assert.Equal(t, []string{"runner.cmd old"}, sent(r.pass(0, values(1)...)))
+	r.rules = load(t, list+"new: runner.cmd")
+	assert.Equal(t, []string{"runner.cmd new"}, sent(r.pass(1, values(2)...)))
+	assert.Equal(t, `{"l":{"val":[{"v":1},{"v":2}]}}`, r.registers())
 }

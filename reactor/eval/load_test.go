@@ -10,7 +10,7 @@ import (
 	"caravan/reactor/eval"
 )
 
-func TestLoadReportsEveryProblemWithItsLine(t *testing.T) {
+func TestD24LoadReportsEveryProblemWithItsLine(t *testing.T) {
 	_, err := tryLoad(t, `r:
   reg.list:
     - add: v
@@ -68,7 +68,7 @@ func TestLoadRefuses(t *testing.T) {
 	}
 }
 
-func TestPatternsAreGlobsAndOnlySometimesExpressions(t *testing.T) {
+func TestD21PatternsAreGlobsAndOnlySometimesExpressions(t *testing.T) {
 	for pattern, tags := range map[string]map[string]bool{
 		"salt/foo/*/bar":   {"salt/foo/a/b/bar": true, "salt/foo//bar": true, "salt/foo/bar": false},
 		"app/*":            {"app/": true, "app": false, "app/\n": true},

@@ -85,7 +85,7 @@ func throughJSON[T any](t *rapid.T, value T) (back T) {
 	return back
 }
 
-func TestMemoryAndChangesSurviveJSON(t *testing.T) {
+func TestD20MemoryAndChangesSurviveJSON(t *testing.T) {
 	rules := load(t, everything)
 	rapid.Check(t, func(t *rapid.T) {
 		var direct, carried eval.Memory

@@ -17,14 +17,14 @@ const (
 	mean = "a: {reg.mean: [add: v, match: m]}\n"
 )
 
-func TestPruneKeepsTheNewest(t *testing.T) {
+func TestD4PruneKeepsTheNewest(t *testing.T) {
 	r := start(t, "l: {reg.list: [add: v, match: m, prune: 2]}")
 	r.pass(0, values(1, 2, 3)...)
 	r.pass(1, values(4)...)
 	assert.Equal(t, `{"l":{"val":[{"v":3},{"v":4}]}}`, r.registers())
 }
 
-func TestMeanKeepsFractionsAndSkipsWhatIsNoNumber(t *testing.T) {
+func TestD5MeanKeepsFractionsAndSkipsWhatIsNoNumber(t *testing.T) {
 	r := start(t, mean+"high: {check.gt: [name: a, value: 2]}")
 	assert.Equal(t, 4, r.pass(0, values(4, `"5"`, true, "null", "1e999", 0.5)...).Skipped)
 	assert.Equal(t, `{"a":{"val":2.25,"total":4.5,"count":2}}`, r.registers())
@@ -51,7 +51,7 @@ func TestASetHoldsEqualValuesOnce(t *testing.T) {
 	assert.Equal(t, `{"s":{"val":[-0.0,1.0,2,10,"1"]}}`, r.registers())
 }
 
-func TestAClearedRegisterIsEmptyAndFillsAgain(t *testing.T) {
+func TestD6AClearedRegisterIsEmptyAndFillsAgain(t *testing.T) {
 	r := start(t, list+mean+"go: check.event\nwipe: {reg.clear: [names: [l, a], require: [go]]}")
 	r.pass(0, append(values(1), event("go", ""))...)
 	assert.Equal(t, `{"a":{"val":0,"total":0,"count":0},"l":{"val":[]}}`, r.registers())
@@ -59,7 +59,7 @@ func TestAClearedRegisterIsEmptyAndFillsAgain(t *testing.T) {
 	assert.Equal(t, `{"a":{"val":2,"total":2,"count":1},"l":{"val":[{"v":2}]}}`, r.registers())
 }
 
-func TestAnOddEventIsSkippedAndCounted(t *testing.T) {
+func TestD27AnOddEventIsSkippedAndCounted(t *testing.T) {
 	r := start(t, set+list+"st: status.reg")
 	deep := strings.Repeat("[", 200) + strings.Repeat("]", 200)
 	odd := []eval.Event{event("m", `"data":5`), {Tag: "m", Data: []byte("{")}, event("salt/beacon/bad/status/", ""), beacon("good")}
@@ -68,7 +68,7 @@ func TestAnOddEventIsSkippedAndCounted(t *testing.T) {
 	assert.Equal(t, `{"l":{"val":[{"v":[1]},{"v":"b"}]},"s":{"val":["b"]},"status":{"val":{"good":{"load":1,"recv_time":1700000000}}}}`, r.registers())
 }
 
-func TestTheStampOfANestedEventCanBeAdded(t *testing.T) {
+func TestD28TheStampOfANestedEventCanBeAdded(t *testing.T) {
 	r := start(t, "l: {reg.list: [add: _stamp, match: m]}")
 	r.pass(0, event("m", `"id":"n","data":{"v":1}`))
 	assert.Equal(t, `{"l":{"val":[{"_stamp":"`+stamp+`"}]}}`, r.registers())
@@ -113,32 +113,32 @@ func TestChecks(t *testing.T) {
 	const feeds = list + set + mean + "e: {reg.list: [add: v, match: never]}\ntwo: {reg.list: [add: 'v,w', match: m, stamp: true]}\n" +
 		"one: {reg.list: [add: w, match: m, stamp: true]}\n"
 	for behaviour, checks := range map[string]map[string]bool{
-		"contains finds a plain value in any field but time": {
+		"D3 contains finds a plain value in any field but time": {
 			"check.contains: [name: two, value: somedata]": true, "check.contains: [name: two, value: 9.0]": true,
 			"check.contains: [name: two, value: '" + stamp + "']": false, "check.contains: [name: l, value: '9']": false,
 		},
-		"comparisons read the newest item of a list": {
+		"D7 comparisons read the newest item of a list": {
 			"check.gt: [name: l, value: 3]": true, "check.gt: [name: l, value: 4]": false, "check.eq: [name: l, value: 4]": true,
 			"check.ne: [name: l, value: 4]": false, "check.lte: [name: two, ref: v, value: 4]": true, "check.lte: [name: two, value: 4]": false,
 			"check.eq: [name: one, value: somedata]": true, "check.lt: [name: l, value: text]": false, "check.ne: [name: e, value: 1]": false,
 			"check.gt: [name: l, value: []]": true,
 		},
-		"comparisons read any member of a set": {
+		"D7 comparisons read any member of a set": {
 			"check.gt: [name: s, value: 8]": true, "check.lt: [name: s, value: -2]": false, "check.eq: [name: s, value: 9]": true,
 		},
-		"len_eq compares the length": {
+		"D8 len_eq compares the length": {
 			"check.len_eq: [name: l, value: 4]": true, "check.len_eq: [name: s, value: 4]": false, "check.len_eq: [name: a, value: 0]": false,
 		},
-		"counts honour zero and work on sets": {
+		"D9 counts honour zero and work on sets": {
 			"check.contains: [name: l, value: 7, count_eq: 0]": true, "check.contains: [name: l, value: 4, count_eq: 0]": false,
 			"check.contains: [name: s, value: 4, count_gte: 1]": true, "check.contains: [name: l, value: {v: 4}, count_gt: 1, count_lt: 3]": true,
 			"check.contains: [name: l, value: 4, count_gt: 2, count_lt: 3]": false,
 		},
-		"mul multiplies": {"calc.mul: [name: l, num: 3, minimum: -72, maximum: -72]": true},
-		"calc honours zero and negative bounds": {
+		"D11 mul multiplies": {"calc.mul: [name: l, num: 3, minimum: -72, maximum: -72]": true},
+		"D12 calc honours zero and negative bounds": {
 			"calc.mul: [name: l, num: 2, minimum: 0]": false, "calc.mul: [name: l, num: 2, maximum: -10]": false, "calc.add: [name: l, num: 1, maximum: 0]": false,
 		},
-		"calc is false on no data": {
+		"D12 calc is false on no data": {
 			"calc.mean: [name: e, num: 2]": false, "calc.add: [name: none, num: 2]": false, "calc.add: [name: s, num: 2]": false,
 			"calc.add: [name: two, num: 1]": false, "calc.add: [name: e, num: 2, maximum: 0]": true,
 		},
@@ -163,7 +163,7 @@ func TestChecks(t *testing.T) {
 	}
 }
 
-func TestCalcLeavesTheListAlone(t *testing.T) {
+func TestD10CalcLeavesTheListAlone(t *testing.T) {
 	r := start(t, list+"c: {calc.mean: [name: l, num: 2, minimum: 0.8]}")
 	r.pass(0, values(9, 0.5, 0.25)...)
 	r.pass(1)
@@ -171,7 +171,7 @@ func TestCalcLeavesTheListAlone(t *testing.T) {
 	assert.Equal(t, `{"l":{"val":[{"v":9},{"v":0.5},{"v":0.25}]}}`, r.registers())
 }
 
-func TestSaveWritesValidJSONOnlyWhenRegistersChange(t *testing.T) {
+func TestD14SaveWritesValidJSONOnlyWhenRegistersChange(t *testing.T) {
 	r := start(t, set+"/var/x: {file.save: [filter: true]}")
 	saved := eval.Action{State: "/var/x|file.save", Function: "file.save", Name: "/var/x", Content: []byte(`{"s":{"val":["a"]}}`)}
 	assert.Equal(t, []eval.Action{saved}, r.pass(0, values(`"a"`)...).Actions)

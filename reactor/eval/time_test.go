@@ -15,7 +15,7 @@ heal: {runner.cmd: [func: replace, kwarg: {node: {$event: data.id}}, cooldown: 3
 `
 )
 
-func TestASilentNodeLosesItsKeyWithoutAnyEvent(t *testing.T) {
+func TestD1ASilentNodeLosesItsKeyWithoutAnyEvent(t *testing.T) {
 	r := start(t, keyClean, "b", "a")
 	assert.Equal(t, justAfter(60), r.pass(0, beacon("a"), beacon("b")).Deadline)
 	assert.Empty(t, r.deadline(60).Actions)
@@ -48,7 +48,7 @@ func TestATimerWhoseRequisiteIsFalseSetsNoDeadline(t *testing.T) {
 	assert.Equal(t, "go t", r.trueStates())
 }
 
-func TestDowntimeIsNotSilence(t *testing.T) {
+func TestD13DowntimeIsNotSilence(t *testing.T) {
 	r := start(t, keyClean+"dead: {status.silent: [seconds: 60]}", "a")
 	r.pass(0, beacon("a"))
 	r.ListeningSince = at(500)
@@ -58,14 +58,14 @@ func TestDowntimeIsNotSilence(t *testing.T) {
 	assert.Equal(t, justAfter(560), outcome.Deadline)
 }
 
-func TestKeyTimeoutHearsBeaconsWithoutTheStatusRegister(t *testing.T) {
+func TestD13KeyTimeoutHearsBeaconsWithoutTheStatusRegister(t *testing.T) {
 	r := start(t, "k: {key.timeout: [reject: 30]}", "alive", "mute")
 	r.pass(0)
 	r.pass(20, beacon("alive"))
 	assert.Equal(t, []string{"key.reject mute"}, sent(r.pass(31)))
 }
 
-func TestDepartedNodesAndRemovedStatesLeaveNothingBehind(t *testing.T) {
+func TestD26DepartedNodesAndRemovedStatesLeaveNothingBehind(t *testing.T) {
 	r := start(t, healing+"t: {timer.hold: [seconds: 5]}\nf: file.save", "gone")
 	r.pass(0, beacon("gone"))
 	r.deadline(11)
@@ -117,4 +117,12 @@ func TestWhatHasNoRoomIsFalseAndComesLater(t *testing.T) {
 	assert.Equal(t, justAfter(66), outcome.Deadline)
 	r.Room = 1000
 	assert.Equal(t, []string{"key.delete b", "runner.cmd act"}, sent(r.pass(66)))
+}
+
+func TestD2ABusyBusPostponesNoReaction(t *testing.T) {
+	r := start(t, onM+"act: {runner.cmd: [require: [m]]}\nk: {key.timeout: [delete: 2]}", "a")
+	for _, seconds := range []float64{0, 0.5, 1, 1.5, 2} {
+		assert.Equal(t, []string{"runner.cmd act"}, sent(r.pass(seconds, event("m", ""))))
+	}
+	assert.Equal(t, []string{"runner.cmd act", "key.delete a"}, sent(r.pass(2.5, event("m", ""))))
 }

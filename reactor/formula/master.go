@@ -79,7 +79,7 @@ func (m *master) text(value *node) string {
 		m.problems.add(value.place, "a list or a mapping stands where text belongs", "give one value")
 		return ""
 	}
-	return value.label()
+	return value.written
 }
 
 func (m *master) seconds(value *node) time.Duration {

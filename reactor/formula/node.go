@@ -49,8 +49,10 @@ const (
 // node is a value with its place, after aliases and merge keys.
 type node struct {
 	place
-	kind    nodeKind
-	scalar  any
+	kind   nodeKind
+	scalar any
+	// written is a scalar's text, which a setting needs: the branch 3.10 is not 3.1.
+	written string
 	items   []*node
 	entries []entry
 }

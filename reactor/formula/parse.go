@@ -58,7 +58,7 @@ func (p *parser) place(line int) place {
 }
 
 func (p *parser) convert(from *yaml.Node) *node {
-	n := &node{place: p.place(from.Line)}
+	n := &node{place: p.place(from.Line), written: from.Value}
 	tagged := from.Style&yaml.TaggedStyle != 0
 	switch from.Kind {
 	case yaml.AliasNode:
