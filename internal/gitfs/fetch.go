@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
@@ -26,7 +27,10 @@ func fetch(ctx context.Context, endpoint *transport.Endpoint, objects *boundedSt
 	if err != nil {
 		return err
 	}
-	defer session.Close()
+	// Closing is what ends a read from a silent server.
+	closeSession := sync.OnceValue(session.Close)
+	defer func() { _ = closeSession() }()
+	defer context.AfterFunc(ctx, func() { _ = closeSession() })()
 	offer, err := session.AdvertisedReferencesContext(ctx)
 	if err != nil {
 		return err

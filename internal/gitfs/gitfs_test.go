@@ -3,6 +3,7 @@ package gitfs
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/cgi"
@@ -184,11 +185,15 @@ func TestASilentServerDoesNotOutlastTheContext(t *testing.T) {
 	require.NoError(t, err)
 	defer listener.Close()
 	ctx, cancel := context.WithCancel(t.Context())
+	hungUp := make(chan error, 1)
 	go func() {
-		if connection, err := listener.Accept(); err == nil {
-			t.Cleanup(func() { connection.Close() })
+		connection, err := listener.Accept()
+		if cancel(); err == nil {
+			defer connection.Close()
+			_, err = io.Copy(io.Discard, connection)
 		}
-		cancel()
+		hungUp <- err
 	}()
 	assert.ErrorIs(t, Add(ctx, formula.Tree{}, []formula.Remote{{URL: "git://" + listener.Addr().String() + "/x"}}), context.Canceled)
+	assert.NoError(t, <-hungUp)
 }

@@ -69,7 +69,7 @@ func (j jsonStyle) quote(text string) string {
 
 var (
 	// otherScalar is what YAML 1.1 would not read as text.
-	otherScalar = regexp.MustCompile(`^(|~|<<|=|null|Null|NULL|[Yy]es|YES|[Nn]o|NO|[Tt]rue|TRUE|[Ff]alse|FALSE|[Oo]n|ON|[Oo]ff|OFF|` +
+	otherScalar = regexp.MustCompile(`^(|~|<<|=|null|Null|NULL|[Yy]es|YES|[Nn]o|NO|[Tt]rue|TRUE|false|False|FALSE|[Oo]n|ON|[Oo]ff|OFF|` +
 		`[-+]?(0[0-7_]*|0b[01_]+|0x[[:xdigit:]_]+|[1-9][\d_]*(:[0-5]?\d)*|\d[\d_]*(:[0-5]?\d)*\.[\d_]*([eE][-+]\d+)?|\.(inf|Inf|INF))|` +
 		`\.\d[\d_]*([eE][-+]\d+)?|\.(nan|NaN|NAN)|\d{4}-\d\d-\d\d|\d{4}-\d\d?-\d\d?[Tt ]+\d\d?:\d\d:\d\d.*)$`)
 	yamlSyntax = regexp.MustCompile("^([ #,\\[\\]{}&*!|>'\"%@`]|---|\\.\\.\\.|[-?]( |$))|:( |$)| #| $")
