@@ -3,15 +3,24 @@ export CGO_ENABLED := 0
 
 # The seed of the property tests; 0 picks a new one.
 SEED ?= 1
+ETCD_IMAGE ?= $(CURDIR)/bin/etcd-image
 
-.PHONY: build etcd-image demo test bench lint
+.PHONY: build agents etcd-image dist demo test bench lint
 
 build:
 	go build -o bin/ ./cmd/...
 
+# What the ssh provider installs on hosts of each architecture.
+agents:
+	for arch in amd64 arm64; do GOOS=linux GOARCH=$$arch go build -o bin/caravan-agent-linux-$$arch ./cmd/caravan-agent || exit; done
+
 etcd-image:
-	go -C deploy/etcd-image build -buildvcs=false -o ../../bin/etcd-image/etcd go.etcd.io/etcd/server/v3
-	go -C deploy/etcd-image build -buildvcs=false -o ../../bin/etcd-image/etcdctl go.etcd.io/etcd/etcdctl/v3
+	go -C deploy/etcd-image build -buildvcs=false -o "$(ETCD_IMAGE)/etcd" go.etcd.io/etcd/server/v3
+	go -C deploy/etcd-image build -buildvcs=false -o "$(ETCD_IMAGE)/etcdctl" go.etcd.io/etcd/etcdctl/v3
+
+# Each architecture but this machine's compiles the Temporal server again: make dist ARCHS='amd64 arm64'
+dist: build agents
+	sh deploy/dist.sh $(ARCHS)
 
 demo: build etcd-image
 	@sh examples/demo.sh

@@ -2,11 +2,13 @@ package starter
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"strings"
 
@@ -14,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"caravan/internal/client"
+	"caravan/internal/config"
 	"caravan/internal/home"
 	"caravan/internal/problem"
 )
@@ -25,6 +28,7 @@ type app struct {
 	answers        *bufio.Reader
 	format         string
 	project        string
+	https          *http.Client
 	// running is set once a command's arguments have been accepted.
 	running bool
 }
@@ -41,7 +45,10 @@ var errDown = fmt.Errorf("%w; start it with `caravan up --detach`", client.ErrUn
 func (a *app) client() (client.Client, error) {
 	c := client.Client{URL: os.Getenv("CARAVAN_URL"), Token: strings.TrimSpace(os.Getenv("CARAVAN_TOKEN")), Project: a.project}
 	if c.URL != "" {
-		return c, nil
+		if remote, err := url.Parse(c.URL); err == nil && remote.Scheme == "http" && !config.Loopback(remote.Host) {
+			return c, problem.New("CARAVAN_URL would send the token to another machine without TLS", "write https://")
+		}
+		return a.trusting(c, os.Getenv("CARAVAN_CA_FILE"))
 	}
 	h, err := home.Find()
 	if err != nil {
@@ -52,10 +59,21 @@ func (a *app) client() (client.Client, error) {
 		return c, errDown
 	}
 	if c.URL = running.Status.APIURL; c.Token == "" {
-		var token []byte
-		token, err = os.ReadFile(h.Path(home.TokenFile))
+		token, err := os.ReadFile(cmp.Or(running.Status.TokenFile, h.Path(home.TokenFile)))
+		if err != nil {
+			return c, err
+		}
 		c.Token = strings.TrimSpace(string(token))
 	}
+	return a.trusting(c, cmp.Or(os.Getenv("CARAVAN_CA_FILE"), running.CAFile))
+}
+
+// trusting has a client trust the CAs in a file rather than the system's.
+func (a *app) trusting(c client.Client, caFile string) (_ client.Client, err error) {
+	if caFile != "" && a.https == nil {
+		a.https, err = client.Trusting(caFile)
+	}
+	c.HTTP = a.https
 	return c, err
 }
 

@@ -12,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"caravan/internal/client"
+	"caravan/internal/config"
 	"caravan/internal/home"
+	"caravan/internal/problem"
 	"caravan/internal/wire"
 )
 
@@ -41,8 +43,11 @@ func (a *app) downCommand() *cobra.Command {
 
 func stopWorker(h home.Home) error {
 	running, up := h.Running()
+	// Settings that have been spoilt since it started must not keep it from stopping.
+	settings, _ := config.Load(h, os.Getenv)
+	patience := time.Duration(max(settings.ShutdownSeconds, 0)+10) * time.Second
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		if running.Process.Signal(signal); !up || running.Process.AwaitExit(15*time.Second) {
+		if running.Process.Signal(signal); !up || running.Process.AwaitExit(patience) {
 			return nil
 		}
 	}
@@ -50,7 +55,12 @@ func stopWorker(h home.Home) error {
 }
 
 func (a *app) destroy(ctx context.Context, h home.Home, yes bool) error {
-	if _, err := os.Stat(h.Path(home.SecretKey)); errors.Is(err, os.ErrNotExist) {
+	switch settings, err := config.Load(h, os.Getenv); {
+	case err != nil:
+		return err
+	case !settings.Embedded() || h.Has(home.MovedFile):
+		return problem.New("--destroy is for an embedded control plane, and this one is on PostgreSQL", "delete its clusters one by one, then drop its database")
+	case !h.Has(home.SecretKey) && !h.Has(home.Database):
 		return stopWorker(h)
 	}
 	if !yes {

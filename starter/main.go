@@ -74,7 +74,7 @@ func (a *app) fail(err error) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := group("caravan", "Build and run clusters, with changes that can be previewed, survive a crash, and complete or are undone",
-		a.upCommand(), a.downCommand(), a.statusCommand(), a.doctorCommand(), a.versionCommand(),
+		a.upCommand(), a.downCommand(), a.statusCommand(), a.doctorCommand(), a.versionCommand(), a.backupCommand(), a.restoreCommand(), a.migrateCommand(),
 		a.applyCommand(), a.clusterCommand(), a.changeCommand(), a.imageCommand(), a.pluginCommand(), a.flavorCommand(),
 		a.volumeCommand(), a.templateCommand(), a.hookCommand(), a.tokenCommand(),
 		a.hostCommand(), a.reactorCommand(), a.eventCommand(), a.keyCommand(),
@@ -116,10 +116,4 @@ func (a *app) command(use, short string, args cobra.PositionalArgs, action func(
 		a.running = true
 		return action(command.Context(), args)
 	}}
-}
-
-func (a *app) versionCommand() *cobra.Command {
-	return a.command("version", "Print the version", cobra.NoArgs, func(context.Context, []string) error {
-		return a.show(map[string]string{"version": build.Version()}, func() { a.say("%s", build.Version()) })
-	})
 }

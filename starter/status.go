@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"caravan/internal/build"
+	"caravan/internal/config"
 	"caravan/internal/home"
 	"caravan/internal/plugin"
 	"caravan/internal/proc"
@@ -31,12 +32,25 @@ func (a *app) showStatus(ctx context.Context) error {
 		return err
 	}
 	if h, err := localHome(); err == nil {
-		status.TokenFile = h.Path(home.TokenFile)
+		running, _ := h.Running()
+		status.TokenFile = running.Status.TokenFile
 	}
 	return a.show(status, func() {
 		a.say("Caravan is up, as process %d (version: %s).\n%s", status.PID, status.Version, indent((&table{
 			{"API", status.APIURL}, {"Web UI", status.UIURL}, {"Temporal", status.TemporalAddress}, {"Token file", status.TokenFile},
 		}).String(), "  "))
+	})
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	return a.command("version", "Print the version, and what it was built from", cobra.NoArgs, func(context.Context, []string) error {
+		info := build.Describe()
+		return a.show(info, func() {
+			a.say("%s\n%s on %s", info.Version, info.Go, info.Platform)
+			if info.Commit != "" {
+				a.say("commit %s of %s", info.Commit, info.CommitTime)
+			}
+		})
 	})
 }
 
@@ -79,7 +93,9 @@ func examineMachine(h home.Home) (checks []plugin.Check) {
 	_, procErr := proc.Identify(os.Getpid())
 	_, shellErr := exec.LookPath("/bin/sh")
 	checks = append(checks, checkOf("system", "/proc and /bin/sh are there", errors.Join(procErr, shellErr)), examineHome(h))
-	if _, up := h.Running(); !up {
+	settings, err := config.Load(h, os.Getenv)
+	checks = append(checks, checkOf("settings", "they can be read", err))
+	if _, up := h.Running(); !up && settings.Embedded() {
 		ports, _ := h.LastPorts()
 		checks = append(checks, checkOf("ports", fmt.Sprintf("%d and the next three are free", ports), ports.CheckFree()))
 	}

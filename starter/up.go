@@ -8,13 +8,14 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"caravan/internal/config"
 	"caravan/internal/home"
 	"caravan/internal/problem"
 	"caravan/internal/wait"
@@ -25,7 +26,7 @@ func (a *app) upCommand() *cobra.Command {
 	var port int
 	var command *cobra.Command
 	command = a.command("up", "Start the control plane, and bring back local nodes that are not running", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		h, err := localHome()
+		h, _, err := localSettings()
 		if err != nil {
 			return err
 		}
@@ -63,6 +64,16 @@ func localHome() (home.Home, error) {
 	return home.Find()
 }
 
+// localSettings also reads the worker's settings, so that bad ones are refused before anything starts.
+func localSettings() (home.Home, config.Config, error) {
+	h, err := localHome()
+	if err != nil {
+		return h, config.Config{}, err
+	}
+	settings, err := config.Load(h, os.Getenv)
+	return h, settings, err
+}
+
 func workerArgs(port int) ([]string, error) {
 	worker, err := home.Sibling("caravan-worker")
 	return []string{worker, "--port", strconv.Itoa(port)}, err
@@ -89,6 +100,10 @@ func startWorker(ctx context.Context, h home.Home, port int) error {
 	logStart, _ := log.Seek(0, io.SeekEnd)
 	worker := exec.Command(args[0], args[1:]...)
 	worker.Dir, worker.Env = "/", append(os.Environ(), "CARAVAN_HOME="+string(h))
+	if file := os.Getenv(config.FileVariable); file != "" {
+		file, _ = filepath.Abs(file)
+		worker.Env = append(worker.Env, config.FileVariable+"="+file)
+	}
 	worker.Stdout, worker.Stderr, worker.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
 	if err := worker.Start(); err != nil {
 		return err
@@ -107,6 +122,7 @@ func startWorker(ctx context.Context, h home.Home, port int) error {
 	if wait.Until(alive, 2*time.Minute, isUp) || isUp() {
 		return nil
 	}
-	said, _ := io.ReadAll(io.NewSectionReader(log, logStart, 8<<10))
-	return fmt.Errorf("the control plane did not start: %s", strings.TrimPrefix(strings.TrimSpace(string(said)), "caravan-worker: "))
+	logEnd, _ := log.Seek(0, io.SeekEnd)
+	said, _ := io.ReadAll(io.NewSectionReader(log, max(logStart, logEnd-8<<10), 8<<10))
+	return fmt.Errorf("the control plane did not start: %s", lastWords(said))
 }

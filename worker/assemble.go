@@ -1,21 +1,14 @@
 package worker
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"encoding/hex"
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"strings"
 
 	"caravan/agent/protocol"
 	"caravan/internal/durable"
 	"caravan/internal/engine"
 	"caravan/internal/home"
-	"caravan/internal/image"
 	"caravan/internal/library"
 	"caravan/internal/plugin"
 	"caravan/internal/plugin/builtin"
@@ -31,61 +24,45 @@ const controlPlaneScope = "control plane"
 
 // controlPlane is everything that the worker runs.
 type controlPlane struct {
-	home    home.Home
-	ports   home.Ports
+	site
 	engine  *engine.Engine
 	library *library.Library
 	local   *local.Provider
 }
 
-func assemble(ctx context.Context, h home.Home, ports home.Ports) (*controlPlane, error) {
-	records, err := openStore(ctx, h)
+func (s site) open(ctx context.Context) (*controlPlane, error) {
+	records, err := s.openStore(ctx)
 	if err != nil {
 		return nil, err
 	}
-	plane := &controlPlane{home: h, ports: ports}
-	plane.engine = &engine.Engine{
-		Store:   records,
-		Files:   image.Files{Dir: h.Path(home.ImagesDir)},
-		Plugins: plugin.NewRegistry(&external.Directory{Path: h.Path(home.PluginsDir)}, builtin.All()...),
-	}
-	plane.library = &library.Library{Store: records, Plugins: plane.engine.Plugins}
-	if err := errors.Join(plane.openProviders(), plane.trustAgents(ctx), plane.admitOwner(ctx), plane.engine.Files.DiscardUploads(), plane.engine.CollectFiles(ctx), os.MkdirAll(h.Path(home.PluginsDir), 0o700)); err != nil {
-		return nil, errors.Join(err, records.Close())
-	}
-	return plane, nil
+	return s.assemble(ctx, records)
 }
 
-func (c *controlPlane) agentsListen() string {
-	return cmp.Or(os.Getenv("CARAVAN_AGENTS_LISTEN"), c.ports.Agents())
+// assemble closes the store if it fails.
+func (s site) assemble(ctx context.Context, records *store.Store) (_ *controlPlane, err error) {
+	c := &controlPlane{site: s}
+	c.engine = &engine.Engine{Store: records, Plugins: plugin.NewRegistry(&external.Directory{Path: s.pluginsDir()}, builtin.All()...)}
+	c.library = &library.Library{Store: records, Plugins: c.engine.Plugins}
+	for _, step := range []func() error{
+		func() error { return os.MkdirAll(s.pluginsDir(), 0o700) },
+		func() error { return c.trustAgents(ctx) },
+		func() (err error) {
+			c.engine.Files, err = s.openFiles(ctx)
+			return err
+		},
+		c.openProviders,
+		func() error { return c.claimLocalNodes(ctx) },
+		func() error { return c.claimFiles(ctx) },
+		func() error { return c.admitOwner(ctx) },
+	} {
+		if err := step(); err != nil {
+			return nil, errors.Join(err, records.Close())
+		}
+	}
+	return c, nil
 }
 
-// advertisedAgents is where other machines reach the agents' gateway.
-func (c *controlPlane) advertisedAgents() string {
-	return cmp.Or(os.Getenv("CARAVAN_AGENTS_ADVERTISE"), c.agentsListen())
-}
-
-func openStore(ctx context.Context, h home.Home) (*store.Store, error) {
-	keyFile := h.Path(home.SecretKey)
-	_, keyErr := os.Stat(keyFile)
-	if _, err := os.Stat(h.Path(home.Database)); err == nil && keyErr != nil {
-		return nil, fmt.Errorf("%s is missing, and the database cannot be read without it; put it back", keyFile)
-	}
-	text, err := readOrCreate(keyFile, func() string {
-		key := make([]byte, store.KeySize)
-		_, _ = rand.Read(key)
-		return hex.EncodeToString(key)
-	})
-	if err != nil {
-		return nil, err
-	}
-	key, err := hex.DecodeString(text)
-	if err != nil || len(key) != store.KeySize {
-		return nil, fmt.Errorf("%s must hold %d hex digits", keyFile, 2*store.KeySize)
-	}
-	return store.Open(ctx, cmp.Or(os.Getenv("CARAVAN_DATABASE_URL"), h.Path(home.Database)), key)
-}
-
+// trustAgents makes the CA the first time. Of workers that start together, all take the one that was stored first.
 func (c *controlPlane) trustAgents(ctx context.Context) error {
 	vault, err := secret.Open(ctx, c.engine.Store, controlPlaneScope)
 	if err != nil {
@@ -96,23 +73,17 @@ func (c *controlPlane) trustAgents(ctx context.Context) error {
 	}
 	config, err := c.engine.Authority.TLSConfig(protocol.WorkerName)
 	c.engine.Agents = protocol.NewClient(config)
-	return err
+	return errors.Join(err, durable.WriteFile(c.home.Path(home.CAFile), c.engine.Authority.PEM(), 0o644))
 }
 
-// admitOwner makes whoever can read the home's token file an admin. Deleting the file and restarting replaces the token.
+// admitOwner makes whoever can read the token file an admin. Replacing the file and restarting replaces the token.
 func (c *controlPlane) admitOwner(ctx context.Context) error {
-	token, err := readOrCreate(c.home.Path(home.TokenFile), rand.Text)
+	token, err := c.adminToken()
 	if err != nil {
 		return err
 	}
-	return c.engine.Store.SaveToken(ctx, wire.Token{Name: wire.OwnerToken, Project: wire.DefaultProject, Role: wire.RoleAdmin}, token)
-}
-
-func readOrCreate(path string, generate func() string) (string, error) {
-	data, err := os.ReadFile(path)
-	if text := strings.TrimSpace(string(data)); text != "" || err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return text, err
-	}
-	text := generate()
-	return text, durable.WriteFile(path, []byte(text+"\n"), 0o600)
+	// In turns, since the digest is unique too, and ON CONFLICT covers only the name.
+	return c.engine.Store.Write(ctx, "tokens", func(q store.Queries) error {
+		return q.SaveToken(ctx, wire.Token{Name: wire.OwnerToken, Project: wire.DefaultProject, Role: wire.RoleAdmin}, token)
+	})
 }

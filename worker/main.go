@@ -2,32 +2,39 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
-	"time"
 
 	"caravan/internal/build"
-	"caravan/internal/durable"
+	"caravan/internal/config"
 	"caravan/internal/home"
+	"caravan/internal/problem"
 	"caravan/reactor/formula"
+	"caravan/worker/internal/logs"
 )
 
 // Embedder starts a Temporal server inside this process.
-type Embedder func(home.Home, home.Ports) (stop func(), err error)
+type Embedder func(home.Home, home.Ports, config.Log) (stop func(), err error)
 
-// Main runs the control plane until it is signalled, and returns the exit code.
+const usage = "usage: caravan-worker [--config FILE] [--port N] [backup FILE | restore FILE | migrate]"
+
+// Main runs the control plane until it is signalled, or does one job for the CLI, and returns the exit code.
 func Main(args []string, embed Embedder) int {
 	formula.ServeIfRenderer()
 	flags := flag.NewFlagSet("caravan-worker", flag.ContinueOnError)
+	file := flags.String("config", "", "the config file; by default $CARAVAN_CONFIG, or else config.yaml in $CARAVAN_HOME")
 	port := flags.Int("port", home.Unspecified, "the first of four loopback ports; 0 picks free ones")
 	version := flags.Bool("version", false, "print the version")
-	if err := flags.Parse(args); err != nil || flags.NArg() > 0 {
-		fmt.Fprintln(os.Stderr, "`caravan up` starts this program.")
+	if err := flags.Parse(args); err != nil {
+		fmt.Fprintln(os.Stderr, usage)
 		return 2
 	}
 	if *version {
@@ -36,52 +43,53 @@ func Main(args []string, embed Embedder) int {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if err := run(ctx, *port, embed); err != nil {
-		fmt.Fprintln(os.Stderr, "caravan-worker:", err)
-		return 1
+	// A second signal ends the process at once.
+	context.AfterFunc(ctx, stop)
+	s, err := findSite(*file)
+	if err == nil {
+		slog.SetDefault(logs.New(s.settings.Log, slog.LevelDebug))
+		err = s.do(ctx, flags.Args(), *port, embed)
 	}
-	return 0
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(os.Stderr, "caravan-worker:", err)
+	if _, isBadInput := problem.From(err); isBadInput {
+		return 2
+	}
+	return 1
 }
 
-func run(ctx context.Context, port int, embed Embedder) error {
-	h, err := home.Find()
-	if err = errors.Join(err, h.Create()); err != nil {
-		return err
+func findSite(configFile string) (s site, err error) {
+	if s.home, err = home.Find(); err != nil {
+		return s, err
 	}
-	// A worker that has just been killed holds the lock for a moment more.
-	lockWait, cancel := context.WithTimeout(ctx, 2*time.Second)
-	defer cancel()
-	lock, err := durable.Lock(lockWait, h.Path(home.LockFile))
-	if err != nil {
-		return fmt.Errorf("another worker is using %s: %w", h, err)
-	}
-	defer lock.Close()
-	ports, err := h.ChoosePorts(port)
-	if err != nil {
-		return err
-	}
-	plane, err := assemble(ctx, h, ports)
-	if err != nil {
-		return err
-	}
-	defer plane.engine.Store.Close()
-	stopTemporal, err := embed(h, ports)
-	if err != nil {
-		return err
-	}
-	defer within(3*time.Second, stopTemporal)
-	return plane.serve(ctx)
+	s.ports, _ = s.home.LastPorts()
+	s.settings, err = config.Load(s.home, func(name string) string {
+		if name == config.FileVariable {
+			return cmp.Or(configFile, os.Getenv(name))
+		}
+		return os.Getenv(name)
+	})
+	return s, errors.Join(err, s.home.Create())
 }
 
-// within bounds a shutdown step. Nothing is lost by cutting it short, as everything survives a crash.
-func within(limit time.Duration, stop func()) {
-	done := make(chan struct{})
-	go func() {
-		stop()
-		close(done)
-	}()
-	select {
-	case <-done:
-	case <-time.After(limit):
+func (s site) do(ctx context.Context, args []string, port int, embed Embedder) (err error) {
+	var result any
+	switch {
+	case len(args) == 0:
+		return s.run(ctx, port, embed)
+	case len(args) == 2 && args[0] == "backup":
+		result, err = s.backUp(ctx, args[1])
+	case len(args) == 2 && args[0] == "restore":
+		result, err = s.restore(ctx, args[1])
+	case len(args) == 1 && args[0] == "migrate":
+		result, err = s.migrate(ctx, embed)
+	default:
+		err = problem.New(usage, "")
 	}
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(result)
 }

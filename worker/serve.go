@@ -3,109 +3,108 @@ package worker
 import (
 	"context"
 	"crypto/tls"
-	"fmt"
+	"errors"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"time"
 
-	"go.temporal.io/sdk/client"
-	temporallog "go.temporal.io/sdk/log"
-	sdkworker "go.temporal.io/sdk/worker"
-
-	"caravan/activities"
 	"caravan/agent/protocol"
 	"caravan/internal/build"
+	"caravan/internal/home"
 	"caravan/internal/wire"
 	"caravan/worker/api"
 	"caravan/worker/internal/gateway"
-	"caravan/workflows"
+	"caravan/worker/internal/monitor"
 )
 
-func (c *controlPlane) serve(ctx context.Context) error {
-	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
-	temporal, err := client.DialContext(ctx, client.Options{HostPort: c.ports.Temporal(), Namespace: wire.Namespace, Logger: temporallog.NewStructuredLogger(logger)})
+// serve runs until ctx ends or a part fails. The parts stop in reverse, and share shutdown_seconds to finish their work.
+func (c *controlPlane) serve(signalled context.Context, at temporalSite, announce bool) error {
+	ctx, fail := context.WithCancelCause(signalled)
+	defer fail(nil)
+	grace, endGrace := context.WithCancel(context.Background())
+	defer endGrace()
+	context.AfterFunc(ctx, func() { time.AfterFunc(c.shutdownTime(), endGrace) })
+
+	metrics := monitor.New()
+	at.options.Interceptors = append(at.options.Interceptors, &aroundActivities{monitor: metrics})
+	temporal, err := at.dial(ctx)
 	if err != nil {
 		return err
 	}
 	defer temporal.Close()
-	reactors, stopReactors, err := c.startReactors(ctx, temporal, client.Options{Namespace: wire.ReactorNamespace, Logger: temporallog.NewStructuredLogger(logger)})
-	if err != nil {
-		return err
-	}
-	defer stopReactors()
-	status := wire.ServerStatus{
-		Version: build.Version(), PID: os.Getpid(),
-		APIURL: "http://" + c.ports.API(), UIURL: "http://" + c.ports.UI(), TemporalAddress: c.ports.Temporal(),
-	}
+	metrics.Watch(c.engine.Store, c.engine.Authority.Certificate.NotAfter, map[string]func(context.Context) error{
+		"database": c.engine.Store.Ping,
+		"temporal": func(ctx context.Context) error {
+			_, err := temporal.CheckHealth(ctx, nil)
+			return err
+		},
+	})
+	apiTLS, apiErr := c.apiTLS()
 	agentTLS, err := c.engine.Authority.TLSConfig(protocol.WorkerName)
-	if err != nil {
+	if err = errors.Join(apiErr, err); err != nil {
 		return err
 	}
 	// An agent has no certificate until it has enrolled.
 	agentTLS.ClientAuth = tls.VerifyClientCertIfGiven
-	failed := make(chan error, 2)
-	stopGateway, err := listen(ctx, c.agentsListen(), agentTLS, gateway.New(c.engine), failed)
+
+	reactors, stopReactors, err := c.startReactors(ctx, temporal, at.reactorOptions())
 	if err != nil {
 		return err
 	}
-	defer stopGateway()
+	defer within(2*time.Second, stopReactors)
+	if err := c.takeOverRestored(ctx, temporal); err != nil {
+		return err
+	}
+	stopGateway, err := listen(ctx, c.agentsListen(), agentTLS, metrics.Count("agents", gateway.New(c.engine)), fail)
+	if err != nil {
+		return err
+	}
+	defer stopGateway(grace)
 	if err := c.reviveNodes(ctx, false); err != nil {
 		return err
 	}
 	go c.watchNodes(ctx)
-
-	worker := c.newWorker(temporal)
-	if err := worker.Start(); err != nil {
+	c.keepHouse(ctx)
+	stopWorker, err := c.startWorker(grace, temporal, fail)
+	if err != nil {
 		return err
 	}
-	defer within(2*time.Second, worker.Stop)
+	defer stopWorker()
 	syncDefaults(ctx, temporal)
-	stopAPI, err := listen(ctx, c.ports.API(), nil, api.New(api.Server{
+	status := wire.ServerStatus{Version: build.Version(), PID: os.Getpid(), APIURL: c.publicURL(), UIURL: at.uiURL, TemporalAddress: at.options.HostPort}
+	stopAPI, err := listen(ctx, c.apiListen(), apiTLS, metrics.Count("api", api.New(api.Server{
 		Engine: c.engine, Library: c.library, Reactors: reactors, Temporal: temporal, Status: status,
 		ReviveNodes: func(ctx context.Context) error { return c.reviveNodes(ctx, false) },
-	}), failed)
+		Ready:       metrics.Ready(), Metrics: metrics.Metrics(),
+	})), fail)
 	if err != nil {
 		return err
 	}
-	defer stopAPI()
-	if err := c.home.Announce(status); err != nil {
-		return err
+	defer stopAPI(grace)
+	if announce {
+		if err := c.announce(status); err != nil {
+			return err
+		}
 	}
-	fmt.Fprintf(os.Stderr, "Caravan is up. API: %s  Web UI: %s  Temporal: %s\n", status.APIURL, status.UIURL, status.TemporalAddress)
-	select {
-	case err = <-failed:
-	case <-ctx.Done():
-		fmt.Fprintln(os.Stderr, "Caravan is going down. Its clusters keep running.")
+	slog.Info("Caravan is up", "version", status.Version, "api", status.APIURL, "web_ui", status.UIURL, "temporal", status.TemporalAddress, "agents", c.advertisedAgents())
+	<-ctx.Done()
+	slog.Info("Caravan is going down; its clusters keep running")
+	if signalled.Err() != nil {
+		return nil
 	}
-	return err
+	return context.Cause(ctx)
 }
 
-func (c *controlPlane) newWorker(temporal client.Client) sdkworker.Worker {
-	worker := sdkworker.New(temporal, wire.TaskQueue, sdkworker.Options{
-		// A cancellation reaches an activity only in the reply to a heartbeat.
-		MaxHeartbeatThrottleInterval: 500 * time.Millisecond,
-		StickyScheduleToStartTimeout: 2 * time.Second,
-	})
-	workflows.Register(worker)
-	work := &activities.Activities{Engine: c.engine, Library: c.library}
-	if dir := os.Getenv("CARAVAN_FAULTS"); dir != "" {
-		work.Faults = activities.FaultsIn(dir)
-	}
-	worker.RegisterActivity(work)
-	return worker
+func (s site) shutdownTime() time.Duration {
+	return time.Duration(s.settings.ShutdownSeconds) * time.Second
 }
 
-func listen(ctx context.Context, address string, config *tls.Config, handler http.Handler, failed chan<- error) (stop func(), err error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return nil, err
+// announce tells the CLI on this machine where the worker is, and how to trust it.
+func (s site) announce(status wire.ServerStatus) error {
+	running := home.Running{Status: status}
+	running.Status.TokenFile = s.tokenFile()
+	if s.settings.API.CertFile == "" {
+		running.Status.APIURL, running.CAFile = s.localURL(), s.home.Path(home.CAFile)
 	}
-	if config != nil {
-		listener = tls.NewListener(listener, config)
-	}
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: 30 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10}
-	go func() { failed <- server.Serve(listener) }()
-	return func() { _ = server.Close() }, nil
+	return s.home.Announce(running)
 }

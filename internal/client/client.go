@@ -3,7 +3,9 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,6 +26,8 @@ type Client struct {
 	Token string
 	// Project, if set, replaces the token's own.
 	Project string
+	// HTTP, if set, replaces the default client.
+	HTTP *http.Client
 }
 
 // Path builds a route from a format, with the arguments escaped.
@@ -81,7 +85,10 @@ func (c Client) Open(ctx context.Context, method, path string, body any) (io.Rea
 	if c.Project != "" {
 		request.Header.Set(wire.ProjectHeader, c.Project)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
+	if distrust, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return nil, fmt.Errorf("%s is not trusted: %w; set CARAVAN_CA_FILE to the ca.crt in a worker's home, and call a name that is in its api.url", c.URL, distrust.Err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w at %s: %w", ErrUnreachable, c.URL, errors.Unwrap(err))
 	}
@@ -91,9 +98,13 @@ func (c Client) Open(ctx context.Context, method, path string, body any) (io.Rea
 	defer response.Body.Close()
 	refusal := &wire.Error{Status: response.StatusCode, Message: c.URL + " answers " + response.Status}
 	// The image API wraps its refusals.
-	_ = json.NewDecoder(response.Body).Decode(&struct {
+	err = json.NewDecoder(response.Body).Decode(&struct {
 		*wire.Error
 		Wrapped *wire.Error `json:"error"`
 	}{refusal, refusal})
+	// A worker says so when it is going down or has lost its database. A load balancer says it in a page of its own.
+	if response.StatusCode == http.StatusServiceUnavailable || err != nil && response.StatusCode >= http.StatusBadGateway {
+		return nil, fmt.Errorf("%w: %s", ErrUnreachable, refusal.Message)
+	}
 	return nil, refusal
 }

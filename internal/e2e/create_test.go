@@ -145,12 +145,3 @@ func TestTheStockTemporalCLIStartsACluster(t *testing.T) {
 		return strings.Contains(string(output), fmt.Sprintf("cluster/default/scratch/%s/1", view.UID))
 	})
 }
-
-func TestAClusterOnPostgreSQL(t *testing.T) {
-	t.Parallel()
-	p := newPlane(t, "CARAVAN_DATABASE_URL="+testkit.Postgres(t))
-	p.apply(0, bareFile("pg", 3, ""))
-	p.ok("cluster", "scale", "pg", "n=1", "--yes")
-	assert.Equal(t, []string{"pg-n-001"}, new(p.show("pg")).NodeNames())
-	assert.NoFileExists(t, p.home.Path(home.Database))
-}

@@ -2,11 +2,13 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/hex"
 	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -27,6 +29,8 @@ type plane struct {
 	home   home.Home
 	faults string
 	env    []string
+	// database is set once the records are in PostgreSQL.
+	database string
 }
 
 func checkout(parts ...string) string {
@@ -43,12 +47,17 @@ func startPlane(t testing.TB, env ...string) *plane {
 }
 
 func newPlane(t testing.TB, env ...string) *plane {
+	p := preparePlane(t, env...)
+	p.up()
+	return p
+}
+
+func preparePlane(t testing.TB, env ...string) *plane {
 	require.FileExists(t, checkout("bin", "caravan"), "run these tests with make test")
 	// The name has what breaks careless shell lines and database URLs.
 	p := &plane{t: t, home: home.Home(filepath.Join(t.TempDir(), "my home%20#1")), faults: t.TempDir()}
-	p.env = append([]string{"CARAVAN_HOME=" + string(p.home), "CARAVAN_FAULTS=" + p.faults, "CARAVAN_URL=", "CARAVAN_TOKEN=", "CARAVAN_PROJECT="}, env...)
+	p.env = append([]string{"CARAVAN_HOME=" + string(p.home), "CARAVAN_FAULTS=" + p.faults}, env...)
 	t.Cleanup(p.destroy)
-	p.up()
 	return p
 }
 
@@ -61,7 +70,11 @@ func (p *plane) destroy() {
 	}
 	_ = os.RemoveAll(p.faults)
 	owners, _ := os.ReadDir(p.home.Path(home.NodesDir))
-	done := p.run("down", "--destroy", "--yes")
+	down := []string{"down", "--destroy", "--yes"}
+	if p.database != "" {
+		down = down[:1]
+	}
+	done := p.run(down...)
 	assert.Zero(p.t, done.code, done.text)
 	if running, up := p.home.Running(); !assert.False(p.t, up) {
 		running.Process.Signal(syscall.SIGKILL)
@@ -81,10 +94,17 @@ type result struct {
 	text string
 }
 
+// environment leaves out the developer's own settings, which may name real servers.
+func (p *plane) environment() []string {
+	return append(slices.DeleteFunc(os.Environ(), func(assignment string) bool {
+		return slices.ContainsFunc([]string{"CARAVAN_", "TEMPORAL_", "PG", "AWS_"}, func(prefix string) bool { return strings.HasPrefix(assignment, prefix) })
+	}), append([]string{"TEMPORAL_CONFIG_FILE=" + os.DevNull}, p.env...)...)
+}
+
 func (p *plane) run(args ...string) result {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(checkout("bin", "caravan"), args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), p.env...), &stdout, &stderr
+	cmd.Env, cmd.Stdout, cmd.Stderr = p.environment(), &stdout, &stderr
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return result{code: -1, text: err.Error()}
 	}
@@ -159,7 +179,7 @@ func (p *plane) killWorker() {
 func (p *plane) store() *store.Store {
 	key, err := hex.DecodeString(strings.TrimSpace(readFile(p.t, p.home.Path(home.SecretKey))))
 	require.NoError(p.t, err)
-	records, err := store.Open(p.t.Context(), p.home.Path(home.Database), key)
+	records, err := store.Open(p.t.Context(), cmp.Or(p.database, p.home.Path(home.Database)), key)
 	require.NoError(p.t, err)
 	p.t.Cleanup(func() { _ = records.Close() })
 	return records

@@ -17,13 +17,11 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"caravan/internal/durable"
+	"caravan/internal/home"
 	"caravan/internal/wire"
 )
 
 const (
-	databaseFile = "temporal.db"
-	// versionFile exists because Temporal does not check the schema of a SQLite database.
-	versionFile      = "schema-version"
 	schemaVersion    = sqlite.Version + "/" + sqlite.VisibilityVersion
 	retention        = 30 * 24 * time.Hour
 	reactorRetention = time.Hour
@@ -32,13 +30,13 @@ const (
 func databaseIn(dir, synchronous string) *config.SQL {
 	return &config.SQL{
 		PluginName:        sqliteplugin.PluginName,
-		DatabaseName:      (&url.URL{Path: filepath.Join(dir, databaseFile)}).EscapedPath(),
+		DatabaseName:      (&url.URL{Path: filepath.Join(dir, home.TemporalDatabase)}).EscapedPath(),
 		ConnectAttributes: map[string]string{"mode": "rwc", "journal_mode": "WAL", "synchronous": synchronous},
 	}
 }
 
 func prepareDatabase(dir string) (*config.SQL, error) {
-	found, err := os.ReadFile(filepath.Join(dir, versionFile))
+	found, err := os.ReadFile(filepath.Join(dir, home.TemporalVersion))
 	if _, statErr := os.Stat(dir); errors.Is(statErr, fs.ErrNotExist) {
 		found, err = []byte(schemaVersion), createDatabase(dir)
 	}
@@ -58,7 +56,7 @@ func createDatabase(dir string) error {
 		return err
 	}
 	attributes := map[string]enums.IndexedValueType{}
-	for _, name := range []string{wire.AttributeProject, wire.AttributeCluster, wire.AttributePlugin, wire.AttributeStatus} {
+	for _, name := range wire.Attributes() {
 		attributes[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
 	}
 	namespace, err := sqlite.NewNamespaceConfig(clusterName, wire.Namespace, false, attributes)
@@ -76,7 +74,7 @@ func createDatabase(dir string) error {
 	if err := errors.Join(sqlite.SetupSchema(database), sqlite.CreateNamespaces(database, namespace, reactors)); err != nil {
 		return err
 	}
-	if err := errors.Join(durable.Sync(filepath.Join(staging, databaseFile)), durable.WriteFile(filepath.Join(staging, versionFile), []byte(schemaVersion+"\n"), 0o600)); err != nil {
+	if err := errors.Join(durable.Sync(filepath.Join(staging, home.TemporalDatabase)), durable.WriteFile(filepath.Join(staging, home.TemporalVersion), []byte(schemaVersion+"\n"), 0o600)); err != nil {
 		return err
 	}
 	return durable.Rename(staging, dir)

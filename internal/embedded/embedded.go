@@ -4,8 +4,8 @@ package embedded
 
 import (
 	"fmt"
+	"log/slog"
 	"net"
-	"os"
 	"strconv"
 	"time"
 
@@ -22,6 +22,7 @@ import (
 	"go.temporal.io/server/common/primitives"
 	"go.temporal.io/server/temporal"
 
+	settings "caravan/internal/config"
 	"caravan/internal/home"
 	"caravan/internal/wire"
 )
@@ -29,7 +30,7 @@ import (
 const clusterName = "caravan"
 
 // Start runs Temporal on the home's SQLite file, on loopback, with no login.
-func Start(h home.Home, ports home.Ports) (stop func(), err error) {
+func Start(h home.Home, ports home.Ports, logs settings.Log) (stop func(), err error) {
 	database, err := prepareDatabase(h.Path(home.TemporalDir))
 	if err != nil {
 		return nil, err
@@ -44,16 +45,16 @@ func Start(h home.Home, ports home.Ports) (stop func(), err error) {
 		primitives.MatchingService: internal.Address(1),
 		primitives.WorkerService:   internal.Address(2),
 	}
-	settings, hosts := serverConfig(database, ports), map[primitives.ServiceName]static.Hosts{}
+	layout, hosts := serverConfig(database, ports), map[primitives.ServiceName]static.Hosts{}
 	for service, address := range addresses {
-		settings.Services[string(service)] = config.Service{RPC: config.RPC{GRPCPort: portOf(address), BindOnLocalHost: true}}
+		layout.Services[string(service)] = config.Service{RPC: config.RPC{GRPCPort: portOf(address), BindOnLocalHost: true}}
 		hosts[service] = static.SingleLocalHost(address)
 	}
 	server, err := temporal.NewServer(
-		temporal.WithConfig(settings),
+		temporal.WithConfig(layout),
 		temporal.ForServices(temporal.DefaultServices),
 		temporal.WithStaticHosts(hosts),
-		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", Format: "console"}))),
+		temporal.WithLogger(log.NewZapLogger(log.BuildZapLogger(log.Config{Level: "error", Format: map[string]string{"text": "console", "json": "json"}[logs.Format]}))),
 		temporal.WithAuthorizer(authorization.NewNoopAuthorizer()),
 		temporal.WithClaimMapper(func(*config.Config) authorization.ClaimMapper { return authorization.NewNoopClaimMapper() }),
 		temporal.WithCustomMetricsHandler(metrics.NoopMetricsHandler),
@@ -112,7 +113,7 @@ func startUI(ports home.Ports) (stop func()) {
 	}))
 	go func() {
 		if err := ui.Start(); err != nil {
-			fmt.Fprintln(os.Stderr, "the Web UI stopped:", err)
+			slog.Info("the Web UI has stopped", "reason", err)
 		}
 	}()
 	return ui.Stop

@@ -73,11 +73,14 @@ func (e *Engine) newestImage(ctx context.Context, project string, conditions ...
 
 // KeepFile files an upload, in one turn with the record that refers to it.
 func (e *Engine) KeepFile(ctx context.Context, upload image.Upload, record func(store.Queries) error) error {
+	if err := e.Files.Send(ctx, upload); err != nil {
+		return err
+	}
 	return e.Store.Write(ctx, filesSubject, func(q store.Queries) error {
 		if err := record(q); err != nil {
 			return err
 		}
-		return e.Files.Keep(upload)
+		return e.Files.Keep(ctx, upload)
 	})
 }
 
@@ -114,17 +117,21 @@ func (e *Engine) DeleteImage(ctx context.Context, id string) error {
 
 // CollectFiles deletes the files that no record refers to. Records go first, so a crash leaves at worst a spare file.
 func (e *Engine) CollectFiles(ctx context.Context) error {
+	digests, err := e.Files.Digests(ctx)
+	if err != nil {
+		return err
+	}
 	return e.Store.Write(ctx, filesSubject, func(q store.Queries) error {
 		wanted, err := q.Digests(ctx)
 		if err != nil {
 			return err
 		}
-		for _, digest := range e.Files.Digests() {
+		for _, digest := range digests {
 			if users, usesErr := q.ImageUsers(ctx, digest); !wanted[digest] && usesErr == nil && len(users) == 0 {
 				for _, source := range e.Providers {
 					err = errors.Join(err, source.ForgetImage(digest))
 				}
-				err = errors.Join(err, e.Files.Remove(digest))
+				err = errors.Join(err, e.Files.Remove(ctx, digest))
 			}
 		}
 		return err

@@ -28,9 +28,25 @@ const (
 	VolumesDir  = "volumes"
 	PluginsDir  = "plugins"
 	LogFile     = "worker.log"
+	OldLogFile  = LogFile + ".1"
 	LockFile    = "worker.lock"
-	portsFile   = "ports.json"
+	ConfigFile  = "config.yaml"
+	CAFile      = "ca.crt"
+	PortsFile   = "ports.json"
+	// RestoredFile is there from a restore until the next worker has taken the state over.
+	RestoredFile = "restored.json"
+	// RestoringDir is there while a restore puts its files in place.
+	RestoringDir = "restoring"
+	// MovedFile says that the embedded state has been moved to PostgreSQL.
+	MovedFile   = "moved"
 	runningFile = "running.json"
+)
+
+// Entries of TemporalDir.
+const (
+	TemporalDatabase = "temporal.db"
+	// TemporalVersion exists because Temporal does not check the schema of a SQLite database.
+	TemporalVersion = "schema-version"
 )
 
 // Find returns $CARAVAN_HOME, or ~/.caravan.
@@ -50,6 +66,12 @@ func Find() (Home, error) {
 // Path returns the path of an entry.
 func (h Home) Path(entry string) string { return filepath.Join(string(h), entry) }
 
+// Has reports whether an entry exists.
+func (h Home) Has(entry string) bool {
+	_, err := os.Lstat(h.Path(entry))
+	return err == nil
+}
+
 // Create makes the directory, for its owner alone.
 func (h Home) Create() error {
 	if err := os.MkdirAll(string(h), 0o700); err != nil {
@@ -62,6 +84,8 @@ func (h Home) Create() error {
 type Running struct {
 	Process proc.ID           `json:"process"`
 	Status  wire.ServerStatus `json:"status"`
+	// CAFile is set when the API has a certificate from Caravan's own CA.
+	CAFile string `json:"ca_file,omitempty"`
 }
 
 // Running returns the home's worker, if one is up.
@@ -71,19 +95,19 @@ func (h Home) Running() (Running, bool) {
 }
 
 // Announce records that this process is up and serves the home.
-func (h Home) Announce(status wire.ServerStatus) error {
-	self, err := proc.Identify(os.Getpid())
-	if err != nil {
+func (h Home) Announce(running Running) (err error) {
+	if running.Process, err = proc.Identify(os.Getpid()); err != nil {
 		return err
 	}
-	return durable.WriteJSON(h.Path(runningFile), Running{Process: self, Status: status})
+	return durable.WriteJSON(h.Path(runningFile), running)
 }
 
 // Erase deletes what Caravan wrote in the home, and leaves what the user put there.
 func (h Home) Erase() (err error) {
 	for _, entry := range []string{
 		Database, Database + "-wal", Database + "-shm", TemporalDir, SecretKey, TokenFile,
-		ImagesDir, NodesDir, VolumesDir, CacheDir, LogFile, LockFile, portsFile, runningFile,
+		ImagesDir, NodesDir, VolumesDir, CacheDir, LogFile, LockFile, PortsFile, runningFile,
+		OldLogFile, CAFile, RestoredFile, RestoringDir, MovedFile,
 	} {
 		err = errors.Join(err, durable.RemoveTree(h.Path(entry)))
 	}

@@ -56,7 +56,7 @@ func (p Ports) CheckFree() error {
 
 // LastPorts returns the ports that the home used last, or else the default ones.
 func (h Home) LastPorts() (ports Ports, remembered bool) {
-	ports, err := durable.ReadJSON[Ports](h.Path(portsFile))
+	ports, err := durable.ReadJSON[Ports](h.Path(PortsFile))
 	if err != nil {
 		return defaultPort, false
 	}
@@ -75,7 +75,7 @@ func (h Home) ChoosePorts(asked int) (ports Ports, err error) {
 	if err = errors.Join(err, ports.CheckFree()); err != nil {
 		return 0, err
 	}
-	return ports, durable.WriteJSON(h.Path(portsFile), ports)
+	return ports, durable.WriteJSON(h.Path(PortsFile), ports)
 }
 
 // FreePorts finds four free ports below the range from which Linux serves outgoing connections.

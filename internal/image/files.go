@@ -1,110 +1,114 @@
 package image
 
 import (
-	"crypto/md5"
+	"context"
 	"crypto/sha256"
-	"crypto/sha512"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io"
-	"net/http"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"caravan/internal/archive"
 	"caravan/internal/durable"
 )
 
-const uploadPrefix = "upload-"
+// OwnerFile names the control plane that the archives beside it belong to.
+const OwnerFile = "caravan-owner"
 
-// Files is a directory of archives, each named by its digest.
-type Files struct{ Dir string }
-
-// Upload is a checked archive that has yet to be kept or discarded.
-type Upload struct {
-	Digest   string
-	Size     int64
-	Programs []string
-	// MD5 and SHA512 are for Glance's clients.
-	MD5, SHA512 string
-	// Unusable says why the data is not an archive that nodes can unpack.
-	Unusable string
-	path     string
+// Files holds archives, each named by its digest.
+type Files struct {
+	// Dir holds uploads, and the archives too unless Remote is set.
+	Dir    string
+	Remote Remote
 }
 
-// Receive streams an archive to disk and checks it.
-func (f Files) Receive(source io.Reader) (upload Upload, err error) {
-	if err := os.MkdirAll(f.Dir, 0o700); err != nil {
-		return upload, err
-	}
-	file, err := os.CreateTemp(f.Dir, uploadPrefix)
-	if err != nil {
-		return upload, err
-	}
-	defer file.Close()
-	upload.path = file.Name()
-	if err = upload.fill(file, source); err != nil {
-		upload.Discard()
-	}
-	return upload, err
+// Remote is a store of files elsewhere.
+type Remote interface {
+	// Put copies a file there, unless one has the name.
+	Put(ctx context.Context, name, path string) error
+	Open(name string) (io.ReadSeekCloser, error)
+	Remove(ctx context.Context, name string) error
+	List(ctx context.Context) ([]string, error)
 }
 
-func (u *Upload) fill(file *os.File, source io.Reader) (err error) {
-	short, medium, long := md5.New(), sha256.New(), sha512.New()
-	if u.Size, err = io.Copy(io.MultiWriter(file, short, medium, long), io.LimitReader(source, archive.MaxBytes+1)); err != nil {
-		return err
-	}
-	if err := CheckSize(u.Size); err != nil {
-		return err
-	}
-	u.MD5, u.Digest, u.SHA512 = hex.EncodeToString(short.Sum(nil)), hex.EncodeToString(medium.Sum(nil)), hex.EncodeToString(long.Sum(nil))
-	if u.Programs, err = archive.Scan(io.NewSectionReader(file, 0, u.Size)); err != nil && u.Size > 0 {
-		u.Programs, u.Unusable = nil, err.Error()
-	}
-	return file.Sync()
+// Digests lists the archives, and nothing else that may lie beside them.
+func (f Files) Digests(ctx context.Context) ([]string, error) {
+	names, err := f.list(ctx)
+	return slices.DeleteFunc(names, func(name string) bool { return !IsDigest(name) }), err
 }
 
-// CheckSize refuses data that is too large.
-func CheckSize(size int64) error {
-	if size > archive.MaxBytes {
-		return Refuse(http.StatusRequestEntityTooLarge, "the data is larger than %d GiB", archive.MaxBytes>>30)
-	}
-	return nil
+// IsDigest reports whether a name is an archive's.
+func IsDigest(name string) bool {
+	return len(name) == hex.EncodedLen(sha256.Size) && strings.Trim(name, "0123456789abcdef") == ""
 }
 
-// Digests lists the files.
-func (f Files) Digests() (digests []string) {
-	entries, _ := os.ReadDir(f.Dir)
+func (f Files) list(ctx context.Context) (names []string, err error) {
+	if f.Remote != nil {
+		return f.Remote.List(ctx)
+	}
+	entries, err := os.ReadDir(f.Dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), uploadPrefix) {
-			digests = append(digests, entry.Name())
-		}
+		names = append(names, entry.Name())
 	}
-	return digests
+	return names, err
 }
 
-// Discard deletes an upload unless it has been kept.
-func (u *Upload) Discard() { _ = os.Remove(u.path) }
+// Send does the slow part of Keep ahead of it.
+func (f Files) Send(ctx context.Context, upload Upload) error {
+	if f.Remote == nil {
+		return nil
+	}
+	return f.Keep(ctx, upload)
+}
 
 // Keep files an upload under its digest.
-func (f Files) Keep(upload Upload) error { return durable.Rename(upload.path, f.path(upload.Digest)) }
+func (f Files) Keep(ctx context.Context, upload Upload) error {
+	if f.Remote != nil {
+		return f.Remote.Put(ctx, upload.Digest, upload.path)
+	}
+	return durable.Rename(upload.path, f.path(upload.Digest))
+}
+
+// Put files data that needs no scan, such as an archive from other Files. It checks data that is named by a digest.
+func (f Files) Put(ctx context.Context, name string, source io.Reader) error {
+	upload, err := f.spool(func(upload *Upload, file *os.File) error {
+		sum := sha256.New()
+		if _, err := io.Copy(io.MultiWriter(file, sum), source); err != nil {
+			return err
+		}
+		if upload.Digest = name; IsDigest(name) && name != hex.EncodeToString(sum.Sum(nil)) {
+			return fmt.Errorf("the data of image file %s is damaged", name)
+		}
+		return file.Sync()
+	})
+	if err != nil {
+		return err
+	}
+	defer upload.Discard()
+	return f.Keep(ctx, upload)
+}
 
 // Open reads an archive.
-func (f Files) Open(digest string) (*os.File, error) { return os.Open(f.path(digest)) }
+func (f Files) Open(digest string) (io.ReadSeekCloser, error) {
+	if f.Remote != nil {
+		return f.Remote.Open(filepath.Base(digest))
+	}
+	return os.Open(f.path(digest))
+}
 
 // Remove deletes an archive.
-func (f Files) Remove(digest string) error { return durable.Remove(f.path(digest)) }
-
-// DiscardUploads deletes what a crash left of uploads. None may be under way.
-func (f Files) DiscardUploads() (err error) {
-	entries, _ := os.ReadDir(f.Dir)
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), uploadPrefix) {
-			err = errors.Join(err, f.Remove(entry.Name()))
-		}
+func (f Files) Remove(ctx context.Context, digest string) error {
+	if f.Remote != nil {
+		return f.Remote.Remove(ctx, digest)
 	}
-	return err
+	return durable.Remove(f.path(digest))
 }
 
 func (f Files) path(digest string) string { return filepath.Join(f.Dir, filepath.Base(digest)) }

@@ -62,8 +62,11 @@ func LoadAuthority(pair Pair) (*Authority, error) {
 
 // Sign certifies a public key as both client and server under a name and any addresses.
 func (a *Authority) Sign(key crypto.PublicKey, name string, lifetime time.Duration, addresses ...net.IP) ([]byte, error) {
-	template := newTemplate(name, lifetime)
-	template.DNSNames, template.IPAddresses = []string{name}, addresses
+	return a.sign(key, newTemplate(name, lifetime), []string{name}, addresses)
+}
+
+func (a *Authority) sign(key crypto.PublicKey, template *x509.Certificate, names []string, addresses []net.IP) ([]byte, error) {
+	template.DNSNames, template.IPAddresses = names, addresses
 	template.KeyUsage = x509.KeyUsageDigitalSignature
 	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	return x509.CreateCertificate(rand.Reader, template, a.Certificate, key, a.key)
@@ -82,18 +85,11 @@ func (a *Authority) Issue(name string, addresses ...net.IP) (Pair, error) {
 	return newPair(der, key)
 }
 
-// TLSConfig issues a certificate, and returns settings that present it and trust this authority alone.
-func (a *Authority) TLSConfig(name string) (*tls.Config, error) {
-	pair, err := a.Issue(name)
-	if err != nil {
-		return nil, err
-	}
-	certificate, err := tls.X509KeyPair([]byte(pair.Cert), []byte(pair.Key))
-	// The CA goes along so that an enrolling agent can match it against its token.
-	certificate.Certificate = append(certificate.Certificate, a.Certificate.Raw)
-	config := Trusting(a.Certificate)
-	config.Certificates = []tls.Certificate{certificate}
-	return config, err
+// PEM is the authority's certificate, for clients to trust.
+func (a *Authority) PEM() []byte { return encodeCertificate(a.Certificate.Raw) }
+
+func encodeCertificate(der []byte) []byte {
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 }
 
 // Trusting returns TLS settings that trust one CA, for servers and for clients.
@@ -137,7 +133,7 @@ func RequestedKey(csr []byte) (key crypto.PublicKey, encoded []byte, err error) 
 func newPair(certificate []byte, key *ecdsa.PrivateKey) (Pair, error) {
 	der, err := x509.MarshalPKCS8PrivateKey(key)
 	return Pair{
-		Cert: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})),
+		Cert: string(encodeCertificate(certificate)),
 		Key:  string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})),
 	}, err
 }

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"strings"
 
 	_ "github.com/jackc/pgx/v5/stdlib" // the pgx driver
@@ -45,8 +44,13 @@ func Open(ctx context.Context, database string, key []byte) (*Store, error) {
 	if err := s.connect(database); err != nil {
 		return nil, err
 	}
-	s.reader, s.writer = s.readers, s.writers
-	if err := s.migrate(ctx); err != nil {
+	s.reader, s.writer = pool{s.readers}, pool{s.writers}
+	if err = s.Ping(ctx); err != nil {
+		err = fmt.Errorf("opening the database: %w", err)
+	} else {
+		err = s.migrate(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -66,8 +70,7 @@ func (s *Store) connect(database string) (err error) {
 		s.readers, s.writers = open("pgx", database, connections), open("pgx", database, connections)
 		return err
 	}
-	source := "file:" + (&url.URL{Path: database}).EscapedPath() +
-		"?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_txlock=immediate"
+	source := fileURL(database) + "?_pragma=busy_timeout(10000)&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_txlock=immediate"
 	// SQLite has one writer at a time; a pool of one makes the others queue instead of poll.
 	s.readers, s.writers = open("sqlite", source, connections), open("sqlite", source, 1)
 	return err
@@ -103,20 +106,25 @@ func (s *Store) migrate(ctx context.Context) error {
 
 // Write runs a transaction. Transactions on the same subject take turns.
 func (s *Store) Write(ctx context.Context, subject string, write func(Queries) error) error {
-	tx, err := s.writers.BeginTx(ctx, nil)
+	tx, err := outlast(ctx, func() (*sql.Tx, error) { return s.begin(ctx, subject) })
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if s.postgres {
-		if _, err := tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, subject); err != nil {
-			return err
-		}
-	}
 	if err := write(Queries{reader: tx, writer: tx, cipher: s.cipher}); err != nil {
 		return err
 	}
 	return tx.Commit()
+}
+
+func (s *Store) begin(ctx context.Context, subject string) (*sql.Tx, error) {
+	tx, err := s.writers.BeginTx(ctx, nil)
+	if err == nil && s.postgres {
+		if _, err = tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, subject); err != nil {
+			_ = tx.Rollback()
+		}
+	}
+	return tx, err
 }
 
 // Close closes the database.

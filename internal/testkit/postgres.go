@@ -1,22 +1,24 @@
 package testkit
 
 import (
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/stretchr/testify/require"
-
-	"caravan/internal/home"
 )
 
 // Postgres starts a PostgreSQL server from the machine's binaries, for the length of the test, and returns its URL.
 func Postgres(t testing.TB) string {
+	t.Helper()
+	return PostgresServer(t).Address
+}
+
+// PostgresServer is Postgres for a test that stops and starts the server.
+func PostgresServer(t testing.TB) *Server {
 	t.Helper()
 	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	initdb, err := filepath.EvalSymlinks(Program(t, append([]string{"initdb"}, debian...)...))
@@ -38,18 +40,14 @@ func Postgres(t testing.TB) string {
 	}
 	output, err := command("initdb", "-U", "caravan", "-A", "trust", "-E", "UTF8", "--no-sync").CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	port, err := home.FreePorts()
-	require.NoError(t, err)
-	server := command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(int(port)), "-k", "")
-	require.NoError(t, server.Start())
-	t.Cleanup(func() {
-		_ = server.Process.Signal(syscall.SIGINT)
-		_ = server.Wait()
+	ports := Ports(t)
+	url := "postgres://caravan@" + ports.Address(0) + "/postgres?sslmode=disable"
+	return start(t, &Server{
+		Address: url, signal: syscall.SIGINT,
+		command: func() *exec.Cmd { return command("postgres", "-h", "127.0.0.1", "-p", port(ports, 0), "-k", "") },
+		answers: func() bool {
+			connection, err := pgx.Connect(t.Context(), url)
+			return err == nil && connection.Close(t.Context()) == nil
+		},
 	})
-	url := "postgres://caravan@" + net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port))) + "/postgres?sslmode=disable"
-	Await(t, "PostgreSQL answers", func() bool {
-		connection, err := pgx.Connect(t.Context(), url)
-		return err == nil && connection.Close(t.Context()) == nil
-	})
-	return url
 }

@@ -31,6 +31,8 @@ type Server struct {
 	Status wire.ServerStatus
 
 	ReviveNodes func(context.Context) error
+
+	Ready, Metrics http.Handler
 }
 
 // routes registers the server's operations.
@@ -39,7 +41,7 @@ type routes struct {
 	api huma.API
 }
 
-// New returns the API's handler. Every route needs a token, the OpenAPI document too, except Glance's list of versions.
+// New returns the API's handler. Every route needs a token, the OpenAPI document too, except the probes and Glance's list of versions.
 func New(server Server) http.Handler {
 	huma.NewError = newError
 	config := huma.DefaultConfig("Caravan", "1")
@@ -64,8 +66,11 @@ func New(server Server) http.Handler {
 	r.flavorRoutes()
 	r.hostRoutes()
 	r.reactorRoutes()
+	mux.Handle("GET /metrics", r.Metrics)
 	public := http.NewServeMux()
-	public.Handle("/", r.authenticate(mux))
+	public.Handle("/", r.authenticate(audited(mux)))
+	public.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, nothing{}) })
+	public.Handle("GET /readyz", r.Ready)
 	public.Handle("GET "+wire.ImagePrefix, discovery(http.StatusMultipleChoices))
 	public.Handle("GET "+wire.ImagePrefix+"/{$}", discovery(http.StatusMultipleChoices))
 	public.Handle("GET "+wire.ImagePrefix+"/versions", discovery(http.StatusOK))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+	"go.temporal.io/api/serviceerror"
 
 	"caravan/agent/protocol"
 	"caravan/internal/engine"
@@ -45,6 +46,7 @@ func explain(err error) *wire.Error {
 	}
 	failure := &wire.Error{Status: http.StatusInternalServerError, Message: err.Error()}
 	_, byPlugin := errors.AsType[*plugin.Error](err)
+	_, temporalAway := errors.AsType[*serviceerror.Unavailable](err)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		failure.Status = http.StatusNotFound
@@ -52,7 +54,15 @@ func explain(err error) *wire.Error {
 		failure.Status = http.StatusConflict
 	case byPlugin || errors.Is(err, protocol.ErrUnreachable):
 		failure.Status = http.StatusBadGateway
-	case !errors.Is(err, context.Canceled):
+	case errors.Is(err, store.ErrAway):
+		// The rest names the database's user and host, and this may be said before the token has been checked.
+		failure.Status, failure.Message = http.StatusServiceUnavailable, store.ErrAway.Error()
+	case temporalAway:
+		failure.Status, failure.Message = http.StatusServiceUnavailable, "Temporal does not answer"
+	case errors.Is(err, context.Canceled):
+		// Or else the caller has gone, and does not hear this.
+		failure.Status, failure.Message = http.StatusServiceUnavailable, "the worker is going down"
+	default:
 		slog.Error("a call failed", "error", err)
 	}
 	return failure

@@ -1,0 +1,89 @@
+package image
+
+import (
+	"crypto/md5"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"caravan/internal/archive"
+	"caravan/internal/durable"
+)
+
+const uploadPrefix = "upload-"
+
+// Upload is a checked archive that has yet to be kept or discarded.
+type Upload struct {
+	Digest   string
+	Size     int64
+	Programs []string
+	// MD5 and SHA512 are for Glance's clients.
+	MD5, SHA512 string
+	// Unusable says why the data is not an archive that nodes can unpack.
+	Unusable string
+	path     string
+}
+
+// Receive streams an archive to disk and checks it.
+func (f Files) Receive(source io.Reader) (Upload, error) {
+	return f.spool(func(upload *Upload, file *os.File) error { return upload.fill(file, source) })
+}
+
+func (f Files) spool(fill func(*Upload, *os.File) error) (upload Upload, err error) {
+	if err := os.MkdirAll(f.Dir, 0o700); err != nil {
+		return upload, err
+	}
+	file, err := os.CreateTemp(f.Dir, uploadPrefix)
+	if err != nil {
+		return upload, err
+	}
+	defer file.Close()
+	upload.path = file.Name()
+	if err = fill(&upload, file); err != nil {
+		upload.Discard()
+	}
+	return upload, err
+}
+
+func (u *Upload) fill(file *os.File, source io.Reader) (err error) {
+	short, medium, long := md5.New(), sha256.New(), sha512.New()
+	if u.Size, err = io.Copy(io.MultiWriter(file, short, medium, long), io.LimitReader(source, archive.MaxBytes+1)); err != nil {
+		return err
+	}
+	if err := CheckSize(u.Size); err != nil {
+		return err
+	}
+	u.MD5, u.Digest, u.SHA512 = hex.EncodeToString(short.Sum(nil)), hex.EncodeToString(medium.Sum(nil)), hex.EncodeToString(long.Sum(nil))
+	if u.Programs, err = archive.Scan(io.NewSectionReader(file, 0, u.Size)); err != nil && u.Size > 0 {
+		u.Programs, u.Unusable = nil, err.Error()
+	}
+	return file.Sync()
+}
+
+// CheckSize refuses data that is too large.
+func CheckSize(size int64) error {
+	if size > archive.MaxBytes {
+		return Refuse(http.StatusRequestEntityTooLarge, "the data is larger than %d GiB", archive.MaxBytes>>30)
+	}
+	return nil
+}
+
+// Discard deletes an upload unless it has been kept.
+func (u *Upload) Discard() { _ = os.Remove(u.path) }
+
+// DiscardUploads deletes what a crash left of uploads: those that nothing has written to for some time.
+func (f Files) DiscardUploads(idle time.Duration) (err error) {
+	entries, _ := os.ReadDir(f.Dir)
+	for _, entry := range entries {
+		if info, statErr := entry.Info(); statErr == nil && strings.HasPrefix(entry.Name(), uploadPrefix) && time.Since(info.ModTime()) >= idle {
+			err = errors.Join(err, durable.Remove(f.path(entry.Name())))
+		}
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+// Package monitor says how a worker is doing, to Prometheus and to load balancers.
+package monitor
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"caravan/internal/build"
+	"caravan/internal/store"
+	"caravan/internal/wire"
+)
+
+// Monitor holds a worker's metrics. No label names a project, a cluster or a node.
+type Monitor struct {
+	registry   *prometheus.Registry
+	requests   *prometheus.HistogramVec
+	activities *prometheus.HistogramVec
+	readiness  readiness
+}
+
+// New makes the metrics.
+func New() *Monitor {
+	m := &Monitor{registry: prometheus.NewRegistry()}
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(m.registry)
+	add.NewGauge(prometheus.GaugeOpts{Name: "caravan_build_info", Help: "The worker's version.", ConstLabels: prometheus.Labels{"version": build.Version()}}).Set(1)
+	buckets := prometheus.ExponentialBuckets(0.005, 4, 10)
+	m.requests = add.NewHistogramVec(prometheus.HistogramOpts{Name: "caravan_http_request_duration_seconds", Help: "Calls that this worker answered.", Buckets: buckets},
+		[]string{"port", "method", "code"})
+	m.activities = add.NewHistogramVec(prometheus.HistogramOpts{Name: "caravan_activity_duration_seconds", Help: "Attempts at activities that this worker made.", Buckets: buckets},
+		[]string{"activity", "outcome"})
+	return m
+}
+
+// Watch adds what is read at each scrape. It is called once, before the handlers serve.
+func (m *Monitor) Watch(records *store.Store, caExpiry time.Time, dependencies map[string]func(context.Context) error) {
+	m.readiness.dependencies = dependencies
+	promauto.With(m.registry).NewGauge(prometheus.GaugeOpts{Name: "caravan_ca_expiry_timestamp_seconds", Help: "When the CA's certificate ends."}).Set(float64(caExpiry.Unix()))
+	m.registry.MustRegister(live(func(out chan<- prometheus.Metric) {
+		for name, up := range m.readiness.look() {
+			out <- gauge("caravan_dependency_up", "Whether this worker reaches what it needs.", map[bool]float64{true: 1}[up], prometheus.Labels{"dependency": name})
+		}
+		census(records, out)
+	}))
+}
+
+// census reports nothing while the database is away, which caravan_dependency_up tells.
+func census(records *store.Store, out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), checkTimeout)
+	defer cancel()
+	clusters, clustersErr := records.Clusters(ctx, "")
+	changes, err := records.AllOpenChanges(ctx)
+	if clustersErr != nil || err != nil {
+		return
+	}
+	statuses, nodes, oldest := map[string]float64{wire.StatusActive: 0, wire.StatusDegraded: 0, wire.StatusError: 0}, 0, 0.0
+	for _, c := range clusters {
+		statuses[c.Status]++
+		nodes += c.NodeCount
+	}
+	for status, count := range statuses {
+		out <- gauge("caravan_clusters", "Clusters by status.", count, prometheus.Labels{"status": status})
+	}
+	if len(changes) > 0 {
+		oldest = time.Since(changes[0].CreatedAt).Seconds()
+	}
+	out <- gauge("caravan_nodes", "Nodes of all clusters.", float64(nodes), nil)
+	out <- gauge("caravan_open_changes", "Changes that are running or queued.", float64(len(changes)), nil)
+	out <- gauge("caravan_oldest_open_change_seconds", "The age of the oldest of them.", oldest, nil)
+}
+
+func gauge(name, help string, value float64, labels prometheus.Labels) prometheus.Metric {
+	return prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, value)
+}
+
+// Metrics serves the metrics.
+func (m *Monitor) Metrics() http.Handler {
+	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4})
+}
+
+// Count measures the calls to one of the worker's ports.
+func (m *Monitor) Count(port string, next http.Handler) http.Handler {
+	return promhttp.InstrumentHandlerDuration(m.requests.MustCurryWith(prometheus.Labels{"port": port}), next)
+}
+
+// live is a collector whose series come and go, so it describes none beforehand.
+type live func(chan<- prometheus.Metric)
+
+func (live) Describe(chan<- *prometheus.Desc)       {}
+func (l live) Collect(out chan<- prometheus.Metric) { l(out) }
+
+// Attempted records one attempt at an activity.
+func (m *Monitor) Attempted(activity string, took time.Duration, err error) {
+	outcome := "succeeded"
+	if err != nil {
+		outcome = "failed"
+	}
+	m.activities.WithLabelValues(activity, outcome).Observe(took.Seconds())
+}

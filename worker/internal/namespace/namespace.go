@@ -1,0 +1,95 @@
+// Package namespace makes an external Temporal's namespaces fit for Caravan.
+package namespace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/operatorservice/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.temporal.io/sdk/client"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"caravan/internal/problem"
+	"caravan/internal/wait"
+)
+
+// Temporal's services learn of a change to a namespace by polling.
+const spreadTime = time.Minute
+
+// Need is a namespace as Caravan needs it. The retention is only for one that has to be made.
+type Need struct {
+	Name      string
+	Retention time.Duration
+	Keywords  []string
+}
+
+// Ensure makes what is missing, and waits until it can be used. Where that is forbidden it says what to run.
+// Several workers may do so at once.
+func Ensure(ctx context.Context, temporal client.Client, need Need) error {
+	service := temporal.WorkflowService()
+	_, err := service.DescribeNamespace(ctx, &workflowservice.DescribeNamespaceRequest{Namespace: need.Name})
+	if is[*serviceerror.NamespaceNotFound](err) {
+		_, err = service.RegisterNamespace(ctx, &workflowservice.RegisterNamespaceRequest{Namespace: need.Name, WorkflowExecutionRetentionPeriod: durationpb.New(need.Retention)})
+	}
+	if err != nil && !is[*serviceerror.NamespaceAlreadyExists](err) {
+		return explain(err, "the namespace "+need.Name, fmt.Sprintf("temporal operator namespace create --namespace %s --retention %.0fh", need.Name, need.Retention.Hours()))
+	}
+	wait.Until(ctx, spreadTime, func() bool {
+		if err = probe(ctx, temporal, need); is[*serviceerror.InvalidArgument](err) {
+			err = cmp.Or(addKeywords(ctx, temporal, need), err)
+		}
+		return err == nil || forbidden(err)
+	})
+	if err == nil {
+		return nil
+	}
+	return explain(err, "the search attributes of "+need.Name,
+		fmt.Sprintf("temporal operator search-attribute create --namespace %s --name %s --type Keyword", need.Name, strings.Join(need.Keywords, " --type Keyword --name ")))
+}
+
+// probe asks in a way that needs no operator's rights, which Temporal Cloud gives to no worker.
+func probe(ctx context.Context, temporal client.Client, need Need) error {
+	conditions := []string{"WorkflowId = 'none'"}
+	for _, name := range need.Keywords {
+		conditions = append(conditions, name+" = 'none'")
+	}
+	_, err := temporal.CountWorkflow(ctx, &workflowservice.CountWorkflowExecutionsRequest{Namespace: need.Name, Query: strings.Join(conditions, " AND ")})
+	return err
+}
+
+func addKeywords(ctx context.Context, temporal client.Client, need Need) error {
+	listed, err := temporal.OperatorService().ListSearchAttributes(ctx, &operatorservice.ListSearchAttributesRequest{Namespace: need.Name})
+	missing := map[string]enums.IndexedValueType{}
+	for _, name := range need.Keywords {
+		if _, there := listed.GetCustomAttributes()[name]; !there {
+			missing[name] = enums.INDEXED_VALUE_TYPE_KEYWORD
+		}
+	}
+	if err == nil && len(missing) > 0 {
+		_, err = temporal.OperatorService().AddSearchAttributes(ctx, &operatorservice.AddSearchAttributesRequest{Namespace: need.Name, SearchAttributes: missing})
+	}
+	return err
+}
+
+func is[Kind error](err error) bool {
+	_, ok := errors.AsType[Kind](err)
+	return ok
+}
+
+func forbidden(err error) bool {
+	return is[*serviceerror.PermissionDenied](err) || is[*serviceerror.Unimplemented](err)
+}
+
+func explain(err error, what, command string) error {
+	if forbidden(err) || is[*serviceerror.InvalidArgument](err) {
+		return problem.New(fmt.Sprintf("Temporal does not let this worker use or create %s: %v", what, err), "check its credentials, or have an operator run `"+command+"`")
+	}
+	return fmt.Errorf("preparing %s in Temporal: %w", what, err)
+}

@@ -1,0 +1,98 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"time"
+
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+
+	"caravan/internal/durable"
+	"caravan/internal/home"
+	"caravan/internal/store"
+	"caravan/internal/wire"
+)
+
+// placeRestored copies what a restore put in the home to where the settings look for it, unless something is there.
+func (s site) placeRestored() (err error) {
+	if !s.home.Has(home.RestoredFile) {
+		return nil
+	}
+	for entry, path := range map[string]string{home.SecretKey: s.secretKeyFile(), home.TokenFile: s.tokenFile()} {
+		data, readErr := os.ReadFile(s.home.Path(entry))
+		if _, statErr := os.Stat(path); readErr == nil && errors.Is(statErr, fs.ErrNotExist) {
+			err = errors.Join(err, durable.WriteFile(path, data, 0o600))
+		}
+	}
+	if _, statErr := os.Stat(s.pluginsDir()); errors.Is(statErr, fs.ErrNotExist) {
+		err = errors.Join(err, os.CopyFS(s.pluginsDir(), os.DirFS(s.home.Path(home.PluginsDir))))
+	}
+	return err
+}
+
+// takeOverRestored runs before any change does. The nodes have moved on since the backup, so nothing may act on what it says.
+func (c *controlPlane) takeOverRestored(ctx context.Context, temporal client.Client) error {
+	backup, err := durable.ReadJSON[wire.Backup](c.home.Path(home.RestoredFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	_, filesErr := c.takeHomeFiles(ctx)
+	if err := errors.Join(err, filesErr, c.endOpenChanges(ctx, temporal), c.skipChangeNumbers(ctx, time.Since(backup.CreatedAt))); err != nil {
+		return err
+	}
+	return errors.Join(durable.Remove(c.home.Path(home.RestoredFile)), durable.Sync(string(c.home)))
+}
+
+// pauseRestoredReactors runs before any reactor does.
+func (c *controlPlane) pauseRestoredReactors(ctx context.Context) error {
+	if !c.home.Has(home.RestoredFile) {
+		return nil
+	}
+	records := c.engine.Store
+	projects, err := records.ReactorProjects(ctx)
+	for _, project := range projects {
+		reactor, readErr := records.Reactor(ctx, project)
+		if reactor.Paused = true; readErr != nil {
+			return readErr
+		}
+		err = errors.Join(err, records.SaveReactor(ctx, project, reactor))
+	}
+	return err
+}
+
+// endOpenChanges leaves it to the user to retry them. One that went on might fail, and roll back nodes that have long been in use.
+func (c *controlPlane) endOpenChanges(ctx context.Context, temporal client.Client) error {
+	const reason = "the control plane was restored from a backup made during this change"
+	changes, err := c.engine.Store.AllOpenChanges(ctx)
+	if err != nil {
+		return err
+	}
+	for _, change := range changes {
+		for _, id := range []string{change.ID, change.Ref().LifecycleID()} {
+			err := temporal.TerminateWorkflow(ctx, id, "", reason)
+			if _, over := errors.AsType[*serviceerror.NotFound](err); err != nil && !over {
+				return err
+			}
+		}
+		if _, err := c.engine.Finish(ctx, wire.Ending{Change: change.ID, How: wire.EndLost, Reason: reason}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// skipChangeNumbers passes over those that may have been used since the backup, at most one a second for any length of time.
+// An agent would take a change with such a number for one that it has done, and answer from its journal.
+func (c *controlPlane) skipChangeNumbers(ctx context.Context, age time.Duration) error {
+	return c.engine.Store.Write(ctx, "restore", func(q store.Queries) error {
+		clusters, err := q.Clusters(ctx, "")
+		for _, record := range clusters {
+			record.LastChange += 1 + int(age.Abs().Seconds())
+			err = errors.Join(err, q.SaveCluster(ctx, record))
+		}
+		return err
+	})
+}
