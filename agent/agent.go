@@ -12,9 +12,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
+	"caravan/agent/internal/ledger"
 	"caravan/agent/internal/process"
 	"caravan/agent/internal/service"
 	"caravan/agent/internal/steps"
@@ -22,7 +24,6 @@ import (
 	"caravan/internal/build"
 	"caravan/internal/durable"
 	"caravan/internal/proc"
-	"caravan/internal/wait"
 )
 
 // Main runs the agent whose state directory is the only argument, and returns the exit code.
@@ -30,6 +31,9 @@ func Main(args []string) int {
 	if len(args) == 1 && args[0] == "--version" {
 		fmt.Println(build.Version())
 		return 0
+	}
+	if len(args) == 1 && args[0] == "host" {
+		return serveHost()
 	}
 	if len(args) >= 2 && args[0] == sendCommand {
 		return send(args[1], args[2:])
@@ -62,6 +66,10 @@ func run(ctx context.Context, stateDir string) error {
 	if err != nil {
 		return err
 	}
+	for _, assignment := range config.Environment {
+		name, value, _ := strings.Cut(assignment, "=")
+		_ = os.Setenv(name, value)
+	}
 	if config.Address, err = ownAddress(stateDir, config.Address, net.InterfaceAddrs); err != nil {
 		return err
 	}
@@ -84,9 +92,9 @@ func run(ctx context.Context, stateDir string) error {
 	if err != nil {
 		return err
 	}
-	go events.deliver(ctx, link)
-	go keepHouse(ctx, host, link)
 	executor := &steps.Executor{Host: host, Services: services, ImageCache: config.ImageCache, Download: link.download}
+	go events.deliver(ctx, link, services.StopAll)
+	go keepHouse(ctx, executor, link)
 	return serve(ctx, listener, link.identity, executor)
 }
 
@@ -95,7 +103,7 @@ func readConfig(stateDir string) (protocol.Config, error) {
 }
 
 func openHost(stateDir string, config protocol.Config) (process.Host, error) {
-	host := process.Host{Root: config.Root, StateDir: stateDir, Vars: map[string]string{
+	host := process.Host{Root: config.Root, StateDir: stateDir, Ledger: ledger.Ledger(config.Ledger), Vars: map[string]string{
 		protocol.NodeIDVariable: config.NodeID,
 		"CARAVAN_NODE":          config.NodeName,
 		"CARAVAN_NODE_IP":       config.Address,
@@ -110,15 +118,4 @@ func openHost(stateDir string, config protocol.Config) (process.Host, error) {
 		return host, err
 	}
 	return host, host.Record(protocol.AgentRecord, self)
-}
-
-func keepHouse(ctx context.Context, host process.Host, link *uplink) {
-	for wait.Sleep(ctx, 5*time.Second) {
-		host.TrimLogs()
-		if link.identity.dueForRenewal(time.Now()) {
-			if err := link.certify(ctx, protocol.RouteRenew, ""); err != nil {
-				slog.Warn("cannot renew the certificate", "error", err)
-			}
-		}
-	}
 }

@@ -3,6 +3,8 @@ package agent
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"log/slog"
 	"math/rand/v2"
 	"time"
 
@@ -27,7 +29,8 @@ func (q eventQueue) add(kind string, data any) {
 }
 
 // deliver posts events as they come, and a status beacon as often as the worker asks. Undelivered events go with the next beacon.
-func (q eventQueue) deliver(ctx context.Context, link *uplink) {
+// It calls fence when it hears that the node has been released.
+func (q eventQueue) deliver(ctx context.Context, link *uplink, fence func() error) {
 	// A random start keeps the beacons of a large cluster from arriving together.
 	beacon := time.NewTimer(time.Second + rand.N(time.Second))
 	defer beacon.Stop()
@@ -43,8 +46,10 @@ func (q eventQueue) deliver(ctx context.Context, link *uplink) {
 		case <-beacon.C:
 			batch = append(batch, newEvent(protocol.EventStatus, machineStatus()))
 		}
-		if link.post(ctx, protocol.RouteEvents, append(batch, unsent...), &reply) == nil {
+		if err := link.post(ctx, protocol.RouteEvents, append(batch, unsent...), &reply); err == nil {
 			unsent = nil
+		} else if errors.Is(err, errReleased) {
+			slog.Warn("the node has been released, so its services are stopped", "error", fence())
 		}
 		if len(batch) > 0 {
 			beacon.Reset(protocol.Duration(reply.BeaconSeconds, 2*time.Second))

@@ -18,7 +18,10 @@ import (
 	"caravan/internal/wait"
 )
 
-var errRefused = errors.New("the server refuses")
+var (
+	errRefused  = errors.New("the server refuses")
+	errReleased = fmt.Errorf("%w: the node has been released", errRefused)
+)
 
 // uplink is the agent's way to the workers.
 type uplink struct {
@@ -118,6 +121,9 @@ func (u *uplink) send(ctx context.Context, method, route string, body io.Reader)
 	}
 	defer response.Body.Close()
 	reason, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
+	if response.StatusCode == http.StatusGone {
+		return nil, errReleased
+	}
 	if response.StatusCode/100 == 4 {
 		return nil, fmt.Errorf("%w: %s", errRefused, strings.TrimSpace(string(reason)))
 	}

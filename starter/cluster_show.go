@@ -58,7 +58,7 @@ func (a *app) sayCluster(view wire.ClusterView) {
 			health[node.Name] = node
 		}
 	}
-	nodes := newTable("NODE", "ADDRESS", "IMAGE", "HEALTH", "DETAIL")
+	nodes := newTable("NODE", "HOST", "ADDRESS", "IMAGE", "HEALTH", "DETAIL")
 	for node := range view.Nodes() {
 		live := health[node.Name]
 		details := []string{}
@@ -68,7 +68,7 @@ func (a *app) sayCluster(view wire.ClusterView) {
 		if len(live.Drift) > 0 {
 			details = append(details, "drifted: "+strings.Join(live.Drift, ", "))
 		}
-		nodes.add(node.Name, node.IP, node.Group.Image, live.Status, strings.Join(details, "; "))
+		nodes.add(node.Name, node.Host, node.IP, node.Group.Image, live.Status, strings.Join(details, "; "))
 	}
 	if len(*nodes) > 1 {
 		a.say("\n%s", nodes)

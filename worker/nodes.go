@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"caravan/internal/provider"
+	"caravan/internal/provider/ssh"
 	"caravan/internal/wait"
 )
 
@@ -24,8 +25,11 @@ func (c *controlPlane) reviveNodes(ctx context.Context, onlyCrashed bool) error 
 	return err
 }
 
-// watchNodes does for local agents what an init system does on a real host.
+// watchNodes does for local agents what an init system does on a real host, and has the hosts tended.
 func (c *controlPlane) watchNodes(ctx context.Context) {
+	if hosts, ok := c.engine.Providers[ssh.Name].(*ssh.Provider); ok {
+		go hosts.Tend(ctx)
+	}
 	for wait.Sleep(ctx, 3*time.Second) {
 		if err := c.reviveNodes(ctx, true); err != nil && ctx.Err() == nil {
 			slog.Warn("cannot check the local agents", "error", err)

@@ -40,7 +40,7 @@ type fakeNode struct {
 
 func (w *world) Has(context.Context, plugin.Need) bool { return true }
 
-func (w *world) Hosts(context.Context) ([]provider.Host, error) {
+func (w *world) Hosts(context.Context, string) ([]provider.Host, error) {
 	return []provider.Host{{Name: "memory", Shared: true}}, nil
 }
 

@@ -32,6 +32,10 @@ type Config struct {
 	// Server is the host:port at which workers listen for agents.
 	Server string `json:"server"`
 	Token  string `json:"token"`
+	// Ledger is set for a node that has its host to itself. It is where the node records what it writes outside its root.
+	Ledger string `json:"ledger,omitempty"`
+	// Environment holds assignments that the agent adds to its own.
+	Environment []string `json:"environment,omitempty"`
 }
 
 // Token lets one node enrol once, and tells it which CA to trust.

@@ -1,6 +1,19 @@
 package protocol
 
-import "os"
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+// Installed reports whether this machine has a program, in one of an Environment's directories or on the PATH.
+func Installed(program string, dirs []string) bool {
+	return slices.ContainsFunc(append(ExpandPath(dirs), filepath.SplitList(os.Getenv("PATH"))...), func(dir string) bool {
+		_, err := exec.LookPath(filepath.Join(dir, program))
+		return err == nil && filepath.IsAbs(dir)
+	})
+}
 
 // ExpandPath fills in the variables of an Environment's Path, and drops the directories that use an unset one.
 func ExpandPath(dirs []string) []string {

@@ -36,6 +36,8 @@ type NodeGroup struct {
 	Image             string   `json:"image,omitempty"`
 	NodeConfigs       Configs  `json:"node_configs,omitempty"`
 	AntiAffinityGroup string   `json:"anti_affinity_group,omitempty"`
+	// HostLabels are those that a host must have to take a new node.
+	HostLabels map[string]string `json:"host_labels,omitempty"`
 	// BlockDeviceMapping is a list in any of Nova's layouts.
 	BlockDeviceMapping document.Value `json:"block_device_mapping,omitempty"`
 	VolumesPerNode     int            `json:"volumes_per_node,omitempty"`

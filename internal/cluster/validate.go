@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"caravan/internal/document"
+	"caravan/internal/host"
 	"caravan/internal/problem"
 )
 
@@ -50,7 +51,7 @@ func (c *Cluster) Validate() problem.List {
 		problems.Add("", fmt.Sprintf("the cluster takes %d KiB, over the limit of %d KiB", size>>10, maxEncoded>>10), "move large data into an image")
 	}
 	if c.FailureDomain != "" {
-		CheckName(&problems, "failure_domain", c.FailureDomain)
+		host.CheckLabelName(&problems, "failure_domain", c.FailureDomain)
 	}
 	CheckCount(&problems, "rolling_batch_size", c.RollingBatchSize)
 	if len(c.NodeGroups) == 0 || len(c.NodeGroups) > maxGroups {
@@ -67,6 +68,7 @@ func (c *Cluster) Validate() problem.List {
 		if group.AntiAffinityGroup != "" {
 			CheckName(&problems, path+".anti_affinity_group", group.AntiAffinityGroup)
 		}
+		host.CheckLabels(&problems, path+".host_labels", group.HostLabels)
 		if len(group.Instances) > 0 {
 			problems.Add(path+".instances", "instances are made by Caravan", "leave them out")
 		}

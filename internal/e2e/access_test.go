@@ -15,6 +15,7 @@ import (
 
 	"caravan/internal/client"
 	"caravan/internal/document"
+	"caravan/internal/host"
 	"caravan/internal/image"
 	"caravan/internal/wire"
 )
@@ -85,6 +86,13 @@ func accessTable() map[string]access {
 		"DELETE /hooks/{name}":                          {"ours", "", 404, 403},
 		"GET /clusters/{name}/hooks/{stage}":            {"ours", "", 404, 200},
 		"GET /clusters/{name}/script-logs":              {"ours", "", 404, 200},
+		"GET /hosts":                                    {"", "", 200, 200},
+		"POST /hosts":                                   {"", `{"hosts": [{"name": "h", "ssh": {"address": "127.0.0.1", "port": 0, "user": "u", "ssh_agent": true}}]}`, 403, 403},
+		"POST /hosts/{name}/edits":                      {"ours", "{}", 404, 403},
+		"POST /hosts/{name}/clean":                      {"ours", "", 404, 403},
+		"DELETE /hosts/{name}":                          {"ours", "", 404, 403},
+		"POST /host-checks":                             {"", `{"hosts": ["ours"]}`, 404, 403},
+		"POST /host-upgrades":                           {"", `{"hosts": ["ours"]}`, 404, 403},
 		"GET /tokens":                                   {"", "", 403, 403},
 		"POST /tokens":                                  {"", "{}", 403, 403},
 		"DELETE /tokens/{name}":                         {"reader", "", 403, 403},
@@ -116,6 +124,8 @@ func TestEveryRouteKeepsToItsProjectAndRole(t *testing.T) {
 	ours := decode[image.Image](p, "image", "import", filepath.Dir(p.file("f", "")), "--name", "ours", "--tag", "hush")
 	p.apply(0, strings.Replace(bareFile("hush", 1, ""), "count:", "volumes_per_node: 1, count:", 1))
 	p.ok("volume", "snapshot", "hush-n-001-vdb", "--name", "ours", "--force")
+	ourHost := host.Host{Project: wire.DefaultProject, Spec: host.Spec{Name: "ours", Labels: map[string]string{"rack": "hush"}}}
+	require.NoError(t, p.store().SaveHost(t.Context(), ourHost, host.PrivateKeys{}))
 	as := func(name string, flags ...string) client.Client {
 		return client.Client{URL: p.status().APIURL, Token: strings.TrimSpace(p.ok(append([]string{"token", "create", name}, flags...)...).stdout)}
 	}

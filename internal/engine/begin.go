@@ -62,6 +62,9 @@ func (e *Engine) freeze(ctx context.Context, change store.Change) error {
 			u.change.PlanOf = record.Stuck
 			return u.log(wire.PhaseValidate, "take up "+record.Stuck)
 		}
+		if err := e.reserveHosts(u, p); err != nil {
+			return err
+		}
 		u.change.PlanOf, u.change.Fields = change.ID, p.Fields()
 		u.cluster.Ordinals, u.cluster.Provider = record.Ordinals, cmp.Or(p.To.Cluster.Provider, record.Provider)
 		if change.Kind != wire.KindDelete {

@@ -77,6 +77,9 @@ func (d diskPlanner) locate(ctx context.Context, m disk.Mapping, nodeID string, 
 		if volume, err = disk.FindVolume(d.volumes, m.VolumeID); err == nil && (volume.Node != "" || d.claimed[volume.ID]) {
 			err = problem.New(fmt.Sprintf("volume %s can be attached to one node only", m.VolumeID), "remove the node that has it, or start from a snapshot of it")
 		}
+		if err == nil && volume.Provider != d.To.Cluster.Provider {
+			err = problem.New(fmt.Sprintf("volume %s belongs to the %s provider", m.VolumeID, volume.Provider), "start from a snapshot of it")
+		}
 		m.VolumeID, m.SizeMiB, m.Existing, d.claimed[volume.ID] = volume.ID, volume.SizeMiB, true, true
 	case m.Snapshot != "":
 		var snapshot disk.Snapshot

@@ -8,7 +8,6 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/hook"
-	"caravan/internal/placement"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
@@ -82,7 +81,7 @@ func (e *Engine) draftConvergence(ctx context.Context, record *store.Cluster, p 
 		}
 	}
 	record.Ordinals = ordinals
-	return p, e.placeAndBuild(ctx, record.Project, p, hooks)
+	return p, e.placeAndBuild(ctx, record, p, hooks)
 }
 
 // draftSequel plans the second change as if the first had succeeded, so that neither begins unless both are sound.
@@ -93,18 +92,15 @@ func (e *Engine) draftSequel(ctx context.Context, record *store.Cluster, first *
 		return nil, err
 	}
 	p.Assign(record.UID, maps.Clone(record.Ordinals), first.Then.Remove)
-	return p, e.placeAndBuild(ctx, record.Project, p, hooks)
+	return p, e.placeAndBuild(ctx, record, p, hooks)
 }
 
-func (e *Engine) placeAndBuild(ctx context.Context, project string, p *plan.Plan, hooks plugin.Hooks) error {
-	hosts, err := e.Providers[p.To.Cluster.Provider].Hosts(ctx)
-	if err != nil {
+func (e *Engine) placeAndBuild(ctx context.Context, record *store.Cluster, p *plan.Plan, hooks plugin.Hooks) error {
+	// Disks come first, as a volume that exists ties its node to a host.
+	if err := e.assignDisks(ctx, record.Project, p); err != nil {
 		return err
 	}
-	if p.Notices, err = placement.Place(&p.To.Cluster, hosts); err != nil {
-		return err
-	}
-	if err := e.assignDisks(ctx, project, p); err != nil {
+	if err := e.place(ctx, record, p, hooks); err != nil {
 		return err
 	}
 	return cmp.Or(p.Build(ctx, hooks), checkAuthors(p))

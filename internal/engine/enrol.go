@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
 
@@ -15,6 +16,10 @@ import (
 
 // ErrKeyRefused turns a node away. It does not say why, as the caller is not known.
 var ErrKeyRefused = errors.New("the token or key is unknown, used or revoked")
+
+// ErrReleased tells a node to stop its services. It takes a record of the release: a node that is merely unknown,
+// as after a restore, must keep running.
+var ErrReleased = fmt.Errorf("%w: the node has been released", ErrKeyRefused)
 
 // Enrol trades a one-time token for a certificate. Only the key that used the token may ask with it again.
 func (e *Engine) Enrol(ctx context.Context, request protocol.CertificateRequest) (protocol.CertificateReply, error) {
@@ -71,6 +76,11 @@ func (e *Engine) Authenticate(ctx context.Context, certificateName string, publi
 	node, err := e.Store.Node(ctx, id)
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return node, err
+	}
+	if err != nil {
+		if on, _ := e.Store.HostOfNode(ctx, id); on.Fenced {
+			return node, ErrReleased
+		}
 	}
 	genuine := isNode && bytes.Equal(node.PublicKey, publicKey)
 	if genuine && node.KeyState == store.KeyDeleted {

@@ -66,7 +66,7 @@ func (u *update) finishPlanned(ending wire.Ending) error {
 		return err
 	}
 	nodes, err := u.Nodes(u.ctx, u.cluster.UID)
-	if err != nil {
+	if err = cmp.Or(err, u.CancelReservations(u.ctx, u.cluster.UID)); err != nil {
 		return err
 	}
 	switch {

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
+	"caravan/internal/host"
 	"caravan/internal/provider"
 	"caravan/internal/secret"
 	"caravan/internal/store"
@@ -120,6 +123,9 @@ func (f *fleet) inspect(ctx context.Context, name string, request protocol.Inspe
 
 // failure turns the end of a call on a node into an error without secrets, or nil.
 func (f *fleet) failure(node string, results []protocol.Result, err error) error {
+	if on := f.nodes[node].Host; err != nil && on != "" && !strings.Contains(err.Error(), host.Place(on)+":") {
+		err = fmt.Errorf("%s: %w", host.Place(on), err)
+	}
 	if err != nil {
 		return &wire.Failure{Node: node, Cause: f.vault.Redact(err.Error())}
 	}

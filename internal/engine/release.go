@@ -7,6 +7,7 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/plan"
+	"caravan/internal/provider"
 	"caravan/internal/secret"
 	"caravan/internal/wire"
 )
@@ -43,10 +44,16 @@ func (e *Engine) Release(ctx context.Context, task wire.Task) error {
 		return err
 	}
 	failures := source.Release(ctx, record.UID, names)
+	for _, err := range failures {
+		if errors.Is(err, provider.ErrRetry) {
+			return err
+		}
+	}
 	current, err := e.currentRevision(ctx, record)
 	if err == nil {
-		// A node that could not be removed may still write to its volumes.
-		err = j.releaseVolumes(ctx, source, slices.DeleteFunc(slices.Clone(names), func(name string) bool { return failures[name] != nil }), &current.Cluster)
+		// A node that could not be removed may still write to its volumes, unless its provider keeps others off them.
+		loose := func(name string) bool { return failures[name] != nil && !errors.Is(failures[name], provider.ErrFenced) }
+		err = j.releaseVolumes(ctx, source, slices.DeleteFunc(slices.Clone(names), loose), &current.Cluster)
 	}
 	if err != nil {
 		return err

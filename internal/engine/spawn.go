@@ -8,7 +8,6 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
-	"caravan/internal/plan"
 	"caravan/internal/provider"
 	"caravan/internal/store"
 	"caravan/internal/wire"
@@ -36,8 +35,14 @@ func (e *Engine) Spawn(ctx context.Context, task wire.Task) error {
 	err = parallel(ctx, orders, func(ctx context.Context, i int, order provider.Order) (err error) {
 		slots <- struct{}{}
 		defer func() { <-slots }()
-		if err = j.provideVolumes(ctx, source, order.Name); err == nil && ctx.Err() == nil {
-			machines[i], err = source.Acquire(ctx, order)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if machines[i], err = source.Acquire(ctx, order); err == nil {
+			err = j.provideVolumes(ctx, source, order.Name)
+		}
+		if errors.Is(err, provider.ErrRetry) {
+			return err
 		}
 		return cmp.Or(j.failure(order.Name, nil, err), ctx.Err())
 	})
@@ -85,7 +90,7 @@ func (j *job) register(ctx context.Context, names []string) (orders []provider.O
 			placed, _ := j.plan.To.Cluster.Node(name)
 			orders = append(orders, provider.Order{Owner: uid, Name: name, Host: placed.Host, Token: token.String()})
 		}
-		return u.announce(wire.PhaseSpawn, "acquire "+plan.Describe(j.plan.Add))
+		return u.announce(wire.PhaseSpawn, j.plan.Acquisition())
 	})
 	return orders, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"caravan/agent/protocol"
 	"caravan/internal/plan"
@@ -55,11 +56,21 @@ func (j *job) undoSteps(ctx context.Context, node string, steps []protocol.Step)
 	for _, step := range steps {
 		request.Steps = append(request.Steps, step.ID)
 	}
-	err = j.insist(ctx, node, j.Patience.unreachable(), func(target protocol.Target) (err error) {
+	patience := j.Patience.unreachable()
+	if j.lost(node) {
+		patience = 0
+	}
+	err = j.insist(ctx, node, patience, func(target protocol.Target) (err error) {
 		results, err = j.Agents.Undo(ctx, target, request)
 		return err
 	})
 	return results, err
+}
+
+// lost is true of a new node whose silence has failed this change. It is about to be released, so it is not waited for again.
+func (j *job) lost(node string) bool {
+	failure := j.change.Failure
+	return failure != nil && failure.Node == node && strings.Contains(failure.Cause, protocol.ErrUnreachable.Error()) && slices.Contains(j.plan.Add, node)
 }
 
 // UndoStage takes back a batch of a stage's work, whether all of it was done, or some, or none.

@@ -21,6 +21,8 @@ import (
 
 const volumesSubject = "volumes"
 
+var errAttached = errors.New("it has meanwhile been attached to another node")
+
 // provideVolumes claims and makes a new node's volumes. Each is on record before it exists.
 func (j *job) provideVolumes(ctx context.Context, source provider.Provider, name string) error {
 	node, _ := j.plan.To.Cluster.Node(name)
@@ -28,10 +30,13 @@ func (j *job) provideVolumes(ctx context.Context, source provider.Provider, name
 		if d.Kind != cluster.Volume {
 			continue
 		}
-		if err := j.Store.Write(ctx, volumesSubject, func(q store.Queries) error { return j.claim(ctx, q, node, d) }); err != nil {
-			return err
+		err := j.Store.Write(ctx, volumesSubject, func(q store.Queries) error { return j.claim(ctx, q, node, d) })
+		if errors.Is(err, store.ErrNotFound) || errors.Is(err, errAttached) {
+			return fmt.Errorf("volume %s: %w", d.VolumeID, err)
+		} else if err != nil {
+			return fmt.Errorf("%w: %w", provider.ErrRetry, err)
 		}
-		if err := j.makeVolume(ctx, source, d); err != nil {
+		if err := j.makeVolume(ctx, source, node.ID, d); err != nil {
 			return fmt.Errorf("making the volume for %s: %w", d.Device, err)
 		}
 	}
@@ -47,24 +52,24 @@ func (j *job) claim(ctx context.Context, q store.Queries, node cluster.Node, d c
 			SizeMiB: d.SizeMiB, MadeFor: node.ID, CreatedAt: time.Now().UTC(),
 		}
 	case err != nil:
-		return fmt.Errorf("volume %s: %w", d.VolumeID, err)
+		return err
 	case volume.Node != "" && volume.Node != node.ID:
-		return fmt.Errorf("volume %s has meanwhile been attached to another node", d.VolumeID)
+		return errAttached
 	}
 	volume.Node, volume.Keep = node.ID, d.Keep
 	return q.SaveVolume(ctx, volume)
 }
 
-func (j *job) makeVolume(ctx context.Context, source provider.Provider, d cluster.Disk) error {
+func (j *job) makeVolume(ctx context.Context, source provider.Provider, nodeID string, d cluster.Disk) error {
 	if d.Seed == "" {
-		return source.MakeVolume(ctx, d.VolumeID, nil)
+		return source.MakeVolume(ctx, nodeID, d.VolumeID, nil)
 	}
 	seed, err := j.Files.Open(d.Seed)
 	if err != nil {
 		return err
 	}
 	defer seed.Close()
-	return source.MakeVolume(ctx, d.VolumeID, seed)
+	return source.MakeVolume(ctx, nodeID, d.VolumeID, seed)
 }
 
 // releaseVolumes detaches the volumes of released nodes that are to be kept, and deletes the rest.
@@ -101,21 +106,22 @@ func (e *Engine) FindVolume(ctx context.Context, project, reference string) (dis
 	return found, err
 }
 
-// DeleteVolume deletes a volume that no node has.
+// DeleteVolume deletes a volume that no node has. Its record goes first, so that no transaction waits for a host.
 func (e *Engine) DeleteVolume(ctx context.Context, id string) error {
-	return e.Store.Write(ctx, volumesSubject, func(q store.Queries) error {
-		volume, err := q.Volume(ctx, id)
-		if err == nil && volume.Node != "" {
-			err = problem.New("volume "+volume.Name+" is attached to "+volume.Node, "remove that node first")
-		}
-		if err == nil {
-			err = e.Providers[volume.Provider].DeleteVolume(ctx, id)
-		}
-		if err != nil {
+	var volume disk.Volume
+	err := e.Store.Write(ctx, volumesSubject, func(q store.Queries) (err error) {
+		if volume, err = q.Volume(ctx, id); err != nil {
 			return err
+		}
+		if volume.Node != "" {
+			return problem.New("volume "+volume.Name+" is attached to "+volume.Node, "remove that node first")
 		}
 		return q.DeleteVolume(ctx, id)
 	})
+	if err != nil {
+		return err
+	}
+	return e.Providers[volume.Provider].DeleteVolume(context.WithoutCancel(ctx), id)
 }
 
 // Snapshot archives a volume.

@@ -1,4 +1,5 @@
-// Package placement chooses hosts for new nodes, so that the members of an anti-affinity group never share a failure domain.
+// Package placement chooses hosts for new nodes: ones that are large enough, have the labels and volumes asked for,
+// and keep the members of an anti-affinity group in different failure domains.
 package placement
 
 import (
@@ -8,50 +9,81 @@ import (
 	"slices"
 
 	"caravan/internal/cluster"
-	"caravan/internal/problem"
 	"caravan/internal/provider"
 )
 
 // ByHost is the failure domain in which every host is its own.
 const ByHost = "host"
 
+// retries bounds the search, which in the worst case would try every order of the hosts.
+const retries = 5000
+
+// seeker is a node without a host.
+type seeker struct {
+	cluster.Node
+	flavor cluster.Flavor
+	// suitable holds the indexes of the free hosts that would do for it alone.
+	suitable []int
+}
+
+type membership struct{ group, domain string }
+
 type placer struct {
-	label string
-	hosts []provider.Host
-	// used holds, for each anti-affinity group, the domains that have one of its members.
-	used map[string]map[string]bool
+	label   string
+	hosts   []provider.Host
+	seekers []seeker
+	// members counts the nodes of each anti-affinity group in each domain.
+	members map[membership]int
+	// demand counts the seekers that each host suits.
+	demand []int
+	// furthest is the first seeker that no attempt has placed.
+	furthest, budget int
 }
 
 // Place gives a host to each of the cluster's nodes that has none. Where a rule can only be broken, because the hosts
 // are shared and too few, it says so in a warning. Exclusive hosts that are too few are a problem.
-func Place(c *cluster.Cluster, hosts []provider.Host) (warnings []string, err error) {
-	p := placer{label: cmp.Or(c.FailureDomain, ByHost), hosts: slices.Clone(hosts), used: map[string]map[string]bool{}}
-	waiting := map[string][]cluster.Node{}
+func Place(c *cluster.Cluster, flavors map[string]cluster.Flavor, hosts []provider.Host) (warnings []string, err error) {
+	p := &placer{label: cmp.Or(c.FailureDomain, ByHost), hosts: slices.Clone(hosts), members: map[membership]int{}, demand: make([]int, len(hosts)), budget: retries}
+	sizes := map[string]int{}
 	for node := range c.Nodes() {
-		group := node.Group.AntiAffinityGroup
-		if p.used[group] == nil {
-			p.used[group] = map[string]bool{}
-		}
 		if i := slices.IndexFunc(hosts, func(h provider.Host) bool { return h.Name == node.Host }); i >= 0 {
-			p.used[group][p.domainOf(hosts[i])] = true
+			p.members[p.membershipOf(node, hosts[i])]++
 		} else if node.Host == "" {
-			waiting[group] = append(waiting[group], node)
+			p.seek(seeker{Node: node, flavor: flavors[node.Group.Flavor]})
+			sizes[node.Group.AntiAffinityGroup]++
 		}
 	}
-	// The largest group has the fewest choices, so it goes first; nodes without a rule take what is left.
-	groups := slices.Sorted(maps.Keys(waiting))
-	demand := func(group string) int { return len(waiting[group]) * min(len(group), 1) }
-	slices.SortStableFunc(groups, func(a, b string) int { return demand(b) - demand(a) })
-	for _, group := range groups {
-		crowded, err := p.placeGroup(group, waiting[group])
-		if err != nil {
-			return nil, err
+	// Those with the fewest choices go first; nodes without a rule take what is left.
+	sizes[""] = 0
+	slices.SortStableFunc(p.seekers, func(a, b seeker) int {
+		x, y := a.Group.AntiAffinityGroup, b.Group.AntiAffinityGroup
+		return cmp.Or(cmp.Compare(len(a.suitable), len(b.suitable)), cmp.Compare(sizes[y], sizes[x]), cmp.Compare(x, y))
+	})
+	if !p.placeFrom(0) {
+		return nil, p.explain()
+	}
+	crowded := map[string]bool{}
+	for _, s := range p.seekers {
+		for _, i := range s.suitable {
+			if group := s.Group.AntiAffinityGroup; group != "" && hosts[i].Name == s.Host && p.members[p.membershipOf(s.Node, hosts[i])] > 1 {
+				crowded[group] = true
+			}
 		}
-		if crowded {
-			warnings = append(warnings, fmt.Sprintf("members of the anti-affinity group %s share a %s, because the provider has too few", group, p.label))
-		}
+	}
+	for _, group := range slices.Sorted(maps.Keys(crowded)) {
+		warnings = append(warnings, fmt.Sprintf("members of the anti-affinity group %s share a %s, because the provider has too few", group, p.label))
 	}
 	return warnings, nil
+}
+
+func (p *placer) seek(s seeker) {
+	for i, host := range p.hosts {
+		if p.objection(s, host) == "" {
+			s.suitable = append(s.suitable, i)
+			p.demand[i]++
+		}
+	}
+	p.seekers = append(p.seekers, s)
 }
 
 func (p *placer) domainOf(host provider.Host) string {
@@ -61,40 +93,46 @@ func (p *placer) domainOf(host provider.Host) string {
 	return host.Labels[p.label]
 }
 
-func (p *placer) placeGroup(group string, nodes []cluster.Node) (crowded bool, err error) {
-	for _, node := range nodes {
-		chosen := p.choose(func(host provider.Host) bool {
-			domain := p.domainOf(host)
-			return group == "" || domain != "" && !p.used[group][domain]
-		})
-		if chosen < 0 {
-			crowded, chosen = true, p.choose(func(host provider.Host) bool { return host.Shared })
-		}
-		if chosen < 0 && group == "" {
-			return false, problem.New("no host is free for "+node.Name, "add hosts, or lower the count")
-		}
-		if chosen < 0 {
-			return false, problem.New(fmt.Sprintf("no free host for %s is in a %s that the anti-affinity group %s does not use yet", node.Name, p.label, group), "add hosts, or lower the count")
-		}
-		host := &p.hosts[chosen]
-		node.Host, host.Taken, p.used[group][p.domainOf(*host)] = host.Name, !host.Shared, true
-	}
-	return crowded, nil
+func (p *placer) membershipOf(node cluster.Node, host provider.Host) membership {
+	return membership{node.Group.AntiAffinityGroup, p.domainOf(host)}
 }
 
-// choose picks an acceptable host in the domain with the most free ones, which leaves later groups the most domains.
-func (p *placer) choose(acceptable func(provider.Host) bool) int {
+func (p *placer) placeFrom(next int) bool {
+	if p.furthest = max(p.furthest, next); next == len(p.seekers) {
+		return true
+	}
+	s := p.seekers[next]
+	for _, i := range p.choices(s) {
+		host := &p.hosts[i]
+		s.Host, s.IP, host.Taken = host.Name, cmp.Or(host.Address, s.IP), !host.Shared
+		if p.members[p.membershipOf(s.Node, *host)]++; p.placeFrom(next + 1) {
+			return true
+		}
+		p.members[p.membershipOf(s.Node, *host)]--
+		s.Host, host.Taken = "", false
+		if p.budget--; p.budget < 0 {
+			break
+		}
+	}
+	return false
+}
+
+// choices orders the hosts that a node can have now. The domain with the most free hosts leaves later groups the most domains.
+func (p *placer) choices(s seeker) []int {
 	free := map[string]int{}
 	for _, host := range p.hosts {
 		if !host.Taken {
 			free[p.domainOf(host)]++
 		}
 	}
-	best := -1
-	for i, host := range p.hosts {
-		if !host.Taken && acceptable(host) && (best < 0 || free[p.domainOf(host)] > free[p.domainOf(p.hosts[best])]) {
-			best = i
-		}
-	}
-	return best
+	open := slices.DeleteFunc(slices.Clone(s.suitable), func(i int) bool {
+		host := p.hosts[i]
+		return host.Taken || !host.Shared && s.Group.AntiAffinityGroup != "" && p.members[p.membershipOf(s.Node, host)] > 0
+	})
+	slices.SortStableFunc(open, func(i, j int) int {
+		a, b := p.hosts[i], p.hosts[j]
+		return cmp.Or(cmp.Compare(p.demand[i], p.demand[j]), cmp.Compare(len(a.Volumes), len(b.Volumes)), cmp.Compare(free[p.domainOf(b)], free[p.domainOf(a)]),
+			cmp.Compare(a.VCPUs, b.VCPUs), cmp.Compare(a.RAMMiB>>10, b.RAMMiB>>10))
+	})
+	return open
 }

@@ -29,7 +29,7 @@ func TestMembersNeverShareARack(t *testing.T) {
 				hosts = append(hosts, provider.Host{Name: fmt.Sprintf("%d%s", rack, name), Labels: map[string]string{"rack": fmt.Sprint(rack)}})
 			}
 		}
-		warnings, err := placement.Place(&c, rapid.Permutation(hosts).Draw(t, "hosts"))
+		warnings, err := placement.Place(&c, nil, rapid.Permutation(hosts).Draw(t, "hosts"))
 		require.NoError(t, err)
 		require.Empty(t, warnings)
 		seen := map[string]bool{}
@@ -45,11 +45,11 @@ func TestTooFewDomains(t *testing.T) {
 	c := cluster.Cluster{FailureDomain: "rack", NodeGroups: []cluster.NodeGroup{group("a", 2)}}
 	c.NodeGroups[0].Instances[0].Host = "old"
 	rack := map[string]string{"rack": "1"}
-	_, err := placement.Place(&c, []provider.Host{{Name: "old", Labels: rack, Taken: true}, {Name: "same rack", Labels: rack}, {Name: "no rack"}})
-	require.ErrorContains(t, err, "is in a rack that the anti-affinity group a does not use yet")
+	_, err := placement.Place(&c, nil, []provider.Host{{Name: "old", Labels: rack, Taken: true}, {Name: "same rack", Labels: rack}, {Name: "no rack"}})
+	require.ErrorContains(t, err, "(1 needed for other nodes, or in a rack that the anti-affinity group a uses already; 1 not free; 1 without the label rack)")
 
 	c = cluster.Cluster{NodeGroups: []cluster.NodeGroup{group("a", 2), group("alone", 1)}}
-	warnings, err := placement.Place(&c, []provider.Host{{Name: "laptop", Shared: true}})
+	warnings, err := placement.Place(&c, nil, []provider.Host{{Name: "laptop", Shared: true}})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"members of the anti-affinity group a share a host, because the provider has too few"}, warnings)
 }

@@ -7,6 +7,7 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/document"
+	"caravan/internal/provider"
 	"caravan/internal/secret"
 	"caravan/internal/wire"
 )
@@ -31,13 +32,29 @@ func (p *Plan) Preview() *wire.Preview {
 		}
 	}
 	onNodes(wire.PhaseSweep, "release, with all data, ", p.Stale, true)
-	onNodes(wire.PhaseSpawn, "acquire ", p.Add, false)
+	if len(p.Add) > 0 {
+		preview.Steps = append(preview.Steps, wire.StepPreview{Phase: wire.PhaseSpawn, Summary: p.Acquisition()})
+	}
 	for _, stage := range p.Stages {
 		onlyLooks := stage.Scripts == nil && len(stage.Work) > 0 && !slices.ContainsFunc(stage.Work, Work.mutates)
 		preview.Steps = append(preview.Steps, wire.StepPreview{Phase: stage.Phase, Summary: stage.Summary, Irreversible: stage.Irreversible && !onlyLooks})
 	}
 	onNodes(wire.PhaseRelease, "release, with all data, ", p.Remove, true)
 	return preview
+}
+
+// Acquisition sums up the making of the new nodes.
+func (p *Plan) Acquisition() string {
+	var hosts []string
+	for node := range p.To.Cluster.Nodes() {
+		if p.To.Cluster.Provider != provider.Default && slices.Contains(p.Add, node.Name) {
+			hosts = append(hosts, node.Host)
+		}
+	}
+	if len(hosts) == 0 {
+		return "acquire " + Describe(p.Add)
+	}
+	return "acquire " + Describe(p.Add) + " on " + wire.Abridge(strings.Join(hosts, ", "), 1000)
 }
 
 // Fields lists what the plan changes in the user's definition of the cluster, with secrets masked.

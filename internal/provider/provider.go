@@ -26,12 +26,21 @@ type Order struct {
 type Host struct {
 	Name   string
 	Labels map[string]string
+	// Address is the one that a node will have, if that is known beforehand.
+	Address       string
+	VCPUs, RAMMiB int
+	// Volumes lists the ids of those that only this host's node can attach.
+	Volumes []string
+	// Node is the id of the node that has the host, if nothing else keeps it Taken.
+	Node string
 	// A Shared host takes any number of nodes. Any other is Taken by its first.
 	Shared, Taken bool
 }
 
 // Machine is where a node runs.
 type Machine struct {
+	// Host is empty unless the node has one to itself.
+	Host string `json:"host,omitempty"`
 	// Address may be empty, and is then the one that the agent detects.
 	Address   string `json:"address"`
 	AgentPort int    `json:"agent_port"`
@@ -42,8 +51,8 @@ type Machine struct {
 type Provider interface {
 	// Has reports whether nodes will have a program without an image.
 	Has(ctx context.Context, need plugin.Need) bool
-	// Hosts lists all of the provider's machines, free or not.
-	Hosts(ctx context.Context) ([]Host, error)
+	// Hosts lists all of the machines that a project can use, free or not.
+	Hosts(ctx context.Context, project string) ([]Host, error)
 	// Acquire makes a node and starts its agent.
 	Acquire(ctx context.Context, order Order) (Machine, error)
 	// Revive starts a node's agent if it is not running. It returns ErrGone if there is nothing to start.
@@ -61,8 +70,8 @@ type Provider interface {
 type Volumes interface {
 	// VolumeLocation is the directory at which a node finds a volume. It ends in the id.
 	VolumeLocation(id string) string
-	// MakeVolume makes a volume unless it exists, with the content of an archive if seed is not nil.
-	MakeVolume(ctx context.Context, id string, seed io.Reader) error
+	// MakeVolume makes a volume for an acquired node, by id, unless it exists, with the content of an archive if seed is not nil.
+	MakeVolume(ctx context.Context, node, id string, seed io.Reader) error
 	ArchiveVolume(ctx context.Context, id string, to io.Writer) error
 	DeleteVolume(ctx context.Context, id string) error
 }

@@ -47,15 +47,16 @@ type Definition struct {
 
 // Group is the part of a node group that a template can supply.
 type Group struct {
-	NodeProcesses      []string        `json:"node_processes,omitzero"`
-	Flavor             string          `json:"flavor,omitempty" alias:"flavor_id"`
-	Image              string          `json:"image,omitempty" alias:"image_id"`
-	NodeConfigs        cluster.Configs `json:"node_configs,omitempty"`
-	AntiAffinityGroup  string          `json:"anti_affinity_group,omitempty"`
-	BlockDeviceMapping document.Value  `json:"block_device_mapping,omitempty"`
-	VolumesPerNode     *int            `json:"volumes_per_node,omitempty"`
-	VolumesSize        int             `json:"volumes_size,omitempty"`
-	Extra              cluster.Extra   `json:"extra,omitempty"`
+	NodeProcesses      []string          `json:"node_processes,omitzero"`
+	Flavor             string            `json:"flavor,omitempty" alias:"flavor_id"`
+	Image              string            `json:"image,omitempty" alias:"image_id"`
+	NodeConfigs        cluster.Configs   `json:"node_configs,omitempty"`
+	AntiAffinityGroup  string            `json:"anti_affinity_group,omitempty"`
+	HostLabels         map[string]string `json:"host_labels,omitempty"`
+	BlockDeviceMapping document.Value    `json:"block_device_mapping,omitempty"`
+	VolumesPerNode     *int              `json:"volumes_per_node,omitempty"`
+	VolumesSize        int               `json:"volumes_size,omitempty"`
+	Extra              cluster.Extra     `json:"extra,omitempty"`
 }
 
 // Topology is the part of a cluster that a template can supply.

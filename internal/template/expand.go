@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"caravan/internal/cluster"
-	"caravan/internal/document"
 	"caravan/internal/problem"
 )
 
@@ -20,6 +19,7 @@ func (g Group) over(weaker Group) Group {
 	g.AntiAffinityGroup, g.BlockDeviceMapping = cmp.Or(g.AntiAffinityGroup, weaker.AntiAffinityGroup), cmp.Or(g.BlockDeviceMapping, weaker.BlockDeviceMapping)
 	g.VolumesPerNode, g.VolumesSize = cmp.Or(g.VolumesPerNode, weaker.VolumesPerNode), cmp.Or(g.VolumesSize, weaker.VolumesSize)
 	g.NodeConfigs, g.Extra = mergeConfigs(weaker.NodeConfigs, g.NodeConfigs), merge(weaker.Extra, g.Extra)
+	g.HostLabels = merge(weaker.HostLabels, g.HostLabels)
 	return g
 }
 
@@ -52,7 +52,7 @@ func indexOf(entries []Entry, name string) int {
 	return slices.IndexFunc(entries, func(entry Entry) bool { return entry.Name == name })
 }
 
-func merge[M ~map[string]document.Value](weaker, stronger M) M {
+func merge[M ~map[string]V, V any](weaker, stronger M) M {
 	merged := M{}
 	maps.Copy(merged, weaker)
 	maps.Copy(merged, stronger)
@@ -102,7 +102,7 @@ func (d Definition) cluster() cluster.Cluster {
 		}
 		c.NodeGroups = append(c.NodeGroups, cluster.NodeGroup{
 			Name: entry.Name, Count: *cmp.Or(entry.Count, new(0)), NodeProcesses: entry.NodeProcesses, Flavor: entry.Flavor, Image: entry.Image,
-			NodeConfigs: entry.NodeConfigs, AntiAffinityGroup: entry.AntiAffinityGroup, Extra: entry.Extra,
+			NodeConfigs: entry.NodeConfigs, AntiAffinityGroup: entry.AntiAffinityGroup, HostLabels: entry.HostLabels, Extra: entry.Extra,
 			VolumesPerNode: *cmp.Or(entry.VolumesPerNode, new(0)), VolumesSize: entry.VolumesSize, BlockDeviceMapping: entry.BlockDeviceMapping,
 		})
 	}

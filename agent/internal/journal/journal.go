@@ -56,9 +56,12 @@ type Journal struct {
 	dirty   bool
 }
 
+// FileName is the name of a change's journal.
+func FileName(change string) string { return protocol.Digest([]byte(change))[:32] + ".jsonl" }
+
 // Open reads a change's journal, or starts one. A last line that a crash cut short is dropped: its step never began.
 func Open(dir, change string) (*Journal, error) {
-	file, err := os.OpenFile(filepath.Join(dir, protocol.Digest([]byte(change))[:32]+".jsonl"), os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
+	file, err := os.OpenFile(filepath.Join(dir, FileName(change)), os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}

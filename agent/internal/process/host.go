@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"caravan/agent/internal/ledger"
 	"caravan/agent/protocol"
 )
 
@@ -21,6 +22,8 @@ import (
 type Host struct {
 	Root     string
 	StateDir string
+	// Ledger is set on a host that the node has to itself.
+	Ledger ledger.Ledger
 	// Vars are the node's own variables, set for every process.
 	Vars map[string]string
 }

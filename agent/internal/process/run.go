@@ -1,12 +1,10 @@
 package process
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -37,12 +35,12 @@ func (h Host) Run(ctx context.Context, key string, command protocol.Command) Out
 	process, recorded := h.adopt(key)
 	status, _ := os.ReadFile(statusPath)
 	if process == nil && (!recorded || string(status) == "never\n") {
-		err := h.writeScript(command.Script)
+		args, err := h.writeScript(command)
 		if err == nil && recorded {
 			err = durable.Remove(statusPath)
 		}
 		if err == nil {
-			process, err = h.start(key, commandScript, append([]string{statusPath}, command.Args...), command.Env, outputPath)
+			process, err = h.start(key, commandScript, append([]string{statusPath}, args...), command.Env, outputPath)
 		}
 		if err != nil {
 			return Outcome{ExitCode: -1, Err: err}
@@ -61,24 +59,6 @@ func (h Host) Run(ctx context.Context, key string, command protocol.Command) Out
 		outcome.ExitCode, outcome.Err = code, fmt.Errorf("exit status %d", code)
 	}
 	return outcome
-}
-
-// writeScript leaves a file alone that is already right, and otherwise makes a new one, which spares any earlier run that still reads the old.
-func (h Host) writeScript(script *protocol.Script) error {
-	if script == nil {
-		return nil
-	}
-	if !filepath.IsLocal(script.Path) {
-		return fmt.Errorf("%q is not a path inside the node's root", script.Path)
-	}
-	path := filepath.Join(h.Root, script.Path)
-	if present, err := os.ReadFile(path); err == nil && bytes.Equal(present, script.Text) {
-		return nil
-	}
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), durable.Remove(path)); err != nil {
-		return err
-	}
-	return os.WriteFile(path, script.Text, 0o700)
 }
 
 func watch(ctx context.Context, process *Process, limit time.Duration, outputPath string) error {

@@ -86,6 +86,14 @@ func (s *Supervisor) Stop(name string) error {
 	return s.stop(name)
 }
 
+// StopAll ends every service for good.
+func (s *Supervisor) StopAll() (err error) {
+	for name := range s.snapshot() {
+		err = errors.Join(err, s.Stop(name))
+	}
+	return err
+}
+
 func (s *Supervisor) stop(name string) error {
 	if !filepath.IsLocal(name) || strings.Contains(name, "/") {
 		return fmt.Errorf("%q is not a service name", name)

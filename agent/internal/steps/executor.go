@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"sync"
 
 	"caravan/agent/internal/journal"
@@ -61,7 +60,7 @@ func (e *Executor) enter(change string) (active *activeChange, leave func()) {
 func (e *Executor) withJournal(change string, active *activeChange, use func(*journal.Journal) error) error {
 	active.turn.Lock()
 	defer active.turn.Unlock()
-	dir := filepath.Join(e.Host.StateDir, "journal")
+	dir := e.journalDir(change)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

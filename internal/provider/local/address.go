@@ -8,6 +8,8 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+
+	"caravan/agent/protocol"
 )
 
 // claimsDir is shared by all homes and users of the machine, and survives a reboot.
@@ -35,7 +37,7 @@ func claimAddress(root string) (string, error) {
 
 // checkUnused connects rather than listens, since a listening socket would linger in any process forked meanwhile.
 func checkUnused(address string) error {
-	agent := &net.TCPAddr{IP: net.ParseIP(address), Port: agentPort}
+	agent := &net.TCPAddr{IP: net.ParseIP(address), Port: protocol.Port}
 	if connection, err := net.DialTCP("tcp", nil, agent); err == nil {
 		return errors.Join(fmt.Errorf("another program listens on %s", agent), connection.Close())
 	}

@@ -7,22 +7,18 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
 
 	"caravan/agent/protocol"
+	"caravan/internal/agentproc"
 	"caravan/internal/cluster"
 	"caravan/internal/durable"
 	"caravan/internal/plugin"
 	"caravan/internal/provider"
 )
 
-const (
-	agentPort = 7169
-	// StateDir is the agent's directory inside a node's.
-	StateDir = ".agent"
-)
+// StateDir is the agent's directory inside a node's.
+const StateDir = protocol.StateDir
 
 // Provider is the local provider.
 type Provider struct {
@@ -38,19 +34,19 @@ type Provider struct {
 
 func (p *Provider) root(owner, name string) string { return filepath.Join(p.Dir, owner, name) }
 
+func (p *Provider) node(owner, name string) agentproc.Node {
+	return agentproc.Node{ID: cluster.NodeID(owner, name), Root: p.root(owner, name)}
+}
+
 func configPath(root string) string { return filepath.Join(root, StateDir, protocol.ConfigFile) }
 
 // Has implements provider.Provider.
 func (p *Provider) Has(_ context.Context, need plugin.Need) bool {
-	dirs := append(protocol.ExpandPath(need.Path), filepath.SplitList(os.Getenv("PATH"))...)
-	return slices.ContainsFunc(dirs, func(dir string) bool {
-		_, err := exec.LookPath(filepath.Join(dir, need.Program))
-		return err == nil && filepath.IsAbs(dir)
-	})
+	return protocol.Installed(need.Program, need.Path)
 }
 
 // Hosts implements provider.Provider.
-func (p *Provider) Hosts(context.Context) ([]provider.Host, error) {
+func (p *Provider) Hosts(context.Context, string) ([]provider.Host, error) {
 	return []provider.Host{{Name: "localhost", Shared: true}}, nil
 }
 
@@ -69,7 +65,7 @@ func (p *Provider) Acquire(ctx context.Context, order provider.Order) (provider.
 
 func (p *Provider) create(root string, order provider.Order) (config protocol.Config, err error) {
 	config = protocol.Config{
-		NodeID: cluster.NodeID(order.Owner, order.Name), NodeName: order.Name, Port: agentPort, Root: root,
+		NodeID: cluster.NodeID(order.Owner, order.Name), NodeName: order.Name, Port: protocol.Port, Root: root,
 		ImageCache: p.ImageCache, Server: p.Server, Token: order.Token,
 	}
 	if err := os.MkdirAll(filepath.Join(root, StateDir), 0o700); err != nil {

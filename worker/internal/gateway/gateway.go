@@ -47,6 +47,8 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case err == nil:
 	case errors.Is(err, bus.ErrFull):
 		http.Error(w, err.Error(), http.StatusTooManyRequests)
+	case errors.Is(err, engine.ErrReleased):
+		http.Error(w, err.Error(), http.StatusGone)
 	case errors.Is(err, engine.ErrKeyRefused):
 		http.Error(w, err.Error(), http.StatusForbidden)
 	case errors.Is(err, errMalformed), isBadInput:

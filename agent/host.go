@@ -1,0 +1,28 @@
+package agent
+
+import (
+	"context"
+	"crypto/tls"
+	"fmt"
+	"os"
+
+	"caravan/agent/internal/machine"
+)
+
+// serveHost answers one request that a worker makes over SSH.
+func serveHost() int {
+	this := machine.Machine{Top: "/", Self: "/proc/self/exe", Systemctl: machine.Systemctl, Greet: greet}
+	if err := this.Serve(context.Background(), os.Stdin, os.Stdout); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
+}
+
+func greet(ctx context.Context, address, caDigest string) error {
+	conn, err := (&tls.Dialer{Config: pinnedConfig(caDigest)}).DialContext(ctx, "tcp", address)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err
+}

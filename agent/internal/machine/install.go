@@ -1,0 +1,129 @@
+package machine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+
+	"caravan/agent/protocol"
+	"caravan/internal/agentproc"
+	"caravan/internal/durable"
+	"caravan/internal/proc"
+	"caravan/internal/volumedir"
+	"caravan/internal/wait"
+)
+
+// obstacle returns a path that a node needs, and that is not Caravan's.
+func (m Machine) obstacle() string {
+	if _, err := os.Lstat(m.path(protocol.HostRoot)); err == nil && m.node().ID == "" {
+		return protocol.HostRoot
+	}
+	for _, path := range []string{protocol.HostProgram, unitFile} {
+		if m.ledger().Foreign(m.path(path)) {
+			return path
+		}
+	}
+	return ""
+}
+
+func (m Machine) claim(id string) error {
+	if present := m.node().ID; present != "" && present != id {
+		return fmt.Errorf("it already has the node %s", present)
+	}
+	if path := m.obstacle(); path != "" {
+		return fmt.Errorf("%s is in the way, and Caravan did not make it", path)
+	}
+	err := os.Mkdir(m.path(protocol.HostDir), 0o755)
+	if err == nil {
+		err = durable.WriteFile(m.path(madeFile), nil, 0o644)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return durable.WriteFile(m.path(ownerFile), []byte(id+"\n"), 0o644)
+}
+
+func (m Machine) install(ctx context.Context, config protocol.Config, upgrade bool) error {
+	node := agentproc.Node{ID: config.NodeID, Root: m.path(protocol.HostRoot)}
+	if upgrade {
+		present, err := durable.ReadJSON[protocol.Config](node.State(protocol.ConfigFile))
+		if err != nil || present.NodeID != node.ID {
+			return fmt.Errorf("it does not have the node %s", node.ID)
+		}
+		present.Server = config.Server
+		config = present
+	}
+	if err := m.claim(node.ID); err != nil {
+		return err
+	}
+	// The login's environment is kept, so that the node finds what a probe found, however its agent is started.
+	config.Root, config.ImageCache, config.Ledger, config.Environment = node.Root, node.State("images"), string(m.ledger()), proc.PlainEnvironment()
+	program, err := os.ReadFile(m.Self)
+	if err = errors.Join(err, os.MkdirAll(node.State(), 0o700)); err != nil {
+		return err
+	}
+	if err := errors.Join(m.ledger().WriteFile(m.path(protocol.HostProgram), program, 0o755), durable.WriteJSON(node.State(protocol.ConfigFile), config)); err != nil {
+		return err
+	}
+	if m.hasSystemd() {
+		return m.installUnit(ctx)
+	}
+	if agent, err := durable.ReadJSON[proc.ID](node.State(protocol.ProcessDir, protocol.AgentRecord)); err == nil && upgrade {
+		agent.Signal(syscall.SIGTERM)
+		if !wait.Until(ctx, 10*time.Second, func() bool { return !node.AgentRuns() }) {
+			return errors.New("the old agent does not stop")
+		}
+	}
+	return m.start(ctx, node.ID)
+}
+
+func (m Machine) outdated() bool {
+	installed, _ := os.ReadFile(m.path(protocol.HostProgram))
+	self, _ := os.ReadFile(m.Self)
+	return !bytes.Equal(installed, self)
+}
+
+func (m Machine) start(ctx context.Context, id string) error {
+	node := m.node()
+	if _, err := os.Stat(node.State(protocol.ConfigFile)); err != nil || node.ID != id {
+		return fmt.Errorf("it does not have the node %s", id)
+	}
+	if m.hasSystemd() {
+		return m.Systemctl(ctx, "start", unitName)
+	}
+	if node.AgentRuns() {
+		return nil
+	}
+	_, err := node.StartAgent(m.path(protocol.HostProgram))
+	return err
+}
+
+func (m Machine) remove(ctx context.Context, id string) error {
+	node := m.node()
+	if node.ID == "" || node.ID != id {
+		return m.tidy()
+	}
+	_, unitErr := os.Stat(m.path(unitFile))
+	if unitErr == nil && m.hasSystemd() {
+		if err := m.Systemctl(ctx, "disable", "--now", unitName); err != nil {
+			return err
+		}
+	}
+	if err := agentproc.Kill(ctx, node)[node]; err != nil {
+		return err
+	}
+	if err := errors.Join(volumedir.Erase(node.Root), m.ledger().Erase()); err != nil {
+		return err
+	}
+	if m.hasSystemd() {
+		if err := m.Systemctl(ctx, "daemon-reload"); err != nil {
+			return err
+		}
+	}
+	return errors.Join(durable.Remove(m.path(ownerFile)), m.tidy())
+}

@@ -1,0 +1,111 @@
+package host
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"caravan/internal/problem"
+)
+
+// Limits.
+const (
+	MaxHosts    = 2000
+	MaxKeyBytes = 16 << 10
+	maxLabels   = 100
+	maxHostKeys = 20
+)
+
+var (
+	namePattern        = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._:-]{0,252}$`)
+	userPattern        = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._@$-]{0,127}$`)
+	labelPattern       = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._/-]{0,99}$`)
+	labelValuePattern  = regexp.MustCompile(`^[^\pC]{1,100}$`)
+	fingerprintPattern = regexp.MustCompile(`^SHA256:[A-Za-z0-9+/]{43}$`)
+)
+
+// Validate checks all that takes no connection.
+func (s Spec) Validate() (problems problem.List) {
+	place := Place(s.Name)
+	if !namePattern.MatchString(s.Name) {
+		place = Place(problem.Quote(s.Name))
+		problems.Add(place, "this is not a usable name", "use up to 253 letters, digits, dots, hyphens and underscores")
+	}
+	s.SSH.check(&problems, place)
+	if s.Jump != nil {
+		s.Jump.check(&problems, place+": jump host")
+	}
+	if address, err := netip.ParseAddr(s.NodeAddress); s.NodeAddress != "" && (err != nil || address.Zone() != "" || address.IsUnspecified()) {
+		problems.Add(place, "the node address "+problem.Quote(s.NodeAddress)+" is not an IP address", "give one that the host has")
+	}
+	CheckLabels(&problems, place, s.Labels)
+	return problems
+}
+
+func (l Login) check(problems *problem.List, place string) {
+	if _, err := netip.ParseAddr(l.Address); err != nil && (!namePattern.MatchString(l.Address) || strings.Contains(l.Address, ":")) {
+		problems.Add(place, problem.Quote(l.Address)+" is not an address", "give a DNS name or an IP address")
+	}
+	if l.Port < 1 || l.Port > 65535 {
+		problems.Add(place, fmt.Sprintf("port %d is out of range", l.Port), "use 1 to 65535")
+	}
+	if !userPattern.MatchString(l.User) {
+		problems.Add(place, problem.Quote(l.User)+" is not a user's name", "give the account to log in as")
+	}
+	if len(l.HostKeys) > maxHostKeys || slices.ContainsFunc(l.HostKeys, func(key string) bool { return !fingerprintPattern.MatchString(key) }) {
+		problems.Add(place, "a host key is not a fingerprint", fmt.Sprintf("give up to %d in the form SHA256:…, as `ssh-keygen -lf` prints it", maxHostKeys))
+	}
+}
+
+// CheckLabelName reports what cannot name a label.
+func CheckLabelName(problems *problem.List, path, name string) {
+	if !labelPattern.MatchString(name) {
+		problems.Add(path, problem.Quote(name)+" cannot name a label", "use up to 100 letters, digits and . _ / -")
+	}
+}
+
+// CheckLabels checks the labels that a host has, or that a group asks for.
+func CheckLabels(problems *problem.List, path string, labels map[string]string) {
+	if len(labels) > maxLabels {
+		problems.Add(path, fmt.Sprintf("there are %d labels", len(labels)), fmt.Sprintf("use at most %d", maxLabels))
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		if CheckLabelName(problems, path, name); !labelValuePattern.MatchString(labels[name]) {
+			problems.Add(path, "the label "+problem.Quote(name)+" has the value "+problem.Quote(labels[name]), "use 1 to 100 characters, on one line")
+		}
+	}
+}
+
+// FormatLabels lists labels as NAME=VALUE, in order.
+func FormatLabels(labels map[string]string) (words []string) {
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		words = append(words, name+"="+labels[name])
+	}
+	return words
+}
+
+// ParseLogin reads [USER@]ADDRESS[:PORT], and leaves the parts that are not given empty.
+func ParseLogin(text string) (login Login, err error) {
+	login.Address = strings.TrimPrefix(text, "ssh://")
+	if at := strings.LastIndex(login.Address, "@"); at >= 0 {
+		login.User, login.Address = login.Address[:at], login.Address[at+1:]
+	}
+	_, notBareIP := netip.ParseAddr(login.Address)
+	if colon := strings.LastIndex(login.Address, ":"); notBareIP != nil && colon > strings.LastIndex(login.Address, "]") {
+		if login.Port, err = strconv.Atoi(login.Address[colon+1:]); err != nil || login.Port == 0 {
+			return login, problem.New(problem.Quote(text)+" has no usable port after its colon", "write [USER@]ADDRESS[:PORT]")
+		}
+		login.Address = login.Address[:colon]
+	}
+	if inner := strings.TrimSuffix(strings.TrimPrefix(login.Address, "["), "]"); len(inner) == len(login.Address)-2 {
+		if _, err := netip.ParseAddr(inner); err == nil {
+			login.Address = inner
+		}
+	}
+	return login, nil
+}

@@ -1,0 +1,53 @@
+package provider
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+
+	"caravan/internal/cluster"
+	"caravan/internal/plugin"
+	"caravan/internal/problem"
+)
+
+// Pool is a provider whose hosts are records in the store. A change reserves them there, together with its plan.
+type Pool interface {
+	// Vet looks at hosts, by name, before a change puts nodes on them. It leaves them as they were.
+	Vet(ctx context.Context, project string, wants map[string]Wants) (Verdict, error)
+}
+
+// Wants is what a node asks of its host.
+type Wants struct {
+	Programs []plugin.Need
+	// MayUseImage is set while it is open whether an image brings the programs.
+	MayUseImage bool
+	Ports       []int
+}
+
+// Verdict is what Vet found.
+type Verdict struct {
+	// Absent says why a host cannot be had just now. Another may stand in for it.
+	Absent   map[string]string
+	Problems problem.List
+	Warnings []string
+}
+
+// ErrRetry marks a failure of the control plane's own, which says nothing about the node.
+var ErrRetry = errors.New("the store does not answer")
+
+// ErrFenced marks a node that is not removed yet, and that the provider will remove by itself.
+var ErrFenced = errors.New("is fenced, and will be cleaned when it returns")
+
+// PortsOf lists the values of a plugin's settings for ports.
+func PortsOf(description plugin.Description, configs cluster.Configs) (ports []int) {
+	for _, key := range description.Configs {
+		isPort := key.Max != nil && *key.Max == math.MaxUint16 && strings.HasSuffix(strings.ToLower(key.Name), "port")
+		if port, err := strconv.Atoi(cmp.Or(configs[key.Target][key.Name], key.Default).Text()); isPort && err == nil {
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}

@@ -1,0 +1,118 @@
+package ssh
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"caravan/agent/protocol"
+	"caravan/internal/document"
+	"caravan/internal/host"
+	"caravan/internal/problem"
+	"caravan/internal/sshconn"
+)
+
+const (
+	// callTimeout bounds all calls but those that carry a volume.
+	callTimeout   = 10 * time.Minute
+	maxReplyBytes = 1 << 20
+
+	// sendScript runs an agent that comes after the request, from a directory that it then removes; /tmp may be noexec.
+	// The shell reads a line byte by byte, so cat gets all of the rest.
+	sendScript = `set -e; IFS= read -r request; dir=$(mktemp -d /var/lib/.caravan-XXXXXX); trap "rm -rf $dir" EXIT; trap "exit 1" HUP PIPE TERM; ` +
+		`cat >"$dir/agent"; test $(wc -c <"$dir/agent") -eq %d; chmod 700 "$dir/agent"; printf %%s "$request" | "$dir/agent" host`
+	installedScript = `exec ` + protocol.HostProgram + ` host`
+)
+
+// call is one request to `caravan-agent host`.
+type call struct {
+	request protocol.HostRequest
+	// installed uses the host's own agent rather than send one. Only such a call can have a payload.
+	installed bool
+	payload   io.Reader
+	reply     func(io.Reader) error
+}
+
+func (p *Provider) dial(ctx context.Context, h host.Host) (*sshconn.Conn, error) {
+	keys, err := p.Store.PrivateKeys(ctx, h)
+	if err != nil {
+		return nil, retryable(err)
+	}
+	return sshconn.Dialer{AgentSocket: p.AgentSocket}.Dial(ctx, h.Spec, keys)
+}
+
+// ask logs in and makes one call. Its error names the host, and is never a problem.List: by now the input has been accepted.
+func (p *Provider) ask(ctx context.Context, h host.Host, c call) error {
+	if c.payload == nil && c.reply == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, callTimeout)
+		defer cancel()
+	}
+	conn, err := p.dial(ctx, h)
+	if err == nil {
+		defer conn.Close()
+		err = p.run(conn, h.Architecture, c)
+	}
+	if _, refusal := problem.From(err); refusal {
+		err = errors.New(err.Error())
+	}
+	if err != nil {
+		return fmt.Errorf("host %s: %w", h.Name, err)
+	}
+	return nil
+}
+
+func (p *Provider) run(conn *sshconn.Conn, architecture string, c call) error {
+	script, hint := installedScript, ""
+	if !c.installed {
+		agent, err := p.agentFor(architecture)
+		if err != nil {
+			return err
+		}
+		file, err := os.Open(agent.path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		script, hint, c.payload = fmt.Sprintf(sendScript, agent.size), agent.hint(), file
+	}
+	stdin, greeted := io.Reader(strings.NewReader(string(document.ValueOf(c.request))+"\n")), false
+	if c.payload != nil {
+		stdin = io.MultiReader(stdin, c.payload)
+	}
+	err := conn.Run(script, true, stdin, func(stdout io.Reader) error {
+		reply := bufio.NewReader(stdout)
+		if _, greeted = lineWith(reply, protocol.HostGreeting); !greeted {
+			return errors.New("it gave no answer")
+		}
+		if c.reply == nil {
+			return nil
+		}
+		return c.reply(reply)
+	})
+	switch {
+	case err == nil || greeted || errors.Is(err, sshconn.ErrUnreachable):
+		return err
+	case strings.Contains(err.Error(), "sudo") && conn.Spec.Sudo:
+		return fmt.Errorf("%w; let %s run sudo without a password", err, conn.Spec.SSH.User)
+	}
+	return fmt.Errorf("the agent does not run there: %w; %s", err, cmp.Or(hint, "check that /var/lib and /opt have space, and are not mounted noexec"))
+}
+
+// lineWith skips what a login's own scripts print, and returns what follows a mark on its line.
+func lineWith(output *bufio.Reader, mark string) (rest string, found bool) {
+	for read := 0; read < maxReplyBytes; {
+		line, err := output.ReadSlice('\n')
+		if _, rest, found = strings.Cut(string(line), mark); found || err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			break
+		}
+		read += len(line)
+	}
+	return rest, found
+}

@@ -1,0 +1,55 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"caravan/internal/host"
+	"caravan/internal/plugin"
+	"caravan/internal/provider"
+	"caravan/internal/sshconn"
+	"caravan/internal/wire"
+)
+
+// Check reports whether hosts can take a node, and leaves them as they were.
+func (p *Provider) Check(ctx context.Context, hosts []host.Host, wants provider.Wants) []wire.HostReport {
+	reports := make([]wire.HostReport, len(hosts))
+	each(hosts, func(i int, h host.Host) { reports[i] = p.report(p.survey(ctx, h, wants, p.dial), wants) })
+	return reports
+}
+
+// Vet implements provider.Pool.
+func (p *Provider) Vet(ctx context.Context, project string, wants map[string]provider.Wants) (provider.Verdict, error) {
+	verdict := provider.Verdict{Absent: map[string]string{}}
+	hosts, err := p.Store.Hosts(ctx, project)
+	if err != nil {
+		return verdict, err
+	}
+	hosts = slices.DeleteFunc(hosts, func(h host.Host) bool { _, wanted := wants[h.Name]; return !wanted })
+	surveys := make([]survey, len(hosts))
+	each(hosts, func(i int, h host.Host) { surveys[i] = p.survey(ctx, h, wants[h.Name], p.dial) })
+	for _, s := range surveys {
+		now, err := p.Store.Host(ctx, project, s.Name)
+		if errors.Is(s.err, provider.ErrRetry) {
+			err = s.err
+		}
+		switch {
+		case err != nil:
+			return verdict, err
+		case now.Node != s.Node || now.ReservedFor != "":
+			verdict.Absent[s.Name] = "another change has just taken it"
+		case errors.Is(s.err, sshconn.ErrUnreachable):
+			verdict.Absent[s.Name] = s.err.Error()
+		default:
+			for _, check := range p.report(s, wants[s.Name]).Checks {
+				if check.Status == plugin.Red {
+					verdict.Problems.Add(host.Place(s.Name), check.Detail, "")
+				} else if check.Status == plugin.Yellow {
+					verdict.Warnings = append(verdict.Warnings, host.Place(s.Name)+": "+check.Detail)
+				}
+			}
+		}
+	}
+	return verdict, nil
+}

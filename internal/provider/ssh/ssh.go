@@ -1,0 +1,144 @@
+// Package ssh puts nodes on the user's own machines, one to a host. All that it knows is in the store, so any worker can go on.
+package ssh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/host"
+	"caravan/internal/plugin"
+	"caravan/internal/provider"
+	"caravan/internal/store"
+)
+
+// Name is what a cluster file calls this provider.
+const Name = "ssh"
+
+// hostsAtOnce stays under the ten logins that sshd lets begin together, as all may go through one jump host.
+const hostsAtOnce = 8
+
+// Provider is the ssh provider.
+type Provider struct {
+	Store *store.Store
+	// FindProgram gives the path of one of Caravan's programs.
+	FindProgram func(name string) (string, error)
+	// Server is where hosts reach the workers, and CADigest names the CA that they must find there.
+	Server   string
+	CADigest func() string
+	// AgentSocket is that of the worker's ssh-agent, if it has one.
+	AgentSocket string
+}
+
+func each[T any](items []T, work func(i int, item T)) {
+	var group errgroup.Group
+	group.SetLimit(hostsAtOnce)
+	for i, item := range items {
+		group.Go(func() error {
+			work(i, item)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+// retryable marks an error of the store, other than its answers.
+func retryable(err error) error {
+	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrHostTaken) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", provider.ErrRetry, err)
+}
+
+// Has implements provider.Provider. Which hosts to ask is not known yet, so the answer is left to Vet.
+func (p *Provider) Has(context.Context, plugin.Need) bool { return true }
+
+// ForgetImage implements provider.Provider. A host's copies go with its node.
+func (p *Provider) ForgetImage(string) error { return nil }
+
+// Hosts implements provider.Provider.
+func (p *Provider) Hosts(ctx context.Context, project string) ([]provider.Host, error) {
+	records, err := p.Store.Hosts(ctx, project)
+	hosts := make([]provider.Host, len(records))
+	for i, h := range records {
+		hosts[i] = provider.Host{Name: h.Name, Labels: h.Labels, Address: h.NodeAddress, VCPUs: h.VCPUs, RAMMiB: h.RAMMiB, Volumes: h.Volumes, Taken: h.State != host.Free}
+		if h.State == host.InUse && h.ReservedFor == "" {
+			hosts[i].Node = h.Node
+		}
+	}
+	return hosts, err
+}
+
+// Acquire implements provider.Provider. The node is on record before anything is on the host.
+func (p *Provider) Acquire(ctx context.Context, order provider.Order) (provider.Machine, error) {
+	id := cluster.NodeID(order.Owner, order.Name)
+	if err := p.Store.OccupyHost(ctx, id); errors.Is(err, store.ErrHostTaken) {
+		return provider.Machine{}, fmt.Errorf("host %s is not free after all; see `caravan host list`", order.Host)
+	} else if err != nil {
+		return provider.Machine{}, retryable(err)
+	}
+	h, err := p.Store.HostOfNode(ctx, id)
+	if err != nil {
+		return provider.Machine{}, retryable(err)
+	}
+	config := p.config(h)
+	config.NodeName, config.Token = order.Name, order.Token
+	err = p.ask(ctx, h, call{request: protocol.HostRequest{Verb: protocol.HostInstall, Config: config}})
+	return provider.Machine{Host: h.Name, Address: h.NodeAddress, AgentPort: protocol.Port, Root: protocol.HostRoot}, err
+}
+
+func (p *Provider) config(h host.Host) protocol.Config {
+	return protocol.Config{NodeID: h.Node, Address: h.NodeAddress, Port: protocol.Port, Server: p.Server}
+}
+
+// List implements provider.Provider. A fenced node is no longer its cluster's.
+func (p *Provider) List(ctx context.Context, owner string) (names []string, _ error) {
+	hosts, err := p.Store.OccupiedHosts(ctx)
+	for _, h := range hosts {
+		if name, itsOwner := host.SplitNodeID(h.Node); itsOwner == owner && !h.Fenced {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+// Release implements provider.Provider.
+func (p *Provider) Release(ctx context.Context, owner string, names []string) map[string]error {
+	outcomes, failures := make([]error, len(names)), map[string]error{}
+	each(names, func(i int, name string) { outcomes[i] = p.release(ctx, cluster.NodeID(owner, name)) })
+	for i, err := range outcomes {
+		if err != nil {
+			failures[names[i]] = err
+		}
+	}
+	return failures
+}
+
+func (p *Provider) release(ctx context.Context, id string) error {
+	h, err := p.Store.HostOfNode(ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	if err != nil {
+		return retryable(err)
+	}
+	if err = p.clean(ctx, h); err == nil || errors.Is(err, provider.ErrRetry) {
+		return err
+	}
+	if err := p.Store.FenceHost(ctx, id); err != nil {
+		return retryable(err)
+	}
+	return fmt.Errorf("host %s %w: %w", h.Name, provider.ErrFenced, errors.Unwrap(err))
+}
+
+// clean is safe for several workers at once: both the host and the store act only if they still have this node.
+func (p *Provider) clean(ctx context.Context, h host.Host) error {
+	if err := p.ask(ctx, h, call{request: protocol.HostRequest{Verb: protocol.HostRemove, Config: p.config(h)}}); err != nil {
+		return err
+	}
+	return retryable(p.Store.VacateHost(ctx, h.Node))
+}

@@ -1,0 +1,117 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"strconv"
+	"syscall"
+	"time"
+
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
+	"caravan/internal/host"
+	"caravan/internal/provider"
+	"caravan/internal/store"
+	"caravan/internal/wait"
+)
+
+const (
+	tendInterval = 5 * time.Second
+	// longestPause keeps a host that refuses the login from being tried all the time.
+	longestPause = time.Minute
+)
+
+func dialAgent(ctx context.Context, h host.Host) (net.Conn, error) {
+	return (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, "tcp", net.JoinHostPort(h.NodeAddress, strconv.Itoa(protocol.Port)))
+}
+
+func awaitAgent(ctx context.Context, h host.Host) bool {
+	return wait.Until(ctx, 30*time.Second, func() bool {
+		conn, err := dialAgent(ctx, h)
+		return err == nil && conn.Close() == nil
+	})
+}
+
+// Revive implements provider.Provider. A host that cannot be reached is no error: the caller goes on waiting for its agent.
+func (p *Provider) Revive(ctx context.Context, owner, name string) error {
+	h, err := p.Store.HostOfNode(ctx, cluster.NodeID(owner, name))
+	if errors.Is(err, store.ErrNotFound) || h.Fenced {
+		return provider.ErrGone
+	}
+	if err == nil {
+		_ = p.revive(ctx, h)
+	}
+	return nil
+}
+
+// revive logs in only to a host that is up and has nothing at the agent's port.
+func (p *Provider) revive(ctx context.Context, h host.Host) error {
+	conn, err := dialAgent(ctx, h)
+	if err == nil {
+		_ = conn.Close()
+	}
+	if !errors.Is(err, syscall.ECONNREFUSED) {
+		return nil
+	}
+	return p.ask(ctx, h, call{request: protocol.HostRequest{Verb: protocol.HostStart, Config: p.config(h)}, installed: true})
+}
+
+// Tend runs until ctx ends. It cleans the fenced hosts that return, deletes the data of deleted volumes,
+// and starts the agents that no systemd looks after.
+func (p *Provider) Tend(ctx context.Context) {
+	setbacks := map[string]setback{}
+	for wait.Sleep(ctx, tendInterval) {
+		chores, err := p.chores(ctx)
+		if err != nil {
+			continue
+		}
+		next := make([]setback, len(chores))
+		each(chores, func(i int, c chore) { next[i] = c.try(ctx, setbacks[c.name]) })
+		clear(setbacks)
+		for i, c := range chores {
+			setbacks[c.name] = next[i]
+		}
+	}
+}
+
+type chore struct {
+	name string
+	do   func() error
+}
+
+type setback struct {
+	pause time.Duration
+	at    time.Time
+}
+
+func (c chore) try(ctx context.Context, last setback) setback {
+	if time.Since(last.at) < last.pause {
+		return last
+	}
+	err := c.do()
+	if err == nil || ctx.Err() != nil {
+		return setback{}
+	}
+	if last.at.IsZero() {
+		slog.Warn("a host needs another try", "task", c.name, "error", err)
+	}
+	return setback{pause: min(last.pause+tendInterval/2, longestPause), at: time.Now()}
+}
+
+func (p *Provider) chores(ctx context.Context) (chores []chore, _ error) {
+	hosts, hostsErr := p.Store.OccupiedHosts(ctx)
+	for _, h := range hosts {
+		if h.Fenced {
+			chores = append(chores, chore{"remove " + h.Node, func() error { return p.clean(ctx, h) }})
+		} else if !h.Systemd && !h.Maintenance {
+			chores = append(chores, chore{"start " + h.Node, func() error { return p.revive(ctx, h) }})
+		}
+	}
+	volumes, err := p.Store.AbandonedVolumes(ctx)
+	for _, id := range volumes {
+		chores = append(chores, chore{"delete " + id, func() error { return p.deleteVolume(ctx, id) }})
+	}
+	return chores, errors.Join(hostsErr, err)
+}

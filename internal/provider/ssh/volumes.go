@@ -1,0 +1,61 @@
+package ssh
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"caravan/agent/protocol"
+	"caravan/internal/provider"
+	"caravan/internal/store"
+)
+
+// VolumeLocation implements provider.Provider.
+func (p *Provider) VolumeLocation(id string) string { return protocol.HostVolume(id) }
+
+// MakeVolume implements provider.Provider.
+func (p *Provider) MakeVolume(ctx context.Context, node, id string, seed io.Reader) error {
+	h, err := p.Store.HostOfNode(ctx, node)
+	if err == nil {
+		err = p.Store.PlaceVolume(ctx, id, h)
+	}
+	if err != nil {
+		return retryable(err)
+	}
+	return p.ask(ctx, h, call{request: protocol.HostRequest{Verb: protocol.HostMakeVolume, Volume: id, Seeded: seed != nil}, installed: true, payload: seed})
+}
+
+// ArchiveVolume implements provider.Provider.
+func (p *Provider) ArchiveVolume(ctx context.Context, id string, to io.Writer) error {
+	h, err := p.Store.HostOfVolume(ctx, id)
+	if err != nil {
+		return err
+	}
+	return p.ask(ctx, h, call{request: protocol.HostRequest{Verb: protocol.HostArchiveVolume, Volume: id}, reply: func(archive io.Reader) error {
+		_, err := io.Copy(to, archive)
+		return err
+	}})
+}
+
+// DeleteVolume implements provider.Provider. What a host does not delete now is left to Tend.
+func (p *Provider) DeleteVolume(ctx context.Context, id string) error {
+	if err := p.deleteVolume(ctx, id); errors.Is(err, provider.ErrRetry) {
+		return err
+	}
+	return nil
+}
+
+// deleteVolume leaves a fenced host alone, as its node may still be writing.
+func (p *Provider) deleteVolume(ctx context.Context, id string) error {
+	h, err := p.Store.HostOfVolume(ctx, id)
+	if errors.Is(err, store.ErrNotFound) || h.Fenced {
+		return nil
+	}
+	if err != nil {
+		return retryable(err)
+	}
+	if err := p.ask(ctx, h, call{request: protocol.HostRequest{Verb: protocol.HostDeleteVolume, Volume: id}}); err != nil {
+		return err
+	}
+	return retryable(p.Store.UnplaceVolume(ctx, id))
+}

@@ -1,0 +1,59 @@
+package sshconn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+)
+
+const maxErrorBytes = 2000
+
+// Run runs a script of one line with sh, as root if asked, and hands its output to read. A script that fails gives its standard error.
+// The script passes through the login shell in single quotes, so it must hold none; data goes in stdin.
+func (c *Conn) Run(script string, asRoot bool, stdin io.Reader, read func(io.Reader) error) error {
+	session, err := c.client.NewSession()
+	if err != nil {
+		return c.lost(err)
+	}
+	defer session.Close()
+	command, stderr := "sh -c '"+script+"'", &head{}
+	if asRoot && c.Spec.Sudo && c.Spec.SSH.User != "root" {
+		command = "sudo -n " + command
+	}
+	session.Stdin, session.Stderr = stdin, stderr
+	stdout, err := session.StdoutPipe()
+	if err == nil {
+		err = session.Start(command)
+	}
+	if err != nil {
+		return c.lost(err)
+	}
+	readErr := read(stdout)
+	if count, _ := io.CopyN(io.Discard, stdout, maxErrorBytes); count == maxErrorBytes {
+		return cmp.Or(readErr, errors.New("the host says more than it was asked"))
+	}
+	err = session.Wait()
+	if exit, failed := errors.AsType[*ssh.ExitError](err); failed {
+		return errors.New(cmp.Or(strings.Join(strings.Fields(strings.ToValidUTF8(string(*stderr), "")), " "), exit.Error()))
+	}
+	if err != nil {
+		return c.lost(err)
+	}
+	return readErr
+}
+
+func (c *Conn) lost(err error) error {
+	return fmt.Errorf("%w any more at %s: %w", ErrUnreachable, c.Spec.SSH.Endpoint(), err)
+}
+
+// head keeps the start of what is written to it.
+type head []byte
+
+func (h *head) Write(p []byte) (int, error) {
+	*h = append(*h, p[:min(len(p), maxErrorBytes-len(*h))]...)
+	return len(p), nil
+}

@@ -1,0 +1,47 @@
+# The first process of a test host, already in new namespaces. Arguments: an empty directory, the host's name, a user, a public key.
+set -eu
+stage=$1 name=$2 user=$3 key=$4
+
+# All that the host writes goes to memory that only it sees.
+mount -t tmpfs stage "$stage"
+cd "$stage"
+mkdir upper work root
+mount -t overlay host -o lowerdir=/,upperdir=upper,workdir=work root
+for dir in dev run tmp var/lib opt; do
+	mount -t tmpfs -o mode=755 "$dir" "root/$dir"
+done
+for device in null zero random urandom; do
+	cp -a "/dev/$device" root/dev/
+done
+ln -s /proc/self/fd root/dev/fd
+mount -t proc proc root/proc
+mkdir root/run/machine root/run/sshd root/run/ssh "root/run/$user"
+cd root
+pivot_root . run/machine
+cd /
+umount -l /run/machine
+test ! -e "$stage/upper"
+
+chmod 1777 /tmp
+echo "$name" >/proc/sys/kernel/hostname
+echo "127.0.0.1 localhost $name" >/etc/hosts
+echo "$user:*:4242:4242::/run/$user:/bin/sh" >>/etc/passwd
+printf 'root:*:::::::\n%s:*:::::::\n' "$user" >/etc/shadow
+printf 'Defaults secure_path=/usr/sbin:/usr/bin:/sbin:/bin\n%s ALL=(ALL) NOPASSWD: ALL\n' "$user" >/etc/sudoers
+echo "$key" >/run/ssh/authorized_keys
+ssh-keygen -q -t ed25519 -N '' -C '' -f /run/ssh/ed25519
+ssh-keygen -q -t ecdsa -N '' -C '' -f /run/ssh/ecdsa
+cat >/run/ssh/config <<END
+HostKey /run/ssh/ed25519
+HostKey /run/ssh/ecdsa
+AuthorizedKeysFile /run/ssh/authorized_keys
+PasswordAuthentication no
+KbdInteractiveAuthentication no
+END
+ip link set dev lo up
+/usr/sbin/sshd -f /run/ssh/config -E /run/ssh/log
+echo booted
+
+# The host lives until the test closes this pipe or dies. Meanwhile the shell reaps orphans.
+cat >/dev/null
+exit
