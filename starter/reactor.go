@@ -1,7 +1,121 @@
 package starter
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
 
-func (a *app) reactorCommand() *cobra.Command { return group("reactor", "React to events") }
-func (a *app) eventCommand() *cobra.Command   { return group("event", "Send and watch events") }
-func (a *app) keyCommand() *cobra.Command     { return group("key", "Manage the keys of nodes") }
+	"github.com/spf13/cobra"
+
+	"caravan/internal/cases"
+	"caravan/internal/wire"
+	"caravan/reactor/eval"
+)
+
+func (a *app) reactorCommand() *cobra.Command {
+	return group("reactor", "React to events with Salt's Thorium formulas",
+		a.loadCommand(), a.unloadCommand(), a.registersCommand(), a.actionsCommand(),
+		a.reactorStatusCommand("status", "Describe the reactor", http.MethodGet, "/reactor"),
+		a.reactorStatusCommand("pause", "Hold all actions back; registers are still fed", http.MethodPost, "/reactor/pause"),
+		a.reactorStatusCommand("resume", "Let actions fire again", http.MethodPost, "/reactor/resume"),
+		a.command("explain", "Say how each state fared in the last pass, and why", cobra.NoArgs, a.explainReactor),
+		a.command("test DIR", "Run a test case, or a folder of them, offline", cobra.ExactArgs(1), a.testFormulas),
+	)
+}
+
+func (a *app) reactorStatusCommand(use, short, method, path string) *cobra.Command {
+	return a.command(use, short, cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		status, err := call[wire.ReactorStatus](ctx, a, method, path, nil)
+		if err != nil {
+			return err
+		}
+		return a.show(status, func() { a.sayReactor(status) })
+	})
+}
+
+func (a *app) sayReactor(status wire.ReactorStatus) {
+	if status.State == wire.ReactorNone {
+		a.say("Project %s has no reactor. Start one with `caravan reactor load DIR`.", status.Project)
+		return
+	}
+	rows := &table{{"State:", status.State}, {"Formulas:", status.Sources}, {"States:", status.States}, {"Loaded:", status.LoadedAt}}
+	rows.add("Passes:", status.Passes)
+	rows.add("Events:", strconv.FormatInt(status.Events, 10)+", of which "+strconv.FormatInt(status.Skipped, 10)+" skipped")
+	rows.add("Actions:", strconv.FormatInt(status.Actions, 10)+", of which "+strconv.Itoa(status.PendingActions)+" unfinished")
+	rows.add("Web UI:", status.UIURL)
+	a.say("%s", rows)
+	for _, warning := range status.Warnings {
+		a.say("Warning: %s", warning)
+	}
+	if len(status.RefreshProblems) > 0 {
+		a.say("The last refresh was refused, so the formulas from before it still run:\n%s", indent(status.RefreshProblems.Error(), "  "))
+	}
+}
+
+func (a *app) registersCommand() *cobra.Command {
+	var saved string
+	command := a.command("registers", "Print the registers as JSON", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		registers, err := get[json.RawMessage](ctx, a, "/reactor/registers?saved=%s", saved)
+		if err != nil {
+			return err
+		}
+		indented, err := json.MarshalIndent(registers, "", "  ")
+		return cmp.Or(err, a.show(registers, func() { a.say("%s", indented) }))
+	})
+	command.Flags().StringVar(&saved, "saved", "", "print what the file.save of this name last wrote")
+	return command
+}
+
+func (a *app) explainReactor(ctx context.Context, _ []string) error {
+	states, err := get[[]eval.Explanation](ctx, a, "/reactor/states")
+	if err != nil {
+		return err
+	}
+	return showList(a, states, newTable("STATE", "RESULT", "LAST FIRED", "WHY"), func(e eval.Explanation) []any {
+		row := []any{e.State, "-", "-", e.Why}
+		if e.Result != nil {
+			row[1] = *e.Result
+		}
+		if !e.FiredAt.IsZero() {
+			row[2] = e.FiredAt
+		}
+		return row
+	})
+}
+
+func (a *app) actionsCommand() *cobra.Command {
+	var limit int
+	command := a.command("actions", "List the newest actions and their outcomes", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		actions, err := get[[]wire.Action](ctx, a, "/reactor/actions?limit=%d", limit)
+		if err != nil {
+			return err
+		}
+		return showList(a, actions, newTable("STARTED", "STATE", "ACTION", "STATUS", "REASON"), func(action wire.Action) []any {
+			return []any{action.StartedAt, action.State, action.Summary, action.Status, action.Reason}
+		})
+	})
+	command.Flags().IntVarP(&limit, "lines", "n", 20, "how many")
+	return command
+}
+
+func (a *app) testFormulas(ctx context.Context, args []string) error {
+	results, err := cases.Run(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	failed := slices.DeleteFunc(slices.Clone(results), func(result cases.Result) bool { return len(result.Differences) == 0 })
+	err = a.show(results, func() {
+		for _, result := range failed {
+			a.say("%s fails:\n%s", result.Case, indent(strings.Join(result.Differences, "\n"), "  "))
+		}
+		a.say("%d of %s passed.", len(results)-len(failed), wire.Plural(len(results), "case"))
+	})
+	if err == nil && len(failed) > 0 {
+		return exitStatus(exitFailed)
+	}
+	return err
+}

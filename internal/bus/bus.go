@@ -25,6 +25,8 @@ type Parcel struct {
 	wire.EventBatch
 	// Wake asks for a pass even if no state matches the events, as a user's events do.
 	Wake bool `json:"wake,omitempty"`
+	// Nudge asks for a pass in which only deadlines count, as after a load.
+	Nudge bool `json:"-"`
 	// Patience is how long the parcel may wait for others to travel with.
 	Patience time.Duration `json:"-"`
 }

@@ -13,16 +13,33 @@ import (
 	"go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
+	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
 	"caravan/internal/wire"
+	"caravan/reactor"
 	"caravan/workflows"
 )
 
+func isReactor(id string) bool { return strings.HasPrefix(id, wire.ReactorID("")) }
+
+// clientFor connects to the namespace of a workflow.
+func (p *plane) clientFor(id string) client.Client {
+	temporal := p.temporal()
+	if !isReactor(id) {
+		return temporal
+	}
+	reactors, err := client.NewClientFromExisting(temporal, client.Options{Namespace: wire.ReactorNamespace, Identity: "test", Logger: quiet{}})
+	require.NoError(p.t, err)
+	p.t.Cleanup(reactors.Close)
+	return reactors
+}
+
 func (p *plane) history(id, run string) *historypb.History {
 	var history historypb.History
-	events := p.temporal().GetWorkflowHistory(p.t.Context(), id, run, true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	awaitEnd := !isReactor(id)
+	events := p.clientFor(id).GetWorkflowHistory(p.t.Context(), id, run, awaitEnd, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	for events.HasNext() {
 		event, err := events.Next()
 		require.NoError(p.t, err)
@@ -38,10 +55,14 @@ func (p *plane) replay(name, id, run string) *historypb.History {
 	history := p.history(id, run)
 	replayer := worker.NewWorkflowReplayer()
 	workflows.Register(replayer)
+	reactor.Register(replayer)
 	options := worker.ReplayWorkflowHistoryOptions{OriginalExecution: workflow.Execution{ID: id, RunID: run}}
 	require.NoError(p.t, replayer.ReplayWorkflowHistoryWithOptions(quiet{}, history, options), name)
 
 	path := checkout("workflows", "testdata", name+".json")
+	if isReactor(id) {
+		path = checkout("reactor", "testdata", name+".json")
+	}
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) && os.Getenv("CARAVAN_RECORD") != "" {
 		encoded, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(history)
 		require.NoError(p.t, err)

@@ -18,13 +18,14 @@ func (e *Engine) Keys(ctx context.Context, project string) ([]wire.Key, error) {
 	keys := []wire.Key{}
 	for _, node := range nodes {
 		if node.KeyState != store.KeyDeleted {
-			keys = append(keys, keyOf(node))
+			keys = append(keys, KeyOf(node))
 		}
 	}
 	return keys, err
 }
 
-func keyOf(node store.Node) wire.Key {
+// KeyOf describes a node's key.
+func KeyOf(node store.Node) wire.Key {
 	key := wire.Key{ID: node.ID, Name: node.Name, Cluster: node.Cluster, State: node.KeyState}
 	if node.PublicKey != nil {
 		key.Fingerprint = protocol.Digest(node.PublicKey)
@@ -68,7 +69,7 @@ func (e *Engine) SetKeys(ctx context.Context, nodes []store.Node, state string) 
 		if err != nil {
 			return keys, err
 		}
-		keys = append(keys, keyOf(node))
+		keys = append(keys, KeyOf(node))
 	}
 	return keys, nil
 }

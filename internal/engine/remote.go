@@ -63,12 +63,12 @@ func (r *Remote) node(id string) (remoteNode, error) {
 }
 
 // Inspect asks a node how it is.
-func (r *Remote) Inspect(ctx context.Context, id string) (protocol.Inspection, error) {
+func (r *Remote) Inspect(ctx context.Context, id string, request protocol.InspectRequest) (protocol.Inspection, error) {
 	node, err := r.node(id)
 	if err != nil {
 		return protocol.Inspection{}, err
 	}
-	return node.inspect(ctx, node.name, protocol.InspectRequest{})
+	return node.inspect(ctx, node.name, request)
 }
 
 // Run runs a command in a node's service environment, once for each key. Its text has no placeholders filled in.

@@ -31,7 +31,7 @@ func Marshal(value any) ([]byte, error) {
 
 // Unmarshal reads what Marshal wrote.
 func Unmarshal(data []byte, into any) error {
-	if isCompressed(data) {
+	if IsCompressed(data) {
 		reader, err := gzip.NewReader(bytes.NewReader(data))
 		if err != nil {
 			return err
@@ -43,27 +43,5 @@ func Unmarshal(data []byte, into any) error {
 	return json.Unmarshal(data, into)
 }
 
-func isCompressed(data []byte) bool { return bytes.HasPrefix(data, []byte{0x1f, 0x8b}) }
-
-// JSON holds an object or a list. It encodes as that, or if long as a string: the base64 of its gzip.
-type JSON[T any] struct{ Value T }
-
-// MarshalJSON implements json.Marshaler.
-func (j JSON[T]) MarshalJSON() ([]byte, error) {
-	data, err := Marshal(j.Value)
-	if isCompressed(data) {
-		return json.Marshal(data)
-	}
-	return data, err
-}
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (j *JSON[T]) UnmarshalJSON(text []byte) error {
-	var data []byte
-	if !bytes.HasPrefix(text, []byte(`"`)) {
-		data = text
-	} else if err := json.Unmarshal(text, &data); err != nil {
-		return err
-	}
-	return Unmarshal(data, &j.Value)
-}
+// IsCompressed is false for plain JSON.
+func IsCompressed(data []byte) bool { return bytes.HasPrefix(data, []byte{0x1f, 0x8b}) }

@@ -14,7 +14,7 @@ type Action struct {
 	Targets []string      `json:"targets,omitempty"`
 	Cluster string        `json:"cluster,omitempty"`
 	Request *wire.Request `json:"request,omitempty"`
-	// Events are those that the finished action gives back to the reactor.
+	// Events are those that the finished action gives back.
 	Events []wire.Event `json:"events,omitempty"`
 }
 

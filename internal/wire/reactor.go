@@ -20,11 +20,43 @@ const (
 // ReactorID is the id of a project's Reactor workflow.
 func ReactorID(project string) string { return "reactor/" + project }
 
+// ReactorLoad says where formulas are. It takes one of Directory, Files and Git, a Config, or one of each.
+type ReactorLoad struct {
+	// Directory is on the control plane's machine. Files, named by their paths under the root, stand in for one that is not.
+	Directory string          `json:"directory,omitempty"`
+	Files     []document.File `json:"files,omitempty"`
+	Git       *GitSource      `json:"git,omitempty"`
+	// Config is a Salt master's config file. The other fields override its settings.
+	Config          *document.File `json:"config,omitempty"`
+	Environment     string         `json:"environment,omitempty"`
+	Top             string         `json:"top,omitempty"`
+	IntervalSeconds float64        `json:"interval_seconds,omitempty" minimum:"0.05" maximum:"60"`
+	RefreshSeconds  float64        `json:"refresh_seconds,omitempty" minimum:"1" maximum:"31536000"`
+	BeaconSeconds   float64        `json:"beacon_seconds,omitempty" minimum:"0.1" maximum:"3600"`
+	// Webhooks maps the names that formulas use to URLs.
+	Webhooks map[string]string `json:"webhooks,omitempty" maxProperties:"100"`
+	DryRun   bool              `json:"dry_run,omitempty"`
+}
+
+// GitSource is a repository of formulas.
+type GitSource struct {
+	URL        string `json:"url"`
+	Ref        string `json:"ref,omitempty"`
+	Root       string `json:"root,omitempty"`
+	Mountpoint string `json:"mountpoint,omitempty"`
+}
+
+// How a reactor can stand.
+const (
+	ReactorNone    = "none"
+	ReactorRunning = "running"
+	ReactorPaused  = "paused"
+)
+
 // ReactorStatus describes a project's reactor.
 type ReactorStatus struct {
 	Project string `json:"project"`
-	// State is none, running or paused.
-	State string `json:"state"`
+	State   string `json:"state" enum:"none,running,paused"`
 	ReactorProgram
 	ReactorCounts
 	WorkflowID string `json:"workflow_id,omitempty"`
@@ -85,6 +117,13 @@ type NodeReturn struct {
 	Return  document.Value `json:"return,omitempty"`
 	Retcode int            `json:"retcode"`
 	Error   string         `json:"error,omitempty"`
+}
+
+// KeyChange accepts, rejects or deletes the keys of the nodes whose id or name matches a glob.
+type KeyChange struct {
+	Match  string `json:"match" minLength:"1" maxLength:"512"`
+	State  string `json:"state" enum:"accepted,rejected,deleted"`
+	DryRun bool   `json:"dry_run,omitempty"`
 }
 
 // Key is a node's identity.

@@ -26,6 +26,8 @@ type Config struct {
 	Interval  time.Duration `json:"interval,omitempty"`
 	Recompile time.Duration `json:"recompile,omitempty"`
 	ID        string        `json:"id,omitempty"`
+	// Beacon is how often agents send their status. Zero leaves that open.
+	Beacon time.Duration `json:"beacon,omitempty"`
 	// Grains and Pillar are JSON objects. Templates see their keys in order.
 	Grains  json.RawMessage `json:"grains,omitempty"`
 	Pillar  json.RawMessage `json:"pillar,omitempty"`
@@ -78,6 +80,9 @@ func (c Config) WithDefaults() Config {
 func (c Config) check() (problems problem.List) {
 	if c.Interval < 50*time.Millisecond || c.Interval > time.Minute {
 		problems.Add("thorium_interval", "out of range", "give 0.05 to 60 seconds")
+	}
+	if c.Beacon != 0 && (c.Beacon < 100*time.Millisecond || c.Beacon > time.Hour) {
+		problems.Add("beacons", "out of range", "give an interval of 0.1 to 3600 seconds")
 	}
 	if c.Recompile < time.Second {
 		problems.Add("thorium_recompile", "too short", "give 1 second or more")

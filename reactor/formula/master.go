@@ -14,7 +14,7 @@ import (
 
 var masterSettings = []string{
 	"thorium_roots", "thoriumenv", "thorium_top", "thorium_interval", "thorium_recompile", "id", "grains", "pillar",
-	"gitfs_remotes", "gitfs_root", "gitfs_base", "gitfs_mountpoint", "gitfs_saltenv", "gitfs_provider", "engines", "register_returner",
+	"gitfs_remotes", "gitfs_root", "gitfs_base", "gitfs_mountpoint", "gitfs_saltenv", "gitfs_provider", "engines", "register_returner", "beacons",
 }
 
 // master reads the settings of a Salt master's config file.
@@ -49,7 +49,7 @@ func ReadConfig(file document.File) (config Config, warnings problem.List, err e
 		Roots: m.roots(settings["thorium_roots"]), Remotes: m.remotes(settings),
 		Env: m.text(settings["thoriumenv"]), Top: m.text(settings["thorium_top"]), ID: m.text(settings["id"]),
 		Interval: m.seconds(settings["thorium_interval"]), Recompile: m.seconds(settings["thorium_recompile"]),
-		Grains: object(settings["grains"]), Pillar: object(settings["pillar"]),
+		Beacon: m.beacon(settings["beacons"]), Grains: object(settings["grains"]), Pillar: object(settings["pillar"]),
 	}.WithDefaults()
 	for _, p := range config.check() {
 		m.problems.add(settings[p.Path].place, p.Path+" is "+p.Cause, p.Fix)
@@ -94,6 +94,27 @@ func (m *master) seconds(value *node) time.Duration {
 	}
 	// A written zero is out of range, not a call for the default.
 	return max(1, time.Duration(min(max(number, 0), year)*float64(time.Second)))
+}
+
+// beacon reads the interval of the status beacon, which Salt has in each minion's config.
+func (m *master) beacon(beacons *node) (interval time.Duration) {
+	if beacons == nil {
+		return 0
+	}
+	for _, beacon := range m.options(beacons) {
+		if beacon.key.label() != "status" {
+			m.unused = append(m.unused, problem.Quote("beacons."+beacon.key.label()))
+			continue
+		}
+		for _, option := range m.options(beacon.value) {
+			if option.key.label() == "interval" {
+				interval = m.seconds(option.value)
+			} else {
+				m.unused = append(m.unused, problem.Quote("beacons.status."+option.key.label()))
+			}
+		}
+	}
+	return interval
 }
 
 func object(value *node) json.RawMessage {

@@ -1,0 +1,3 @@
+base:
+  '*':
+    - spark_scale

@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"caravan/internal/testkit"
+	"caravan/internal/wire"
+)
+
+// These run once whatever b.N is: each is a measurement over many events.
+
+func BenchmarkEventsForAMinute(b *testing.B) {
+	p := startPlane(b)
+	p.load(sumFormula)
+	var sent tally
+	var senders sync.WaitGroup
+	api, began := p.apiClient(), time.Now()
+	for range 3 {
+		senders.Go(func() {
+			for time.Since(began) < time.Minute {
+				if events, acknowledge := sent.batch(2000, nothingMore); assert.NoError(b, post(b.Context(), api, wire.EventBatch{Events: events})) {
+					acknowledge()
+				}
+			}
+		})
+	}
+	senders.Wait()
+	p.requireSum(&sent)
+	b.ReportMetric(float64(sent.count.Load())/time.Since(began).Seconds(), "events/s")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkEventToAction times from the start of the API call to the arrival of the webhook that the event fires.
+func BenchmarkEventToAction(b *testing.B) {
+	for _, nodes := range []int{0, 1000} {
+		b.Run(fmt.Sprint(nodes, " nodes"), func(b *testing.B) {
+			p, arrived := startPlane(b), make(chan time.Time, 1)
+			hook := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { arrived <- time.Now() }))
+			defer hook.Close()
+			p.load("beacons: status.reg\nforget: {key.timeout: [delete: 600]}\n"+onTag(map[string]string{"go": "runner.cmd func: webhook, arg: [hook]"}), "--webhook", "hook="+hook.URL)
+			if nodes > 0 {
+				p.apply(0, bareFile("b", nodes, ""))
+				testkit.Await(b, "every node has reported twice", func() bool { return p.reactorStatus().Events > int64(2*nodes) })
+			}
+			api, delays := p.apiClient(), make([]time.Duration, 100)
+			for i := range delays {
+				// More than the interval, and out of step with the beacons.
+				time.Sleep(600*time.Millisecond + time.Duration(i)*2*time.Millisecond)
+				began := time.Now()
+				require.NoError(b, post(b.Context(), api, wire.EventBatch{Events: []wire.Event{{Tag: "go"}}}))
+				delays[i] = (<-arrived).Sub(began)
+			}
+			slices.Sort(delays)
+			b.ReportMetric(delays[49].Seconds()*1000, "p50-ms")
+			b.ReportMetric(delays[98].Seconds()*1000, "p99-ms")
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}

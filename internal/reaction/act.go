@@ -1,0 +1,123 @@
+package reaction
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"caravan/internal/bus"
+	"caravan/internal/problem"
+	"caravan/internal/store"
+	"caravan/internal/wire"
+)
+
+// skipped is the outcome of an action that had nothing to do, or for which it was not the moment.
+type skipped string
+
+func (s skipped) Error() string { return string(s) }
+
+// deed is one attempt at an action.
+type deed struct {
+	*Reactors
+	project string
+	program program
+	pending Pending
+	record  store.Action
+}
+
+// Act carries out an action unless that has been done, and returns those events of its outcome that the formulas want.
+func (r *Reactors) Act(ctx context.Context, project string, pending Pending) (*Delivery, error) {
+	attempt := r.acting.DoChan(project+"/"+pending.ID, func() (any, error) {
+		d := &deed{Reactors: r, project: project, pending: pending}
+		err := d.settle(r.Life)
+		return d.program.trim([]bus.Parcel{{EventBatch: wire.EventBatch{Events: d.record.Events}}}), err
+	})
+	select {
+	case outcome := <-attempt:
+		delivery, _ := outcome.Val.(*Delivery)
+		return delivery, outcome.Err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// settle returns an error only if the action should be tried again.
+func (d *deed) settle(ctx context.Context) (err error) {
+	if d.program, err = d.Reactors.program(ctx, d.project); err != nil {
+		return unlessMissing(err)
+	}
+	d.record, err = d.Engine.Store.Action(ctx, d.project, d.pending.ID)
+	isNew := errors.Is(err, store.ErrNotFound)
+	if isNew {
+		d.record.Action = wire.Action{ID: d.pending.ID, State: d.pending.State, Summary: d.summary(), Status: wire.ActionRunning, StartedAt: time.Now().UTC()}
+	} else if err != nil || d.record.Status != wire.ActionRunning {
+		return err
+	}
+	if err = skipped("the reactor is paused"); !isNew || !d.program.Paused {
+		err = d.call(ctx)
+	}
+	_, wasSkipped := errors.AsType[skipped](err)
+	_, wasRefused := problem.From(err)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err == nil:
+		d.record.Status = wire.ActionSucceeded
+	case wasSkipped:
+		d.record.Status, d.record.Reason = wire.ActionSkipped, err.Error()
+	case wasRefused || errors.Is(err, store.ErrNotFound):
+		d.record.Status, d.record.Reason = wire.ActionFailed, wire.Abridge(err.Error(), 2000)
+	default:
+		return err
+	}
+	return d.finish(ctx)
+}
+
+func (d *deed) summary() string {
+	words := []string{cmp.Or(d.pending.Func, d.pending.Function), d.pending.Node}
+	// The arguments of a func on nodes may hold a password, and readers see this.
+	if d.pending.Function != "local.cmd" {
+		for _, value := range d.pending.Arg {
+			words = append(words, value.Text())
+		}
+	} else {
+		words = append(words, "on", d.pending.Tgt.Text())
+	}
+	for _, name := range []string{"name", "node", "match", "tag"} {
+		if value := d.pending.Kwarg[name]; !value.IsNull() {
+			words = append(words, value.Text())
+		}
+	}
+	return wire.Abridge(strings.Join(strings.Fields(strings.Join(words, " ")), " "), 200)
+}
+
+// write stores the record, unless another attempt has been as far: then it takes that one's.
+func (d *deed) write(ctx context.Context) error {
+	return d.Engine.Store.Write(ctx, store.EventSubject(d.project), func(q store.Queries) error {
+		earlier, err := q.Action(ctx, d.project, d.pending.ID)
+		if err == nil && (earlier.Status != wire.ActionRunning || d.record.Status == wire.ActionRunning) {
+			d.record = earlier
+			return nil
+		}
+		return errors.Join(unlessMissing(err), q.SaveAction(ctx, d.project, d.record), q.AppendEvents(ctx, d.project, d.record.Events))
+	})
+}
+
+func (d *deed) finish(ctx context.Context) error {
+	record := &d.record
+	record.FinishedAt = time.Now().UTC()
+	name := cmp.Or(d.pending.Func, d.pending.Function)
+	for _, node := range record.Nodes {
+		record.Events = append(record.Events, wire.NewEvent(fmt.Sprintf("salt/job/%s/ret/%s", record.ID, node.ID), map[string]any{
+			"jid": record.ID, "id": node.ID, "fun": name, "return": node.Return, "retcode": node.Retcode, "success": node.Error == "", "error": node.Error,
+		}))
+	}
+	stateID, _, _ := strings.Cut(record.State, "|")
+	record.Events = append(record.Events, wire.NewEvent("caravan/action/"+wire.Abridge(stateID, 300)+"/"+record.Status, map[string]any{
+		"jid": record.ID, "state": record.State, "fun": name, "status": record.Status, "reason": record.Reason, "return": record.Return,
+	}))
+	return d.write(ctx)
+}

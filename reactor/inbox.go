@@ -1,0 +1,47 @@
+package reactor
+
+import (
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/workflow"
+)
+
+// An inbox this full holds the senders back, and is as much as one pass takes.
+const (
+	inboxBytes      = 256 << 10
+	inboxDeliveries = 100
+)
+
+// receive keeps signals as they came. Only a pass unpacks them, so no signal can fail the workflow.
+func (r *reactor) receive(ctx workflow.Context) {
+	for {
+		var signal converter.RawValue
+		r.signals.Receive(ctx, &signal)
+		r.take(signal)
+	}
+}
+
+func (r *reactor) drain() {
+	for signal := (converter.RawValue{}); r.signals.ReceiveAsync(&signal); signal = (converter.RawValue{}) {
+		r.take(signal)
+	}
+}
+
+func (r *reactor) take(delivery converter.RawValue) {
+	r.Inbox, r.stirred = append(r.Inbox, delivery.Payload().GetData()), true
+}
+
+// portion counts the deliveries that the next pass takes, and reports whether they fill it.
+func (r *reactor) portion() (count int, full bool) {
+	bytes := 0
+	for i, delivery := range r.Inbox {
+		if bytes += len(delivery); bytes >= inboxBytes || i+1 == inboxDeliveries {
+			return i + 1, true
+		}
+	}
+	return len(r.Inbox), false
+}
+
+func (r *reactor) isFull() bool {
+	_, full := r.portion()
+	return full
+}

@@ -1,0 +1,72 @@
+package reactor
+
+import (
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"caravan/internal/bus"
+	"caravan/internal/packed"
+	"caravan/internal/reaction"
+)
+
+// nextPass says when the next pass is due, if anything calls for one. A full inbox does not wait for the interval.
+func (r *reactor) nextPass() (due time.Time, wanted bool) {
+	switch {
+	case r.isFull():
+		return due, true
+	case len(r.Inbox) == 0 && r.Deadline.After(r.NotBefore):
+		return r.Deadline, true
+	}
+	return r.NotBefore, len(r.Inbox) > 0 || !r.Deadline.IsZero()
+}
+
+func (r *reactor) pass(ctx workflow.Context) error {
+	began := workflow.Now(ctx)
+	count, full := r.portion()
+	request := reaction.PassRequest{
+		Project: r.Project, Memory: r.Memory, Senders: r.Senders, Inbox: r.Inbox[:count], Room: r.room(), ListeningSince: r.ListeningSince,
+		Behind: full && count < len(r.Inbox) || !r.Deadline.IsZero() && began.Sub(latest(r.Deadline, r.NotBefore)) > bus.Lag,
+	}
+	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		Summary: "run the formulas", StartToCloseTimeout: time.Minute,
+		// With no limit of its own, a local activity would give up after StartToCloseTimeout.
+		ScheduleToCloseTimeout: 365 * 24 * time.Hour,
+		RetryPolicy:            &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 10 * time.Second},
+	})
+	var answer converter.RawValue
+	var result reaction.PassResult
+	if err := workflow.ExecuteLocalActivity(ctx, do().Pass, request).Get(ctx, &answer); err != nil {
+		return err
+	}
+	if err := packed.Unmarshal(answer.Payload().GetData(), &result); err != nil {
+		return err
+	}
+	r.Inbox, r.unloaded = slices.Clone(r.Inbox[count:]), result.Unloaded
+	r.Apply(result, began)
+	r.describe(ctx)
+	return nil
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// wakeAt stirs the loop at a moment, unless an earlier alarm will.
+func (r *reactor) wakeAt(ctx workflow.Context, moment time.Time) {
+	if slices.ContainsFunc(r.alarms, func(alarm time.Time) bool { return !alarm.After(moment) }) {
+		return
+	}
+	r.alarms = append(r.alarms, moment)
+	timer := workflow.NewTimer(ctx, max(moment.Sub(workflow.Now(ctx)), time.Millisecond))
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		_ = timer.Get(ctx, nil)
+		r.alarms, r.stirred = slices.DeleteFunc(r.alarms, moment.Equal), true
+	})
+}

@@ -1,0 +1,103 @@
+// Package reactor is the workflow that holds a project's registers, takes its events as signals, and starts its actions.
+// Formulas are run in a local activity, so a fix to them never breaks a replay. A change here needs workflow.GetVersion.
+package reactor
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/workflow"
+
+	"caravan/activities"
+	"caravan/internal/packed"
+	"caravan/internal/reaction"
+	"caravan/internal/wire"
+	"caravan/workflows"
+)
+
+// Register registers the workflow under its public name.
+func Register(registry workflows.Registry) {
+	registry.RegisterWorkflowWithOptions(run, workflow.RegisterOptions{Name: wire.WorkflowReactor})
+}
+
+// A run continues as new past these sizes at a moment when no action is running, and past twice as much in any case.
+const (
+	historyEvents = 1000
+	historyBytes  = 8 << 20
+)
+
+type reactor struct {
+	reaction.State
+	signals workflow.ReceiveChannel
+	// started counts the actions, from the first of Pending, that this run has started.
+	started int
+	// alarms are the timers that have not fired. None is ever cancelled, which would cost more history than it saves.
+	alarms []time.Time
+	// stirred is set by whatever may give the loop something to do.
+	stirred, refreshing, unloaded bool
+}
+
+// do names the activities. It is never dereferenced.
+func do() *activities.Reactor { return nil }
+
+func run(ctx workflow.Context, carried converter.RawValue) error {
+	r := &reactor{signals: workflow.GetSignalChannel(ctx, wire.SignalEvents)}
+	if err := errors.Join(packed.Unmarshal(carried.Payload().GetData(), &r.State), r.answerQueries(ctx)); err != nil {
+		return err
+	}
+	workflow.Go(ctx, r.receive)
+	for {
+		r.stirred = false
+		r.drain()
+		long, overlong := historyIsOver(ctx, 1), historyIsOver(ctx, 2)
+		switch due, wanted := r.nextPass(); {
+		case r.unloaded && len(r.Inbox) == 0 && len(r.Pending) == 0:
+			return nil
+		case !r.isFull() && (overlong || long && r.started == 0 && !r.refreshing):
+			return r.continueAsNew(ctx)
+		case !overlong && r.startWork(ctx):
+			continue
+		case wanted && !due.After(workflow.Now(ctx)):
+			if err := r.pass(ctx); err != nil {
+				return err
+			}
+			continue
+		case wanted:
+			r.wakeAt(ctx, due)
+		}
+		if err := workflow.Await(ctx, func() bool { return r.stirred }); err != nil {
+			return err
+		}
+	}
+}
+
+func historyIsOver(ctx workflow.Context, times int) bool {
+	info := workflow.GetInfo(ctx)
+	return info.GetCurrentHistoryLength() > times*historyEvents || info.GetCurrentHistorySize() > times*historyBytes
+}
+
+// continueAsNew carries the running actions over too. Starting one again only waits for its outcome.
+func (r *reactor) continueAsNew(ctx workflow.Context) error {
+	state, err := activities.Pack(r.State)
+	if err != nil {
+		return err
+	}
+	return workflow.NewContinueAsNewError(ctx, wire.WorkflowReactor, state)
+}
+
+func (r *reactor) answerQueries(ctx workflow.Context) error {
+	return errors.Join(
+		workflow.SetQueryHandler(ctx, wire.QueryMemory, func() (converter.RawValue, error) { return activities.Pack(r.Memory) }),
+		workflow.SetQueryHandler(ctx, wire.QueryProgress, func() (reaction.Progress, error) {
+			progress := reaction.Progress{ReactorCounts: r.Counts, Full: r.isFull()}
+			progress.PendingActions = len(r.Pending)
+			return progress, nil
+		}),
+	)
+}
+
+func (r *reactor) describe(ctx workflow.Context) {
+	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%d passes over %d events have started %d actions.", r.Counts.Passes, r.Counts.Events, r.Counts.Actions))
+}

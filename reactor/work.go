@@ -1,0 +1,77 @@
+package reactor
+
+import (
+	"slices"
+	"time"
+
+	"go.temporal.io/sdk/converter"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"caravan/internal/reaction"
+	"caravan/internal/wire"
+)
+
+const (
+	actionsAtOnce = 200
+	// pendingBytes bounds the actions that wait or run, as they are carried from run to run.
+	pendingBytes = 256 << 10
+)
+
+func (r *reactor) room() int {
+	room := pendingBytes
+	for _, action := range r.Pending {
+		room -= action.Bytes
+	}
+	return room
+}
+
+// startWork starts what is waiting to run beside the passes, and reports whether there was any.
+func (r *reactor) startWork(ctx workflow.Context) bool {
+	switch {
+	case r.started < min(len(r.Pending), actionsAtOnce):
+		r.act(ctx, r.Pending[r.started])
+	case r.refreshing || r.NextRefresh.IsZero():
+		return false
+	case r.NextRefresh.After(workflow.Now(ctx)):
+		r.wakeAt(ctx, r.NextRefresh)
+		return false
+	default:
+		r.refresh(ctx)
+	}
+	return true
+}
+
+// persistent activities are tried until they succeed: a failed action is an outcome, not an error.
+func persistent(ctx workflow.Context, id, summary string) workflow.Context {
+	return workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		ActivityID: id, Summary: wire.Abridge(summary, 190), StartToCloseTimeout: 48 * time.Hour, HeartbeatTimeout: 5 * time.Second,
+		RetryPolicy: &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 10 * time.Second},
+	})
+}
+
+func (r *reactor) act(ctx workflow.Context, action reaction.Pending) {
+	r.started++
+	outcome := workflow.ExecuteActivity(persistent(ctx, action.ID, action.State), do().Act, r.Project, action)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		var events converter.RawValue
+		if outcome.Get(ctx, &events) == nil && string(events.Payload().GetData()) != "null" {
+			r.take(events)
+		}
+		r.Pending = slices.DeleteFunc(r.Pending, func(p reaction.Pending) bool { return p.ID == action.ID })
+		r.started, r.stirred = r.started-1, true
+	})
+}
+
+func (r *reactor) refresh(ctx workflow.Context) {
+	r.refreshing = true
+	outcome := workflow.ExecuteActivity(persistent(ctx, "", "read the formulas again"), do().Refresh, r.Project)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		var changed bool
+		if outcome.Get(ctx, &changed) == nil && changed {
+			r.Inbox = append(r.Inbox, nil)
+		}
+		r.ScheduleRefresh(workflow.Now(ctx))
+		r.refreshing, r.stirred = false, true
+	})
+}

@@ -1,0 +1,50 @@
+// Package dispatch calls Caravan's long-lived workflows from outside.
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"caravan/activities"
+	"caravan/internal/problem"
+	"caravan/internal/wait"
+	"caravan/internal/wire"
+	"caravan/workflows"
+)
+
+// Lifecycles calls the ClusterLifecycle workflows.
+type Lifecycles struct{ Temporal client.Client }
+
+// Submit asks for a change.
+func (l Lifecycles) Submit(ctx context.Context, cluster wire.ClusterRef, submission wire.Submission) (ticket wire.Ticket, err error) {
+	err = l.Update(ctx, cluster, wire.UpdateSubmit, submission, &ticket)
+	return ticket, err
+}
+
+// Update starts the lifecycle if need be. It tries again when the update meets a run that is just ending,
+// or the limit on updates in flight; both updates are safe to repeat.
+func (l Lifecycles) Update(ctx context.Context, cluster wire.ClusterRef, name string, argument, result any) (err error) {
+	start := workflows.StartOptions(cluster.LifecycleID(), "Cluster "+cluster.Name)
+	start.WorkflowIDConflictPolicy, start.TypedSearchAttributes = enums.WORKFLOW_ID_CONFLICT_POLICY_USE_EXISTING, workflows.SearchAttributes(cluster)
+	wait.Until(ctx, 30*time.Second, func() bool {
+		var handle client.WorkflowUpdateHandle
+		handle, err = l.Temporal.UpdateWithStartWorkflow(ctx, client.UpdateWithStartWorkflowOptions{
+			StartWorkflowOperation: l.Temporal.NewWithStartWorkflowOperation(start, wire.WorkflowLifecycle, wire.LifecycleInput{ClusterRef: cluster}),
+			UpdateOptions:          client.UpdateWorkflowOptions{UpdateName: name, Args: []any{argument}, WaitForStage: client.WorkflowUpdateStageCompleted},
+		})
+		if err == nil {
+			err = handle.Get(ctx, result)
+		}
+		var problems problem.List
+		if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok && refusal.Type() == activities.ErrorRefused && refusal.Details(&problems) == nil {
+			err = problems
+		}
+		return err == nil || len(problems) > 0
+	})
+	return err
+}
