@@ -50,7 +50,7 @@ func (l *lane) add(parcel Parcel) (<-chan struct{}, error) {
 }
 
 // due is when the least patient parcel wants to leave.
-func (l *lane) due() (due time.Time, any bool) {
+func (l *lane) due() (due time.Time, waiting bool) {
 	if len(l.queue) == 0 {
 		return due, false
 	}
