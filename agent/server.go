@@ -5,8 +5,11 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"io"
+	"log"
+	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"caravan/agent/internal/process"
@@ -35,9 +38,17 @@ func serve(ctx context.Context, listener net.Listener, id *identity, executor *s
 	})
 	mux.HandleFunc("POST "+protocol.RouteExec, func(w http.ResponseWriter, r *http.Request) { serveExec(w, r, executor.Host) })
 
-	server := &http.Server{Handler: workersOnly(mux), ReadHeaderTimeout: 20 * time.Second, IdleTimeout: time.Minute}
+	server := &http.Server{Handler: workersOnly(mux), ReadHeaderTimeout: 20 * time.Second, IdleTimeout: time.Minute, ErrorLog: log.New(writerFunc(logUnlessKnock), "", 0)}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
 	return server.Serve(tls.NewListener(listener, id.tlsConfig()))
+}
+
+// logUnlessKnock leaves out the connections that only find out whether the agent listens.
+func logUnlessKnock(line []byte) error {
+	if text := strings.TrimSpace(string(line)); !strings.HasSuffix(text, ": EOF") {
+		slog.Warn(text)
+	}
+	return nil
 }
 
 // workersOnly turns away other nodes, whose certificates come from the same CA.

@@ -9,6 +9,7 @@ import (
 
 	"caravan/internal/client"
 	"caravan/internal/disk"
+	"caravan/internal/host"
 	"caravan/internal/wire"
 )
 
@@ -22,8 +23,18 @@ func (a *app) volumeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return showList(a, volumes, newTable("NAME", "ID", "SIZE", "NODE", "OUTLIVES IT"), func(v disk.Volume) []any {
-				return []any{v.Name, v.ID, byteSize(int64(v.SizeMiB) << 20), cmp.Or(v.Node, "none"), v.Keep}
+			hosts, err := get[[]host.Host](ctx, a, "/hosts")
+			if err != nil {
+				return err
+			}
+			homes := map[string]string{}
+			for _, h := range hosts {
+				for _, id := range h.Volumes {
+					homes[id] = h.Name
+				}
+			}
+			return showList(a, volumes, newTable("NAME", "ID", "SIZE", "HOST", "NODE", "OUTLIVES IT"), func(v disk.Volume) []any {
+				return []any{v.Name, v.ID, byteSize(int64(v.SizeMiB) << 20), cmp.Or(homes[v.ID], "localhost"), cmp.Or(v.Node, "none"), v.Keep}
 			})
 		}),
 		a.command("snapshots", "List snapshots", cobra.NoArgs, func(ctx context.Context, _ []string) error {

@@ -31,7 +31,6 @@ func TestAHostThatIsCutOffIsNamedFencedAndCleaned(t *testing.T) {
 	reconnect := h4.Block("")
 	s.run("cluster", "wait", "db")
 	change := s.lastChange("db")
-	t.Log(s.run("change", "show", "db").text)
 	require.NotNil(t, change.Failure)
 	assert.Contains(t, change.Failure.Error(), "db-m-004: host h4: the agent does not answer")
 	require.Len(t, change.Leftovers, 1)

@@ -4,10 +4,12 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"net/http"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,6 +19,8 @@ import (
 	"caravan/internal/durable"
 	"caravan/internal/pki"
 	"caravan/internal/provider/local"
+	"caravan/internal/secret"
+	"caravan/internal/testkit"
 )
 
 func statusOf(client *http.Client, method, url, token, body string) (int, error) {
@@ -104,4 +108,50 @@ func TestNodesSpeakOnlyAsThemselvesAndOnlyToWorkers(t *testing.T) {
 
 	p.ok("cluster", "scale", "b", "n=1", "--yes")
 	post(http.StatusForbidden, node, protocol.RouteEvents, "[]")
+}
+
+func TestAgentsRenewTheirCertificatesEvenOnceExpired(t *testing.T) {
+	p := startPlane(t)
+	p.apply(0, bareFile("b", 2, ""))
+	uid := p.show("b").UID
+	vault, err := secret.Open(t.Context(), p.store(), "control plane")
+	require.NoError(t, err)
+	authority, err := vault.Authority(t.Context())
+	require.NoError(t, err)
+	identityOf := func(node string) (path string, identity map[string][]byte, certificate *x509.Certificate) {
+		path = filepath.Join(p.nodeRoot(uid, node), local.StateDir, "identity.json")
+		identity, err := durable.ReadJSON[map[string][]byte](path)
+		require.NoError(t, err)
+		certificate, err = x509.ParseCertificate(identity["certificate"])
+		require.NoError(t, err)
+		return path, identity, certificate
+	}
+	// A certificate begins an hour ago, so both of these are past their half-life.
+	lifetimes := map[string]time.Duration{"b-n-001": 30 * time.Minute, "b-n-002": -time.Minute}
+	for node, lifetime := range lifetimes {
+		p.switchOff(uid, node)
+		path, identity, certificate := identityOf(node)
+		identity["certificate"], err = authority.Sign(certificate.PublicKey, certificate.DNSNames[0], lifetime)
+		require.NoError(t, errors.Join(err, durable.WriteJSON(path, identity)))
+	}
+	p.up()
+	nodes, err := p.store().Nodes(t.Context(), uid)
+	require.NoError(t, err)
+	asWorker, err := authority.TLSConfig(protocol.WorkerName)
+	require.NoError(t, err)
+	for node := range lifetimes {
+		testkit.Await(t, node+" has saved a new certificate", func() bool {
+			_, _, saved := identityOf(node)
+			return time.Until(saved.NotAfter) > pki.NodeLifetime/2
+		})
+		asWorker.ServerName = nodes[node].ID + protocol.NodeSuffix
+		conn, err := tls.Dial("tcp", nodes[node].Target().Address, asWorker)
+		require.NoError(t, err)
+		assert.Greater(t, time.Until(conn.ConnectionState().PeerCertificates[0].NotAfter), pki.NodeLifetime/2, "and shows it without a restart")
+		require.NoError(t, conn.Close())
+	}
+	testkit.Await(t, "both are heard", func() bool {
+		nodes := p.show("b").Health.Nodes
+		return !nodes[0].LastHeard.IsZero() && !nodes[1].LastHeard.IsZero()
+	})
 }

@@ -52,6 +52,9 @@ func (e *Engine) draft(ctx context.Context, record *store.Cluster, request wire.
 		return nil, err
 	}
 	p.Stale, err = e.nodesOutside(ctx, *record, &p.From.Cluster)
+	if len(p.Stale) > 0 && request.Kind != wire.KindDelete && p.To.Cluster.Provider != record.Provider {
+		return nil, problem.List{{Path: "provider", Cause: "a failed create has left nodes of the " + record.Provider + " provider", Fix: "delete the cluster first"}}
+	}
 	return p, err
 }
 

@@ -53,3 +53,35 @@ func TestTooFewDomains(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []string{"members of the anti-affinity group a share a host, because the provider has too few"}, warnings)
 }
+
+// Again the hosts are made from a placement that works. They also get spare labels and cores, which mislead a greedy choice.
+func TestNodesGetHostsOfTheirSizeAndLabels(t *testing.T) {
+	flavors := map[string]cluster.Flavor{"1": {VCPUs: 1}, "2": {VCPUs: 2}}
+	rapid.Check(t, func(t *rapid.T) {
+		c, hosts := cluster.Cluster{FailureDomain: "rack"}, map[string]provider.Host{}
+		var list []provider.Host
+		for _, name := range []string{"a", "b", "c"} {
+			racks := rapid.SliceOfDistinct(rapid.IntRange(1, 3), rapid.ID).Draw(t, "racks")
+			g := group(name, len(racks))
+			g.Flavor, g.HostLabels = rapid.SampledFrom([]string{"1", "2"}).Draw(t, "flavor"), map[string]string{name: "yes"}
+			c.NodeGroups = append(c.NodeGroups, g)
+			for _, rack := range racks {
+				h := provider.Host{Name: fmt.Sprint(name, rack), VCPUs: rapid.IntRange(flavors[g.Flavor].VCPUs, 2).Draw(t, "cores"), Labels: map[string]string{"rack": fmt.Sprint(rack), name: "yes"}}
+				for _, spare := range rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "c"}), 0, 2).Draw(t, "spare labels") {
+					h.Labels[spare] = "yes"
+				}
+				hosts[h.Name], list = h, append(list, h)
+			}
+		}
+		_, err := placement.Place(&c, flavors, rapid.Permutation(list).Draw(t, "hosts"))
+		require.NoError(t, err)
+		racks := map[string]bool{}
+		for node := range c.Nodes() {
+			h, free := hosts[node.Host]
+			rack := node.Group.AntiAffinityGroup + h.Labels["rack"]
+			require.True(t, free && !racks[rack] && h.Labels[node.Group.AntiAffinityGroup] == "yes" && h.VCPUs >= flavors[node.Group.Flavor].VCPUs)
+			racks[rack] = true
+			delete(hosts, node.Host)
+		}
+	})
+}

@@ -2,8 +2,10 @@ package ssh
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+	"syscall"
 
 	"caravan/agent/protocol"
 	"caravan/internal/plugin"
@@ -76,6 +78,8 @@ func (f *findings) network(s survey, server string) {
 	switch {
 	case s.facts.ListenError != "":
 		f.add("worker to host", plugin.Red, "an agent cannot listen: %s; free the port, or add the host with another --node-address", s.facts.ListenError)
+	case s.facts.Node != "" && errors.Is(s.inbound, syscall.ECONNREFUSED):
+		f.add("worker to host", plugin.Yellow, "its agent is not running")
 	case s.inbound != nil:
 		f.add("worker to host", plugin.Red, "the worker cannot reach the agent's port: %v; open port %d to the workers", s.inbound, protocol.Port)
 	default:

@@ -94,7 +94,8 @@ func (c chore) try(ctx context.Context, last setback) setback {
 	if err == nil || ctx.Err() != nil {
 		return setback{}
 	}
-	if last.at.IsZero() {
+	// One failure may only mean that a change is at work on the host.
+	if last.pause == tendInterval/2 {
 		slog.Warn("a host needs another try", "task", c.name, "error", err)
 	}
 	return setback{pause: min(last.pause+tendInterval/2, longestPause), at: time.Now()}

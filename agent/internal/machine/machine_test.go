@@ -1,0 +1,98 @@
+package machine_test
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"caravan/agent/internal/machine"
+	"caravan/agent/protocol"
+	"caravan/internal/document"
+	"caravan/internal/testkit"
+)
+
+// withSystemd is a machine in a directory, whose systemctl only takes notes.
+type withSystemd struct {
+	machine.Machine
+	calls []string
+}
+
+func newMachine(t *testing.T, files ...string) *withSystemd {
+	m, tree := &withSystemd{}, fstest.MapFS{"agent": {Data: []byte("program")}}
+	for _, file := range append(files, "/run/systemd/system/x", "/etc/systemd/system/other.service", "/var/lib/other") {
+		tree[file[1:]] = &fstest.MapFile{Data: []byte("theirs")}
+	}
+	m.Top = t.TempDir()
+	m.Self, m.Systemctl = filepath.Join(m.Top, "agent"), func(_ context.Context, args ...string) error {
+		m.calls = append(m.calls, strings.TrimSuffix(strings.Join(args, " "), " caravan-agent.service"))
+		return nil
+	}
+	require.NoError(t, os.CopyFS(m.Top, tree))
+	return m
+}
+
+func (m *withSystemd) ask(verb, node string) error {
+	request := protocol.HostRequest{Verb: verb, Config: protocol.Config{NodeID: node}}
+	return m.Serve(context.Background(), strings.NewReader(string(document.ValueOf(request))), io.Discard)
+}
+
+func (m *withSystemd) files() (paths []string) {
+	_ = fs.WalkDir(os.DirFS(m.Top), ".", func(path string, _ fs.DirEntry, _ error) error {
+		paths = append(paths, path)
+		return nil
+	})
+	return paths
+}
+
+func TestANodeIsAUnitAndLeavesNothing(t *testing.T) {
+	for _, theirs := range []string{"/opt/other", protocol.HostDir + "/lost+found"} {
+		m := newMachine(t, theirs)
+		before := m.files()
+		require.NoError(t, m.ask(protocol.HostInstall, "a.machine-test"))
+		assert.Equal(t, []string{"daemon-reload", "enable", "restart"}, m.calls)
+		installed := m.files()
+
+		require.NoError(t, m.ask(protocol.HostInstall, "a.machine-test"))
+		require.ErrorContains(t, m.ask(protocol.HostInstall, "b.machine-test"), "already has the node a.")
+		require.ErrorContains(t, m.ask(protocol.HostUpgrade, "b.machine-test"), "does not have")
+		require.NoError(t, m.ask(protocol.HostRemove, "b.machine-test"))
+		require.Equal(t, installed, m.files())
+
+		m.calls = nil
+		for range 2 {
+			require.NoError(t, m.ask(protocol.HostRemove, "a.machine-test"))
+		}
+		assert.Equal(t, []string{"disable --now", "daemon-reload"}, m.calls)
+		assert.Equal(t, before, m.files())
+	}
+}
+
+func TestWhatIsInTheWayIsNeitherReplacedNorRemoved(t *testing.T) {
+	for _, theirs := range []string{protocol.HostRoot + "/data", protocol.HostProgram, "/etc/systemd/system/caravan-agent.service"} {
+		m := newMachine(t, theirs)
+		before := m.files()
+		require.ErrorContains(t, m.ask(protocol.HostInstall, "a.machine-test"), "is in the way")
+		require.NoError(t, m.ask(protocol.HostRemove, "a.machine-test"))
+		assert.Equal(t, before, m.files())
+	}
+}
+
+func TestSystemdAcceptsTheUnit(t *testing.T) {
+	unit, err := filepath.Abs("caravan-agent.service")
+	require.NoError(t, err)
+	output, err := exec.Command(testkit.Program(t, "systemd-analyze"), "verify", unit).CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	assert.NotContains(t, string(output), "caravan-agent")
+	text, err := os.ReadFile(unit)
+	require.NoError(t, err)
+	assert.Contains(t, string(text), protocol.HostProgram+" "+filepath.Join(protocol.HostRoot, protocol.StateDir)+" ")
+}
