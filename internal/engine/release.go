@@ -66,6 +66,9 @@ func (e *Engine) Release(ctx context.Context, task wire.Task) error {
 			e.heard.Delete(cluster.NodeID(record.UID, name))
 			if failures[name] != nil && !slices.ContainsFunc(u.change.Leftovers, func(l wire.Leftover) bool { return l.Node == name }) {
 				u.change.Leftovers = append(u.change.Leftovers, wire.Leftover{Node: name, What: "the node could not be removed: " + failures[name].Error()})
+				if err := u.log(phase, name+" is left over: "+failures[name].Error()); err != nil {
+					return err
+				}
 			}
 		}
 		return nil
