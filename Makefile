@@ -3,6 +3,7 @@ export CGO_ENABLED := 0
 
 # The seed of the property tests; 0 picks a new one.
 SEED ?= 1
+AGENTS ?= bin
 ETCD_IMAGE ?= $(CURDIR)/bin/etcd-image
 
 .PHONY: build agents etcd-image dist demo test bench lint
@@ -12,14 +13,14 @@ build:
 
 # What the ssh provider installs on hosts of each architecture.
 agents:
-	for arch in amd64 arm64; do GOOS=linux GOARCH=$$arch go build -o bin/caravan-agent-linux-$$arch ./cmd/caravan-agent || exit; done
+	for arch in amd64 arm64; do GOOS=linux GOARCH=$$arch go build -o "$(AGENTS)/caravan-agent-linux-$$arch" ./cmd/caravan-agent || exit; done
 
 etcd-image:
 	go -C deploy/etcd-image build -buildvcs=false -o "$(ETCD_IMAGE)/etcd" go.etcd.io/etcd/server/v3
 	go -C deploy/etcd-image build -buildvcs=false -o "$(ETCD_IMAGE)/etcdctl" go.etcd.io/etcd/etcdctl/v3
 
 # Each architecture but this machine's compiles the Temporal server again: make dist ARCHS='amd64 arm64'
-dist: build agents
+dist:
 	sh deploy/dist.sh $(ARCHS)
 
 demo: build etcd-image

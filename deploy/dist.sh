@@ -2,8 +2,12 @@
 # Run by `make dist`, from the top of the checkout. Writes an archive for each architecture named, or for this machine's.
 set -eu
 [ $# -gt 0 ] || set -- "$(go env GOHOSTARCH)"
-version=$(bin/caravan-agent --version)
+# An archive says which commit it is of, even where Go is set not to record that. This recompiles nothing.
+GOFLAGS="$(go env GOFLAGS) -buildvcs=auto"
+export GOFLAGS
 rm -rf dist
+make -s agents AGENTS=dist/agents
+version=$("dist/agents/caravan-agent-linux-$(go env GOHOSTARCH)" --version)
 
 for arch; do
 	name=caravan-$version-linux-$arch
@@ -12,12 +16,13 @@ for arch; do
 	GOOS=linux GOARCH=$arch go build -o "$top/bin/" ./cmd/...
 	GOOS=linux GOARCH=$arch make -s etcd-image ETCD_IMAGE="$PWD/$top/bin/etcd-image"
 	install -m 644 "$(go -C deploy/etcd-image list -m -f '{{.Dir}}' go.etcd.io/etcd/server/v3)/LICENSE" "$top/bin/etcd-image/"
-	cp bin/caravan-agent-linux-* "$top/bin/"
+	cp dist/agents/* "$top/bin/"
 	cp -R LICENSE README.md docs examples "$top/"
 	cp -R deploy/systemd deploy/haproxy.cfg deploy/config.yaml "$top/deploy/"
 	tar -C dist --sort=name --owner=0 --group=0 --numeric-owner --mode=go=rX -czf "$top.tar.gz" "$name"
 	rm -rf "$top"
 done
 
+rm -r dist/agents
 cd dist
 sha256sum -- *.tar.gz | tee SHA256SUMS

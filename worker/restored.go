@@ -51,16 +51,26 @@ func (c *controlPlane) pauseRestoredReactors(ctx context.Context) error {
 	if !c.home.Has(home.RestoredFile) {
 		return nil
 	}
-	records := c.engine.Store
-	projects, err := records.ReactorProjects(ctx)
-	for _, project := range projects {
-		reactor, readErr := records.Reactor(ctx, project)
-		if reactor.Paused = true; readErr != nil {
-			return readErr
-		}
-		err = errors.Join(err, records.SaveReactor(ctx, project, reactor))
+	projects, err := c.engine.Store.ReactorProjects(ctx)
+	if err == nil {
+		_, err = c.setPaused(ctx, projects, true)
 	}
 	return err
+}
+
+// setPaused is for reactors that are not running. It returns the projects for which it made a difference.
+func (c *controlPlane) setPaused(ctx context.Context, projects []string, paused bool) (changed []string, _ error) {
+	for _, project := range projects {
+		reactor, err := c.engine.Store.Reactor(ctx, project)
+		if err == nil && reactor.Paused != paused {
+			reactor.Paused, changed = paused, append(changed, project)
+			err = c.engine.Store.SaveReactor(ctx, project, reactor)
+		}
+		if err != nil {
+			return changed, err
+		}
+	}
+	return changed, nil
 }
 
 // endOpenChanges leaves it to the user to retry them. One that went on might fail, and roll back nodes that have long been in use.

@@ -73,7 +73,7 @@ func (c *controlPlane) serve(signalled context.Context, at temporalSite, announc
 	syncDefaults(ctx, temporal)
 	status := wire.ServerStatus{Version: build.Version(), PID: os.Getpid(), APIURL: c.publicURL(), UIURL: at.uiURL, TemporalAddress: at.options.HostPort}
 	stopAPI, err := listen(ctx, c.apiListen(), apiTLS, metrics.Count("api", api.New(api.Server{
-		Engine: c.engine, Library: c.library, Reactors: reactors, Temporal: temporal, Status: status,
+		Engine: c.engine, Library: c.library, Reactors: reactors, Temporal: temporal, Status: status, Namespace: at.options.Namespace,
 		ReviveNodes: func(ctx context.Context) error { return c.reviveNodes(ctx, false) },
 		Ready:       metrics.Ready(), Metrics: metrics.Metrics(),
 	})), fail)

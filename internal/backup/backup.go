@@ -66,6 +66,7 @@ func Write(ctx context.Context, state State, key []byte, path string) (manifest 
 		{home.Database, filepath.Join(staging, home.Database)}, {temporalDatabase, filepath.Join(staging, temporalDatabase)},
 		{temporalVersion, state.Home.Path(temporalVersion)}, {home.SecretKey, state.SecretKey}, {home.TokenFile, state.AdminToken},
 		{home.PortsFile, state.Home.Path(home.PortsFile)}, {home.ConfigFile, state.Home.Path(home.ConfigFile)}, {home.PluginsDir, state.Plugins},
+		{home.SavesDir, state.Home.Path(home.SavesDir)},
 	} {
 		w.addTree(part[0], part[1], 0)
 	}

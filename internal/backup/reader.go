@@ -89,7 +89,7 @@ func (r *reader) extractAll(ctx context.Context, into home.Home) error {
 			return fmt.Errorf("%s is not a plain file", problem.Quote(header.Name))
 		case top == home.ImagesDir && image.IsDigest(rest):
 			err = image.Files{Dir: into.Path(home.ImagesDir)}.Put(ctx, rest, r.tar)
-		case slices.Contains([]string{home.Database, home.TemporalDir, home.SecretKey, home.TokenFile, home.PortsFile, home.ConfigFile, home.PluginsDir}, top):
+		case slices.Contains([]string{home.Database, home.TemporalDir, home.SecretKey, home.TokenFile, home.PortsFile, home.ConfigFile, home.PluginsDir, home.SavesDir}, top):
 			err = extract(into.Path(header.Name), header.FileInfo().Mode(), r.tar)
 		default:
 			return fmt.Errorf("%s is no part of a backup", problem.Quote(header.Name))

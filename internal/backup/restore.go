@@ -54,7 +54,7 @@ func swap(fresh, h, aside home.Home) error {
 	}
 	state := []string{
 		home.Database, home.Database + "-wal", home.Database + "-shm", home.TemporalDir, home.SecretKey, home.TokenFile,
-		home.ImagesDir, home.CAFile, home.MovedFile, home.RestoredFile,
+		home.ImagesDir, home.SavesDir, home.CAFile, home.MovedFile, home.RestoredFile,
 	}
 	for _, entry := range state {
 		if err := errors.Join(move(h, aside, entry), move(fresh, h, entry)); err != nil {

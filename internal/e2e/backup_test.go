@@ -5,14 +5,12 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"caravan/agent/protocol"
-	"caravan/internal/client"
 	"caravan/internal/home"
 	"caravan/internal/image"
 	"caravan/internal/plugin"
@@ -25,13 +23,23 @@ func (p *plane) requireImageData(name string) {
 	found, err := p.store().SearchImages(p.t.Context(), image.Search{Project: wire.DefaultProject, Conditions: []query.Condition{query.Is("name", name)}, Limit: 1})
 	require.NoError(p.t, err)
 	require.Len(p.t, found, 1)
-	api := client.Client{URL: p.status().APIURL, Token: strings.TrimSpace(readFile(p.t, p.home.Path(home.TokenFile)))}
-	body, err := api.Open(p.t.Context(), http.MethodGet, wire.ImagePrefix+"/v2/images/"+found[0].ID+"/file", nil)
+	body, err := p.apiClient().Open(p.t.Context(), http.MethodGet, wire.ImagePrefix+"/v2/images/"+found[0].ID+"/file", nil)
 	require.NoError(p.t, err)
 	defer body.Close()
 	data, err := io.ReadAll(body)
 	require.NoError(p.t, err)
 	require.Equal(p.t, found[0].Digest, protocol.Digest(data))
+}
+
+// count sends a reactor with sumFormula a few more events, and checks that it has all that were ever sent.
+func (p *plane) count(sent *tally) {
+	p.t.Helper()
+	events, acknowledge := sent.batch(3, nothingMore)
+	for _, event := range events {
+		p.ok("event", "send", event.Tag, string(event.Data))
+	}
+	acknowledge()
+	p.requireSum(sent)
 }
 
 // wipe deletes all but the nodes and what they run from.
@@ -52,6 +60,9 @@ func TestARestoredControlPlaneManagesItsClustersAgain(t *testing.T) {
 	p.apply(0, ownTemplates+"---\n"+etcdFile("db", 3, "")+"---\n"+bareFile("grown", 1, ""))
 	p.etcdctl("db", "put", "kept", "by the nodes")
 	templates := p.ok("template", "export", "pair").stdout
+	p.load(sumFormula)
+	var sent tally
+	p.count(&sent)
 	lift := p.inject("late", wire.PhaseValidate, "hang")
 	p.apply(0, bareFile("late", 1, ""), "--detach")
 	p.awaitHang("late", wire.PhaseValidate)
@@ -62,6 +73,7 @@ func TestARestoredControlPlaneManagesItsClustersAgain(t *testing.T) {
 	lift()
 	p.ok("cluster", "wait", "late")
 	p.ok("cluster", "scale", "grown", "n=2")
+	p.ok("event", "send", "number", `{"n": 1000}`)
 	p.ok("cluster", "restart", "db")
 	pids := servicePIDs(p.requireHealthy("db", 3))
 	assert.Contains(t, p.exits(2, "restore", file, "--yes").text, "the control plane is up")
@@ -84,6 +96,10 @@ func TestARestoredControlPlaneManagesItsClustersAgain(t *testing.T) {
 	assert.Equal(t, pids, servicePIDs(p.requireHealthy("db", 3)))
 	assert.Equal(t, templates, p.ok("template", "export", "pair").stdout)
 	p.requireImageData("etcd")
+	assert.Equal(t, wire.ReactorPaused, p.reactorStatus().State)
+	p.requireSum(&sent)
+	p.ok("reactor", "resume")
+	p.count(&sent)
 	_, err := p.temporal().DescribeWorkflowExecution(t.Context(), p.lastChange("db").ID, "")
 	require.NoError(t, err, "Temporal's histories are back")
 	p.ok("cluster", "restart", "db")

@@ -23,11 +23,15 @@ import (
 func TestTwoWorkersOutlastEachOtherAndTheirServers(t *testing.T) {
 	r := startReplicas(t)
 	r.importEtcd()
+	r.load(sumFormula)
+	var sent tally
+	r.count(&sent)
 
 	r.during(wire.PhaseWait, []string{"apply", "-f", r.file("db.yaml", etcdFile("db", 3, ""))}, func(busy *replica, lift func()) {
 		busy.Stop()
 		lift()
 		r.ok("cluster", "wait", "db")
+		r.count(&sent)
 		busy.Start()
 	})
 	r.awaitReadiness(http.StatusOK)
@@ -49,6 +53,8 @@ func TestTwoWorkersOutlastEachOtherAndTheirServers(t *testing.T) {
 	})
 	r.requireHealthy("db", 5)
 	assert.Contains(t, r.etcdctl("db", "get", "kept"), "through it all")
+	r.count(&sent)
+	assert.Contains(t, r.reactorStatus().UIURL, "http://localhost:8233/namespaces/production-reactor/")
 	r.requireWatchable()
 
 	uid := r.show("db").UID
@@ -57,6 +63,7 @@ func TestTwoWorkersOutlastEachOtherAndTheirServers(t *testing.T) {
 		lift()
 	})
 	r.requireNodes(uid)
+	r.count(&sent)
 
 	r.s3.Prefix = "images"
 	objects, err := bucket.Open(t.Context(), r.s3)
@@ -103,6 +110,11 @@ func TestAnEmbeddedControlPlaneMovesToPostgreSQL(t *testing.T) {
 	p.ok("template", "sync", "-d", filepath.Dir(p.file("t.yaml", "{kind: NodeGroupTemplate, name: synced, plugin_name: bare, plugin_version: 1, flavor: m1.tiny}")), "--every", "1h")
 	testkit.Await(t, "the schedule is listed", func() bool { return len(decode[[]wire.Schedule](p, "template", "schedule", "list")) == 1 })
 	pids := servicePIDs(p.requireHealthy("db", 1))
+	p.load(sumFormula)
+	var sent tally
+	p.count(&sent)
+	p.load(sumFormula, "--project", "other")
+	p.ok("reactor", "pause", "--project", "other")
 
 	settings := fmt.Sprintf("database: {url: %q}\ntemporal: {address: %q}\nimages: {directory: %q}\n", database, temporal.Address, images)
 	configure := func(text string) { require.NoError(t, os.WriteFile(p.home.Path(home.ConfigFile), []byte(text), 0o600)) }
@@ -114,7 +126,7 @@ func TestAnEmbeddedControlPlaneMovesToPostgreSQL(t *testing.T) {
 	configure(settings + "local_nodes: true")
 	moved := decode[wire.Migrated](p, "migrate")
 	p.database = database
-	assert.Equal(t, []int{1, 1}, []int{moved.ImageFiles, moved.Schedules})
+	assert.Equal(t, []int{1, 1, 2}, []int{moved.ImageFiles, moved.Schedules, moved.Reactors})
 
 	configure("")
 	assert.Contains(t, p.exits(1, "up", "--detach").text, "has moved to PostgreSQL")
@@ -128,6 +140,9 @@ func TestAnEmbeddedControlPlaneMovesToPostgreSQL(t *testing.T) {
 	p.ok("template", "show", "pair")
 	testkit.Await(t, "the schedule has moved", func() bool { return len(decode[[]wire.Schedule](p, "template", "schedule", "list")) == 1 })
 	p.requireImageData("etcd")
+	p.count(&sent)
+	assert.Equal(t, wire.ReactorRunning, p.reactorStatus().State)
+	assert.Equal(t, wire.ReactorPaused, decode[wire.ReactorStatus](p, "reactor", "status", "--project", "other").State)
 	p.ok("cluster", "scale", "db", "m=2")
 	assert.Contains(t, p.etcdctl("db", "get", "kept"), "after the move")
 	p.ok("cluster", "delete", "db", "--yes")

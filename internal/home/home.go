@@ -26,6 +26,7 @@ const (
 	NodesDir    = "nodes"
 	CacheDir    = "cache"
 	VolumesDir  = "volumes"
+	SavesDir    = "saves"
 	PluginsDir  = "plugins"
 	LogFile     = "worker.log"
 	OldLogFile  = LogFile + ".1"
@@ -107,7 +108,7 @@ func (h Home) Erase() (err error) {
 	for _, entry := range []string{
 		Database, Database + "-wal", Database + "-shm", TemporalDir, SecretKey, TokenFile,
 		ImagesDir, NodesDir, VolumesDir, CacheDir, LogFile, LockFile, PortsFile, runningFile,
-		OldLogFile, CAFile, RestoredFile, RestoringDir, MovedFile,
+		OldLogFile, SavesDir, CAFile, RestoredFile, RestoringDir, MovedFile,
 	} {
 		err = errors.Join(err, durable.RemoveTree(h.Path(entry)))
 	}

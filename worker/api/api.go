@@ -29,6 +29,8 @@ type Server struct {
 	Temporal client.Client
 
 	Status wire.ServerStatus
+	// Namespace is that of the clusters' workflows, for links to the Web UI.
+	Namespace string
 
 	ReviveNodes func(context.Context) error
 

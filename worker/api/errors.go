@@ -10,6 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
 
 	"caravan/agent/protocol"
 	"caravan/internal/engine"
@@ -47,6 +48,7 @@ func explain(err error) *wire.Error {
 	failure := &wire.Error{Status: http.StatusInternalServerError, Message: err.Error()}
 	_, byPlugin := errors.AsType[*plugin.Error](err)
 	_, temporalAway := errors.AsType[*serviceerror.Unavailable](err)
+	_, unanswered := errors.AsType[*client.WorkflowUpdateServiceTimeoutOrCanceledError](err)
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		failure.Status = http.StatusNotFound
@@ -57,8 +59,8 @@ func explain(err error) *wire.Error {
 	case errors.Is(err, store.ErrAway):
 		// The rest names the database's user and host, and this may be said before the token has been checked.
 		failure.Status, failure.Message = http.StatusServiceUnavailable, store.ErrAway.Error()
-	case temporalAway:
-		failure.Status, failure.Message = http.StatusServiceUnavailable, "Temporal does not answer"
+	case temporalAway || unanswered:
+		failure.Status, failure.Message = http.StatusServiceUnavailable, "Temporal does not answer; see later whether the request arrived"
 	case errors.Is(err, context.Canceled):
 		// Or else the caller has gone, and does not hear this.
 		failure.Status, failure.Message = http.StatusServiceUnavailable, "the worker is going down"
