@@ -18,7 +18,7 @@ import (
 
 // delegate has caravan-worker do a job on this machine's state, since the CLI links neither the store nor Temporal.
 func delegate[Reply any](ctx context.Context, args ...string) (reply Reply, err error) {
-	if _, _, err := localSettings(); err != nil {
+	if _, err := configuredHome(); err != nil {
 		return reply, err
 	}
 	program, err := home.Sibling("caravan-worker")

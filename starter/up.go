@@ -26,7 +26,7 @@ func (a *app) upCommand() *cobra.Command {
 	var port int
 	var command *cobra.Command
 	command = a.command("up", "Start the control plane, and bring back local nodes that are not running", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		h, _, err := localSettings()
+		h, err := configuredHome()
 		if err != nil {
 			return err
 		}
@@ -64,14 +64,13 @@ func localHome() (home.Home, error) {
 	return home.Find()
 }
 
-// localSettings also reads the worker's settings, so that bad ones are refused before anything starts.
-func localSettings() (home.Home, config.Config, error) {
+// configuredHome also reads the worker's settings, so that bad ones are refused before anything starts.
+func configuredHome() (home.Home, error) {
 	h, err := localHome()
-	if err != nil {
-		return h, config.Config{}, err
+	if err == nil {
+		_, err = config.Load(h, os.Getenv)
 	}
-	settings, err := config.Load(h, os.Getenv)
-	return h, settings, err
+	return h, err
 }
 
 func workerArgs(port int) ([]string, error) {
