@@ -35,6 +35,8 @@ func (h Host) Connection(labelVars []string) (c Connection, problems problem.Lis
 		for _, name := range names {
 			if value := h.Vars[name]; strings.Contains(value, "{{") || strings.Contains(value, "{%") || strings.HasPrefix(value, "$ANSIBLE_VAULT") {
 				problems.Add(place, name+" is a template or is encrypted", "write its value out")
+			} else if strings.Contains(value, " #") || strings.Contains(value, " ;") {
+				problems.Add(place, name+" ends in a comment, which Ansible takes as part of the value", "move the comment to a line of its own")
 			} else if value != "" {
 				return value
 			}

@@ -141,6 +141,7 @@ func TestJumpHosts(t *testing.T) {
 		`-o ProxyCommand="ssh -q -W %h:%p -p 23 -l me gate"`:    "me@gate:23",
 		`-o "ProxyCommand /usr/bin/ssh me@gate -qW %h:%p -p23"`: "me@gate:23",
 		`-o ProxyCommand="nc -x proxy %h %p"`:                   "runs no ProxyCommand",
+		`-J gate # the old one`:                                 "ends in a comment",
 		`-J one,two`:                                            "several jump hosts",
 		`-J {{ gate }}`:                                         "is a template",
 	} {

@@ -43,9 +43,10 @@ func (p *Provider) Vet(ctx context.Context, project string, wants map[string]pro
 			verdict.Absent[s.Name] = s.err.Error()
 		default:
 			for _, check := range p.report(s, wants[s.Name]).Checks {
-				if check.Status == plugin.Red {
+				switch check.Status {
+				case plugin.Red:
 					verdict.Problems.Add(host.Place(s.Name), check.Detail, "")
-				} else if check.Status == plugin.Yellow {
+				case plugin.Yellow:
 					verdict.Warnings = append(verdict.Warnings, host.Place(s.Name)+": "+check.Detail)
 				}
 			}

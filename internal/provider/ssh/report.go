@@ -71,7 +71,7 @@ func (f *findings) contents(s survey) {
 
 func (f *findings) network(s survey, server string) {
 	if s.facts.GatewayError != "" {
-		f.add("host to worker", plugin.Red, "it cannot reach the workers at %s: %s; set CARAVAN_AGENTS_LISTEN and CARAVAN_AGENTS_ADVERTISE for the worker, and open that port", server, s.facts.GatewayError)
+		f.add("host to worker", plugin.Red, "it cannot reach the workers at %s: %s; set the worker's agents.listen (CARAVAN_AGENTS_LISTEN) and agents.advertise, and open that port", server, s.facts.GatewayError)
 	} else {
 		f.add("host to worker", plugin.Green, "reaches %s", server)
 	}
