@@ -5,90 +5,51 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 )
 
-// Each benchmark times whole commands, from the start of the CLI to its exit.
+func BenchmarkEverydayCommands(b *testing.B) {
+	p, file := startPlane(b), etcdFile("db", 3, "")
+	p.importEtcd()
+	p.apply(0, file)
+	var up, list, apply samples
+	for range 5 {
+		p.ok("down")
+		up.time(p.up)
+		list.time(func() { p.ok("cluster", "list") })
+		apply.time(func() { p.apply(0, file) })
+	}
+	up.report(b, "caravan up", "s")
+	list.report(b, "caravan cluster list", "s")
+	apply.report(b, "apply an unchanged etcd cluster", "s")
+}
 
 func BenchmarkSyncOfAThousandTemplates(b *testing.B) {
 	p, dir := startPlane(b), writeSets(b, b.TempDir(), 200, "x")
-	projects := 0
-	b.Run("new", func(b *testing.B) {
-		for b.Loop() {
-			projects++
-			p.ok("template", "sync", "-d", dir, "--set", "flavor_id=2", "--for-project", fmt.Sprint("p", projects))
-			b.StopTimer()
-			p.ok("template", "delete", "--defaults", "--plugin-name", "etcd", "--yes", "--project", fmt.Sprint("p", projects))
-			b.StartTimer()
-		}
-	})
-	p.ok("template", "sync", "-d", dir, "--set", "flavor_id=2")
-	b.Run("unchanged", func(b *testing.B) {
-		for b.Loop() {
-			p.ok("template", "sync", "-d", dir, "--set", "flavor_id=2")
-		}
-	})
-}
-
-func BenchmarkFiveScriptsOnAHundredNodes(b *testing.B) {
-	p := startPlane(b)
-	p.apply(0, bareFile("b", 100, ""))
-	var maps string
-	var entries []string
+	var fresh, unchanged samples
 	for i := range 5 {
-		maps, entries = maps+scriptMap("pre", fmt.Sprint("s", i), "echo ${NODE_IP}"), append(entries, fmt.Sprintf(`{"scriptName": "s%d"}`, i))
+		project := fmt.Sprint("p", i)
+		sync := func() { p.ok("template", "sync", "-d", dir, "--set", "flavor_id=2", "--for-project", project) }
+		fresh.time(sync)
+		unchanged.time(sync)
+		p.ok("template", "delete", "--defaults", "--plugin-name", "etcd", "--yes", "--project", project)
 	}
-	p.apply(0, maps+configMap("pre", entries...))
-	for b.Loop() {
-		p.ok("hook", "run", "b", "pre")
-	}
+	fresh.report(b, "sync 1,000 new templates", "s")
+	unchanged.report(b, "sync them again", "s")
 }
 
 func BenchmarkUploadOfTwoGiB(b *testing.B) {
 	p, dir := startPlane(b), b.TempDir()
 	require.NoError(b, errors.Join(os.WriteFile(filepath.Join(dir, "data"), nil, 0o644), os.Truncate(filepath.Join(dir, "data"), 2<<30)))
-	peakMiB := func() (peak float64) {
-		_, rest, _ := strings.Cut(readFile(b, fmt.Sprintf("/proc/%d/status", p.status().PID)), "VmHWM:")
-		_, _ = fmt.Sscan(rest, &peak)
-		return peak / 1024
-	}
-	before := peakMiB()
-	for b.Loop() {
-		p.ok("image", "import", dir, "--name", "large")
-		b.StopTimer()
+	pid := p.status().PID
+	var uploads samples
+	before := procField(pid, "status", "VmHWM")
+	for range 3 {
+		uploads.time(func() { p.ok("image", "import", dir, "--name", "large") })
 		p.ok("image", "delete", "large", "--yes")
-		b.StartTimer()
 	}
-	b.ReportMetric(peakMiB()-before, "extra-MiB")
-}
-
-func BenchmarkEtcd(b *testing.B) {
-	p := startPlane(b)
-	p.importEtcd()
-	file := etcdFile("db", 3, "")
-	p.apply(0, file)
-	b.Run("unchanged apply", func(b *testing.B) {
-		for b.Loop() {
-			p.apply(0, file)
-		}
-	})
-	b.Run("create", func(b *testing.B) {
-		for b.Loop() {
-			b.StopTimer()
-			p.ok("cluster", "delete", "db", "--yes")
-			b.StartTimer()
-			p.apply(0, file)
-		}
-	})
-	b.Run("up", func(b *testing.B) {
-		for b.Loop() {
-			b.StopTimer()
-			p.ok("down")
-			b.StartTimer()
-			p.up()
-		}
-	})
+	uploads.report(b, "import a 2 GiB image", "s")
+	samples{(procField(pid, "status", "VmHWM") - before) / 1024}.report(b, "growth of the worker's peak memory", "MiB")
 }

@@ -16,6 +16,7 @@ import (
 	"caravan/internal/plugin"
 	"caravan/internal/plugin/conformance"
 	"caravan/internal/plugin/external"
+	"caravan/internal/testkit"
 )
 
 const introduction = `#!/bin/sh
@@ -76,12 +77,6 @@ func TestThePublishedSchemaIsCurrent(t *testing.T) {
 		schema.Schema, schema.Title = "https://json-schema.org/draft/2020-12/schema", "The "+name+" of Caravan's plugin protocol, version 1"
 		want, err := json.MarshalIndent(schema, "", " ")
 		require.NoError(t, err)
-		path := "../../../docs/schemas/plugin-" + name + ".json"
-		if os.Getenv("CARAVAN_RECORD") != "" {
-			require.NoError(t, os.WriteFile(path, append(want, '\n'), 0o644))
-		}
-		published, err := os.ReadFile(path)
-		require.NoError(t, err)
-		assert.JSONEq(t, string(want), string(published), "run this test with CARAVAN_RECORD=1")
+		testkit.Generated(t, "../../../docs/schemas/plugin-"+name+".json", string(want)+"\n")
 	}
 }

@@ -16,8 +16,6 @@ import (
 	"caravan/internal/wire"
 )
 
-// These run once whatever b.N is: each is a measurement over many events.
-
 func BenchmarkEventsForAMinute(b *testing.B) {
 	p := startPlane(b)
 	p.load(sumFormula)
@@ -35,8 +33,7 @@ func BenchmarkEventsForAMinute(b *testing.B) {
 	}
 	senders.Wait()
 	p.requireSum(&sent)
-	b.ReportMetric(float64(sent.count.Load())/time.Since(began).Seconds(), "events/s")
-	b.ReportMetric(0, "ns/op")
+	samples{float64(sent.count.Load()) / time.Since(began).Seconds()}.report(b, "events stored and counted", "a second")
 }
 
 // BenchmarkEventToAction times from the start of the API call to the arrival of the webhook that the event fires.
@@ -51,18 +48,17 @@ func BenchmarkEventToAction(b *testing.B) {
 				p.apply(0, bareFile("b", nodes, ""))
 				testkit.Await(b, "every node has reported twice", func() bool { return p.reactorStatus().Events > int64(2*nodes) })
 			}
-			api, delays := p.apiClient(), make([]time.Duration, 100)
-			for i := range delays {
+			api, delays := p.apiClient(), samples{}
+			for i := range 100 {
 				// More than the interval, and out of step with the beacons.
 				time.Sleep(600*time.Millisecond + time.Duration(i)*2*time.Millisecond)
 				began := time.Now()
 				require.NoError(b, post(b.Context(), api, wire.EventBatch{Events: []wire.Event{{Tag: "go"}}}))
-				delays[i] = (<-arrived).Sub(began)
+				delays = append(delays, (<-arrived).Sub(began).Seconds())
 			}
 			slices.Sort(delays)
-			b.ReportMetric(delays[49].Seconds()*1000, "p50-ms")
-			b.ReportMetric(delays[98].Seconds()*1000, "p99-ms")
-			b.ReportMetric(0, "ns/op")
+			delays.report(b, "from event to action", "s")
+			delays[98:99].report(b, "  the 99th percentile", "s")
 		})
 	}
 }

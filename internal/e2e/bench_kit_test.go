@@ -1,0 +1,47 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// `make bench` runs each benchmark once. Each repeats its own work, and times whole commands, from start to exit.
+
+// samples are the results of the runs of one piece of work.
+type samples []float64
+
+func (s *samples) time(work func()) {
+	began := time.Now()
+	work()
+	*s = append(*s, time.Since(began).Seconds())
+}
+
+// against compares each run with the other's run of the same round, so that a slow spell of the machine hits both.
+func (s samples) against(other samples, compare func(ours, theirs float64) float64) (results samples) {
+	for i := range s {
+		results = append(results, compare(s[i], other[i]))
+	}
+	return results
+}
+
+func ratio(a, b float64) float64  { return a / b }
+func excess(a, b float64) float64 { return a - b }
+
+// report prints the median and the range.
+func (s samples) report(b *testing.B, what, unit string) {
+	sorted := slices.Sorted(slices.Values(s))
+	b.Logf("%-44s %8.3f %-6s (%.3f to %.3f, %d runs)", what, sorted[len(s)/2], unit, sorted[0], sorted[len(s)-1], len(s))
+	b.ReportMetric(0, "ns/op")
+}
+
+// procField reads a number from a file such as /proc/PID/status.
+func procField(pid int, file, name string) (value float64) {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	_, rest, _ := strings.Cut(string(text), "\n"+name+":")
+	_, _ = fmt.Sscan(rest, &value)
+	return value
+}

@@ -1,0 +1,187 @@
+package e2e
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/stretchr/testify/require"
+
+	"caravan/internal/cases"
+	"caravan/internal/client"
+	"caravan/internal/config"
+	"caravan/internal/document"
+	"caravan/internal/plugin"
+	"caravan/internal/testkit"
+	"caravan/internal/wire"
+)
+
+// schema is the part of a JSON Schema that a program relies on.
+type schema struct {
+	Ref        string `json:"$ref"`
+	Type       any
+	Enum       []any
+	Properties map[string]schema
+	Items      *schema
+	Values     *schema `json:"additionalProperties"`
+	// forbidden is the schema false.
+	forbidden bool
+}
+
+func (s *schema) UnmarshalJSON(text []byte) error {
+	type plain schema
+	if s.forbidden = string(text) == "false"; text[0] != '{' {
+		return nil
+	}
+	return json.Unmarshal(text, (*plain)(s))
+}
+
+// lines names each field with its type and its allowed values.
+func (s schema) lines(path string) []string {
+	kind := strings.NewReplacer("[", "", "]", "", "null", "", " ", "", "<nil>", "any").Replace(fmt.Sprint(s.Type))
+	lines := []string{path + " " + cmp.Or(s.Ref[strings.LastIndex(s.Ref, "/")+1:], kind)}
+	for _, value := range s.Enum {
+		lines = append(lines, fmt.Sprintf("%s = %v", path, value))
+	}
+	for name, property := range s.Properties {
+		lines = append(lines, property.lines(path+"."+name)...)
+	}
+	if s.Items != nil {
+		lines = append(lines, s.Items.lines(path+"[]")...)
+	}
+	if s.Values != nil && !s.Values.forbidden {
+		lines = append(lines, s.Values.lines(path+".*")...)
+	}
+	return lines
+}
+
+type apiBody struct {
+	Content map[string]struct{ Schema schema }
+}
+
+type apiOperation struct {
+	Summary    string
+	Role       string `json:"x-role"`
+	Parameters []struct {
+		Name, In string
+		Schema   schema
+	}
+	RequestBody apiBody
+	Responses   map[string]apiBody
+}
+
+func TestNoRouteOrFieldDisappearsAndTheirReferenceIsCurrent(t *testing.T) {
+	p := startPlane(t)
+	api, err := client.Get[struct {
+		Paths      map[string]map[string]apiOperation
+		Components struct{ Schemas map[string]schema }
+	}](t.Context(), p.apiClient(), "/openapi.json")
+	require.NoError(t, err)
+	var offered []string
+	page := "# Routes\n\nGenerated from the OpenAPI document, which also has every body. See [The API](cli.md#the-api).\n\n| Route | Least role | Query | Does |\n|---|---|---|---|\n"
+	for _, path := range slices.Sorted(maps.Keys(api.Paths)) {
+		for _, method := range slices.Sorted(maps.Keys(api.Paths[path])) {
+			route, operation := strings.ToUpper(method)+" "+path, api.Paths[path][method]
+			offered = append(offered, route+" for "+operation.Role)
+			var query []string
+			for _, parameter := range operation.Parameters {
+				if offered = append(offered, parameter.Schema.lines(route+" "+parameter.In+"."+parameter.Name)...); parameter.In == "query" {
+					query = append(query, parameter.Name)
+				}
+			}
+			operation.Responses["request"] = operation.RequestBody
+			for name, body := range operation.Responses {
+				for _, content := range body.Content {
+					offered = append(offered, content.Schema.lines(route+" "+name)...)
+				}
+			}
+			page += fmt.Sprintf("| `%s` | %s | %s | %s |\n", route, operation.Role, strings.Join(query, ", "), operation.Summary)
+		}
+	}
+	for name, body := range api.Components.Schemas {
+		offered = append(offered, body.lines(name)...)
+	}
+	testkit.Promised(t, checkout("promises", "api.txt"), offered)
+	testkit.Generated(t, checkout("docs", "routes.md"), page)
+}
+
+func schemaOf[T any](t *testing.T) string {
+	derived, err := jsonschema.For[T](nil)
+	require.NoError(t, err)
+	return string(document.ValueOf(derived))
+}
+
+func TestNoFieldOutsideTheAPIDisappears(t *testing.T) {
+	var offered []string
+	for name, text := range map[string]string{
+		"config":         schemaOf[config.Config](t),
+		"doctor[]":       schemaOf[plugin.Check](t),
+		"reactor test[]": schemaOf[cases.Result](t),
+		"request":        readFile(t, checkout("docs", "schemas", "plugin-request.json")),
+		"response":       readFile(t, checkout("docs", "schemas", "plugin-response.json")),
+	} {
+		var root schema
+		require.NoError(t, json.Unmarshal([]byte(text), &root))
+		offered = append(offered, root.lines(name)...)
+	}
+	testkit.Promised(t, checkout("promises", "formats.txt"), offered)
+}
+
+func TestNoExportedNameDisappears(t *testing.T) {
+	var offered []string
+	for _, name := range []string{
+		wire.TaskQueue, wire.WorkflowLifecycle, wire.WorkflowChange, wire.WorkflowHookRun, wire.WorkflowTemplateSync, wire.UpdateSubmit, wire.UpdateCancel,
+		wire.AttributeProject, wire.AttributeCluster, wire.AttributePlugin, wire.AttributeStatus,
+		wire.ReactorNamespace, wire.WorkflowReactor, wire.SignalEvents, wire.ReactorID("PROJECT"),
+	} {
+		offered = append(offered, "Temporal: "+name)
+	}
+	for _, top := range []string{"activities", "agent", "reactor", "starter", "worker", "workflows"} {
+		require.NoError(t, filepath.WalkDir(checkout(top), func(path string, _ fs.DirEntry, err error) error {
+			relative, _ := filepath.Rel(checkout(), path)
+			if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || strings.Contains(relative, "/internal/") {
+				return err
+			}
+			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+			for _, name := range exportedBy(file) {
+				offered = append(offered, filepath.Dir(relative)+": "+name)
+			}
+			return err
+		}))
+	}
+	testkit.Promised(t, checkout("promises", "names.txt"), offered)
+}
+
+func exportedBy(file *ast.File) (names []string) {
+	ast.FileExports(file)
+	ast.Inspect(file, func(node ast.Node) bool {
+		switch node := node.(type) {
+		case *ast.FuncDecl:
+			if node.Recv == nil {
+				names = append(names, node.Name.Name)
+			} else if receiver := strings.TrimPrefix(types.ExprString(node.Recv.List[0].Type), "*"); ast.IsExported(receiver) {
+				names = append(names, receiver+"."+node.Name.Name)
+			}
+			return false
+		case *ast.TypeSpec:
+			names = append(names, node.Name.Name)
+		case *ast.ValueSpec:
+			for _, name := range node.Names {
+				names = append(names, name.Name)
+			}
+		}
+		return true
+	})
+	return names
+}
