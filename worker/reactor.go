@@ -9,6 +9,7 @@ import (
 
 	"caravan/activities"
 	"caravan/internal/bus"
+	"caravan/internal/home"
 	"caravan/internal/reaction"
 	"caravan/internal/wire"
 	"caravan/reactor"
@@ -24,7 +25,7 @@ func (c *controlPlane) startReactors(ctx context.Context, clusters client.Client
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	reactors := &reaction.Reactors{
 		Life: life, Engine: c.engine, Workflows: dispatch.Reactors{Temporal: temporal}, Lifecycles: dispatch.Lifecycles{Temporal: clusters},
-		Namespace: options.Namespace, SavesDir: c.home.Path("saves"),
+		Namespace: options.Namespace, SavesDir: c.home.Path(home.SavesDir),
 	}
 	c.engine.Bus = bus.New(life, reactors)
 	worker := sdkworker.New(temporal, wire.ReactorQueue, sdkworker.Options{

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/internal/home"
 	"caravan/internal/testkit"
 	"caravan/internal/wire"
 	"caravan/reactor/eval"
@@ -80,7 +81,7 @@ func TestThoriumsOwnExamplesWorkWithRealAgents(t *testing.T) {
 	p.ok("cluster", "exec", "other", "--", "caravan-event", "my/custom/event", `{"bar": "somedata"}`)
 	assert.Len(t, p.awaitAction("shell_test").Nodes, 1)
 	assert.Equal(t, "thorium success\n", readFile(t, p.nodeRoot(p.show("dufresne").UID, "dufresne-n-001"), "thorium.txt"))
-	assert.Regexp(t, `"bar": ?"somedata", ?"time": ?"20`, readFile(t, p.home.Path("saves"), "default", "myreg"))
+	assert.Regexp(t, `"bar": ?"somedata", ?"time": ?"20`, readFile(t, p.home.Path(home.SavesDir), "default", "myreg"))
 	assert.Contains(t, p.ok("reactor", "registers", "--saved", "myreg").stdout, "somedata")
 	assert.Contains(t, p.exits(1, "cluster", "exec", "other", "--", "caravan-event", "salt/beacon/dufresne/status/").text, "cannot send")
 

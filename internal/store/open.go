@@ -45,6 +45,9 @@ func Open(ctx context.Context, database string, key []byte) (*Store, error) {
 		return nil, err
 	}
 	s.reader, s.writer = pool{s.readers}, pool{s.writers}
+	if !s.postgres {
+		s.reader = &prepared{DB: s.readers, statements: map[string]*sql.Stmt{}}
+	}
 	if err = s.Ping(ctx); err != nil {
 		err = fmt.Errorf("opening the database: %w", err)
 	} else {

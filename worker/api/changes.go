@@ -54,7 +54,7 @@ func (r routes) linked(change wire.Change) wire.Change {
 }
 
 func (r routes) uiURL(workflowID string) string {
-	return fmt.Sprintf("%s/namespaces/%s/workflows/%s", r.Status.UIURL, wire.Namespace, url.PathEscape(workflowID))
+	return fmt.Sprintf("%s/namespaces/%s/workflows/%s", r.Status.UIURL, r.Namespace, url.PathEscape(workflowID))
 }
 
 func (r routes) findChange(ctx context.Context, who caller, which Numbered) (store.Change, error) {
