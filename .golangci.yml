@@ -31,13 +31,18 @@ linters:
           files: ["**/activities/**"]
           deny:
             - {pkg: caravan/workflows, desc: imports point the other way}
+            - {pkg: caravan/reactor$, desc: imports point the other way}
             - {pkg: caravan/worker, desc: imports point the other way}
         workflows:
-          files: ["**/workflows/**", "!$test"]
+          files: ["**/workflows/**", "${base-path}/reactor/**", "!$test"]
           deny:
             - {pkg: caravan/worker, desc: imports point the other way}
             - {pkg: caravan/internal/engine, desc: side effects belong in activities}
             - {pkg: caravan/internal/store, desc: side effects belong in activities}
+        formulas:
+          files: ["${base-path}/reactor/eval/**", "${base-path}/reactor/formula/**"]
+          deny:
+            - {pkg: go.temporal.io, desc: the compiler and the evaluator are leaves that the CLI links too}
         sql:
           files: ["!**/internal/store/**"]
           deny:

@@ -3,10 +3,12 @@ export CGO_ENABLED := 0
 
 # The seed of the property tests; 0 picks a new one.
 SEED ?= 1
+BENCH ?= .
+ROUNDS ?= 200
 AGENTS ?= bin
 ETCD_IMAGE ?= $(CURDIR)/bin/etcd-image
 
-.PHONY: build agents etcd-image dist demo test bench lint
+.PHONY: build agents etcd-image dist demo test bench chaos lint
 
 build:
 	go build -o bin/ ./cmd/...
@@ -33,7 +35,11 @@ test: build etcd-image
 	@cat bin/skipped-tests
 
 bench: build etcd-image
-	go test -run '^$$' -bench . -benchtime 5x -timeout 40m -p 1 $(TESTFLAGS) ./internal/e2e ./internal/store
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 90m -v ./internal/e2e
+	go test -run '^$$' -bench '$(BENCH)' -timeout 20m -p 1 ./internal/store ./reactor/eval
+
+chaos: build etcd-image
+	CHAOS_ROUNDS=$(ROUNDS) CHAOS_SEED=$(SEED) go test -run '^TestChaos$$' -count=1 -timeout 6h -v ./internal/e2e
 
 lint:
 	go -C tools build -o ../bin/tools/ tool
