@@ -3,17 +3,16 @@ package archive
 
 import (
 	"archive/tar"
-	"bufio"
-	"bytes"
-	"compress/bzip2"
-	"compress/gzip"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 
-	"github.com/ulikunitz/xz"
+	"caravan/internal/problem"
 )
 
 // Limits on one image.
@@ -21,9 +20,16 @@ const (
 	MaxBytes         = 16 << 30
 	maxUnpackedBytes = 32 << 30
 	maxEntries       = 500_000
+	maxAllPathBytes  = 128 << 20
 )
 
-// walk visits each entry under its cleaned name, and refuses any that could reach outside the archive's directory.
+// Linux's own limits.
+const (
+	maxPathBytes = 4095
+	maxNameBytes = 255
+)
+
+// walk visits each entry under its cleaned name. It refuses any that could not be unpacked, or could reach outside the archive's directory.
 func walk(source io.Reader, visit func(*tar.Header, io.Reader) error) error {
 	plain, err := decompress(source)
 	if err != nil {
@@ -31,25 +37,30 @@ func walk(source io.Reader, visit func(*tar.Header, io.Reader) error) error {
 	}
 	reader := tar.NewReader(plain)
 	kinds := map[string]byte{}
-	var total int64
+	total, pathBytes := int64(0), 0
 	for count := 0; ; count++ {
 		header, err := reader.Next()
 		switch {
 		case errors.Is(err, io.EOF) && len(kinds) == 0:
 			return errors.New("it holds no files")
 		case errors.Is(err, io.EOF):
-			return nil
+			return verifyEnd(plain)
 		case err != nil:
 			return fmt.Errorf("it is not a whole tar file (plain, gzip, bzip2 or xz): %w", err)
-		case count >= maxEntries || header.Size > maxUnpackedBytes-total:
-			return fmt.Errorf("it unpacks to more than %d GiB or %d files", maxUnpackedBytes>>30, maxEntries)
+		case max(count, len(kinds)) >= maxEntries || header.Size > maxUnpackedBytes-total || pathBytes > maxAllPathBytes:
+			return fmt.Errorf("it unpacks to more than %d GiB, %d files or %d MiB of paths", maxUnpackedBytes>>30, maxEntries, maxAllPathBytes>>20)
 		}
-		total += header.Size
-		if header.Name = path.Clean(header.Name); header.Name == "." || header.Typeflag == tar.TypeXGlobalHeader {
+		total, pathBytes = total+max(header.Size, 0), pathBytes+len(header.Name)
+		// The clone lets go of the extended header that the name may be a part of.
+		if header.Name = strings.Clone(path.Clean(header.Name)); header.Name == "." || header.Typeflag == tar.TypeXGlobalHeader {
 			continue
 		}
-		if err := checkEntry(header, kinds); err != nil {
-			return fmt.Errorf("entry %q %w", header.Name, err)
+		if err := cmp.Or(checkKind(header, kinds), claimPath(header, kinds)); err != nil {
+			return fmt.Errorf("entry %s %w", problem.Quote(header.Name), err)
+		}
+		// GNU tar writes a file that it is given twice as a link to itself.
+		if header.Typeflag == tar.TypeLink && header.Linkname == header.Name {
+			continue
 		}
 		kinds[header.Name] = header.Typeflag
 		if err := visit(header, reader); err != nil {
@@ -58,19 +69,38 @@ func walk(source io.Reader, visit func(*tar.Header, io.Reader) error) error {
 	}
 }
 
-func checkEntry(header *tar.Header, earlier map[string]byte) error {
-	if !filepath.IsLocal(header.Name) {
+func isUsablePath(name string) bool {
+	return name != "" && len(name) <= maxPathBytes && !slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return len(part) > maxNameBytes })
+}
+
+// claimPath checks an entry's place, and records the directories above it.
+func claimPath(header *tar.Header, earlier map[string]byte) error {
+	switch kind, seen := earlier[header.Name]; {
+	case !filepath.IsLocal(header.Name):
 		return errors.New("points outside the archive")
+	case !isUsablePath(header.Name):
+		return fmt.Errorf("has a path of more than %d bytes, or a name of more than %d", maxPathBytes, maxNameBytes)
+	case seen && (kind == tar.TypeDir) != (header.Typeflag == tar.TypeDir):
+		return errors.New("is both a directory and a file")
 	}
-	for dir := path.Dir(header.Name); dir != "."; dir = path.Dir(dir) {
-		if kind, seen := earlier[dir]; seen && kind != tar.TypeDir {
-			return fmt.Errorf("lies under %q, which is not a directory", dir)
+	for dir := path.Dir(header.Name); dir != "." && earlier[dir] != tar.TypeDir; dir = path.Dir(dir) {
+		if _, seen := earlier[dir]; seen {
+			return fmt.Errorf("lies under %s, which is not a directory", problem.Quote(dir))
 		}
+		earlier[dir] = tar.TypeDir
 	}
+	return nil
+}
+
+func checkKind(header *tar.Header, earlier map[string]byte) error {
 	switch header.Typeflag {
 	case tar.TypeGNUSparse:
 		header.Typeflag = tar.TypeReg
-	case tar.TypeReg, tar.TypeDir, tar.TypeSymlink:
+	case tar.TypeReg, tar.TypeDir:
+	case tar.TypeSymlink:
+		if !isUsablePath(header.Linkname) {
+			return errors.New("is a link whose target is empty or too long")
+		}
 	case tar.TypeLink:
 		if header.Linkname = path.Clean(header.Linkname); earlier[header.Linkname] != tar.TypeReg {
 			return errors.New("is a hard link to something that is not an earlier file of the archive")
@@ -79,20 +109,4 @@ func checkEntry(header *tar.Header, earlier map[string]byte) error {
 		return errors.New("is a device or a pipe")
 	}
 	return nil
-}
-
-func decompress(source io.Reader) (io.Reader, error) {
-	buffered := bufio.NewReaderSize(source, 1<<16)
-	magic, _ := buffered.Peek(6)
-	switch {
-	case bytes.HasPrefix(magic, []byte{0x1f, 0x8b}):
-		return gzip.NewReader(buffered)
-	case bytes.HasPrefix(magic, []byte("BZh")):
-		return bzip2.NewReader(buffered), nil
-	case bytes.HasPrefix(magic, []byte("\xfd7zXZ\x00")):
-		return xz.NewReader(buffered)
-	case bytes.HasPrefix(magic, []byte("PK\x03\x04")):
-		return nil, errors.New("it is a zip file, and only tar files are read")
-	}
-	return buffered, nil
 }

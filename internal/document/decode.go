@@ -20,7 +20,7 @@ func (d *Document) Decode(into any) problem.List {
 	decoder := decoder{lines: d.lines}
 	decoder.decode(d.root, reflect.ValueOf(into).Elem(), "")
 	problems := d.Reject(decoder.problems)
-	d.doubtful = append(d.doubtful, decoder.misspelt...)
+	d.doubtful.Add(decoder.misspelt...)
 	return problems
 }
 
@@ -39,13 +39,16 @@ func DecodeValue(value Value, into any) problem.List {
 func (d *Document) Reject(problems problem.List) problem.List {
 	problems = d.Locate(problems)
 	for _, p := range problems {
-		d.doubtful = append(d.doubtful, p.Path)
+		d.doubtful.Add(p.Path)
 	}
 	return problems
 }
 
 // UnknownField is the cause of the problem with a field that the struct lacks.
 const UnknownField = "unknown field"
+
+// maxSuggestions keeps a file of another kind altogether quick to refuse.
+const maxSuggestions = 1000
 
 type decoder struct {
 	lines    map[string]int
@@ -85,6 +88,10 @@ func (d *decoder) structure(node *yaml.Node, into reflect.Value, path string) {
 	given := map[string]bool{}
 	d.eachEntry(node, path, func(e entry, at string) {
 		field, known := fields[e.key.Value]
+		if !known && len(d.problems) > maxSuggestions {
+			d.problems.Add(at, UnknownField, "")
+			return
+		}
 		if !known {
 			d.problems.Add(at, UnknownField, problem.Suggest(e.key.Value, names))
 			if meant := problem.Nearest(e.key.Value, names); meant != "" {

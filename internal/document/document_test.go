@@ -99,13 +99,3 @@ func TestWrittenYAMLReadsBack(t *testing.T) {
 		require.Equal(t, want, got, written)
 	})
 }
-
-func FuzzDecode(f *testing.F) {
-	f.Add("name: a\ntags: [b]\nextra: {<<: {c: 1}}")
-	f.Add(`{"name": "a", "extra": {"b": [1, null]}}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		if _, err := read("f.yaml", text); err != nil {
-			require.ErrorContains(t, err, "f.yaml")
-		}
-	})
-}

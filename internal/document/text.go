@@ -19,6 +19,13 @@ const (
 	MaxBytes  = 8 << 20
 	maxDepth  = 32
 	maxValues = 500_000
+	maxMarks  = 2 * maxValues
+)
+
+// Limits on a Batch.
+const (
+	maxDocuments   = 50_000
+	maxBatchValues = 2 * maxValues
 )
 
 // File is a user's file as it was on disk.

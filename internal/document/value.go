@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -82,14 +83,18 @@ func (d *decoder) anyValue(node *yaml.Node, path string) Value {
 	}
 }
 
+var jsonNumber = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?$`)
+
 func scalarValue(node *yaml.Node) Value {
 	switch node.ShortTag() {
 	case "!!null":
 		return "null"
 	case "!!bool":
-		return ValueOf(strings.EqualFold(node.Value, "true"))
+		if truth, ok := ParseBool(node.Value); ok {
+			return ValueOf(truth)
+		}
 	case "!!int", "!!float":
-		if json.Valid([]byte(node.Value)) {
+		if jsonNumber.MatchString(node.Value) {
 			return Value(node.Value)
 		}
 		// 0x1f and 1_000 are plain numbers. 010 stays text: YAML's versions disagree on it.

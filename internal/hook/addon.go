@@ -53,6 +53,9 @@ func (b Book) FreezeAddons(c *cluster.Cluster, before []FrozenAddon, findImage I
 		} else {
 			f.Text, f.UndoText = b.addonText(&problems, path+"script", addon.Script), b.addonText(&problems, path+"undo", addon.Undo)
 		}
+		if why := checkRendered(addon.Params, f.Text, f.UndoText); why != "" {
+			problems.Add(path+"params", why, "read them from the environment instead")
+		}
 		frozen = append(frozen, f)
 	}
 	return frozen, problems

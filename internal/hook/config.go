@@ -57,6 +57,7 @@ func (d *Draft) readConfig(data map[string][]byte) {
 	var found problem.List
 	if len(d.Config.Scripts) > maxEntries {
 		found.Add("scripts", fmt.Sprintf("there are %d", len(d.Config.Scripts)), fmt.Sprintf("list at most %d", maxEntries))
+		d.Config.Scripts = nil
 	}
 	for i, entry := range d.Config.Scripts {
 		path := fmt.Sprintf("scripts[%d].", i)

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"regexp"
@@ -12,9 +13,10 @@ import (
 )
 
 const (
-	maxValueBytes  = 4096
-	defaultTimeout = 10 * time.Minute
-	maxTimeout     = 2 * time.Hour
+	maxValueBytes    = 4096
+	maxRenderedBytes = 2 << 20
+	defaultTimeout   = 10 * time.Minute
+	maxTimeout       = 2 * time.Hour
 )
 
 var (
@@ -47,6 +49,21 @@ func Render(text []byte, values map[string]string) []byte {
 		}
 		return match
 	})
+}
+
+// checkRendered says so if parameters make a script too large, or returns "".
+func checkRendered(parameters map[string]string, scripts ...[]byte) string {
+	for _, text := range scripts {
+		size := len(text)
+		for part := range bytes.SplitSeq(text, []byte("${")) {
+			name, _, _ := bytes.Cut(part, []byte("}"))
+			size += len(parameters[string(name)])
+		}
+		if size > maxRenderedBytes {
+			return fmt.Sprintf("with its parameters written in, the script has more than %d MiB", maxRenderedBytes>>20)
+		}
+	}
+	return ""
 }
 
 // ParseTimeout reads seconds, or a duration such as 5m. Empty means ten minutes.

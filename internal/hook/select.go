@@ -46,11 +46,12 @@ func (c *Config) InOrder() []Entry {
 
 // WhySkipped says why an entry cannot run, or returns "".
 func (b Book) WhySkipped(stage string, entry Entry) string {
-	_, missing := b.Text(stage, entry.ScriptName)
-	if _, undoMissing := b.Text(stage, entry.Undo); missing == "" && entry.Undo != "" && undoMissing != "" {
+	text, missing := b.Text(stage, entry.ScriptName)
+	undo, undoMissing := b.Text(stage, entry.Undo)
+	if missing == "" && entry.Undo != "" && undoMissing != "" {
 		missing = "its undo is missing: " + undoMissing
 	}
-	return cmp.Or(CheckParameters(entry.Params), missing)
+	return cmp.Or(CheckParameters(entry.Params), missing, checkRendered(entry.Params, text, undo))
 }
 
 // Text returns a script that is labelled for a stage, or else why there is none.

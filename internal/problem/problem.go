@@ -67,18 +67,17 @@ func (l *List) Absorb(err error) error {
 
 // Merge adds the problems that are not mere consequences of one already listed at or above the same path.
 func (l *List) Merge(more List) {
-	known := *l
+	var known Paths
+	for _, p := range *l {
+		if p.Path != "" {
+			known.Add(p.Path)
+		}
+	}
 	for _, p := range more {
-		if !slices.ContainsFunc(known, func(k Problem) bool { return k.Path != "" && Within(p.Path, k.Path) }) {
+		if !known.Covers(p.Path) {
 			*l = append(*l, p)
 		}
 	}
-}
-
-// Within reports whether a field path is another one, or lies under it. Every path lies under "".
-func Within(path, parent string) bool {
-	rest, ok := strings.CutPrefix(path, parent)
-	return ok && (parent == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // Err returns the sorted list, or nil if it is empty.

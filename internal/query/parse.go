@@ -142,6 +142,9 @@ func (p *parser) value(enclosed bool) []Key {
 	if quoted := p.take(quotedToken); strings.HasPrefix(quoted, "'") {
 		return []Key{KeyOf(quoted[1 : len(quoted)-1])}
 	} else if quoted != "" {
+		if !json.Valid([]byte(quoted)) {
+			p.fail("text in double quotes takes only JSON's escapes, and single quotes keep a backslash as it is")
+		}
 		return []Key{KeyOf(document.Value(quoted).Text())}
 	}
 	end := valueEnd

@@ -37,3 +37,8 @@ func TestAnyTextIsAQueryOrAProblem(t *testing.T) {
 		require.False(t, query.Matches(map[string]any{}, conditions))
 	})
 }
+
+func TestAnUnknownEscapeIsRefused(t *testing.T) {
+	_, err := query.Parse(`path="C:\data"`)
+	assert.ErrorContains(t, err, "single quotes keep a backslash")
+}

@@ -88,6 +88,7 @@ func (x Expansion) Relocate(problems problem.List) problem.List {
 // ReadCluster decodes a cluster's document. The warnings are about fields that it has and a cluster does not keep.
 func ReadCluster(doc *document.Document) (file ClusterFile, warnings []string, problems problem.List) {
 	problems = doc.Decode(&file)
+	problems = append(problems, file.dropIfTooLarge(doc)...)
 	draft := Draft{Definition: file.Definition}
 	found := draft.fill(Values{})
 	file.Definition, file.Kind = draft.Definition, KindClusterFile

@@ -2,6 +2,7 @@ package template
 
 import (
 	"encoding/json"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -41,6 +42,9 @@ func KindOf(doc *document.Document, fallback string) string {
 	return fallback
 }
 
+// maxGroups is as many as a cluster may have.
+const maxGroups = 100
+
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,79}$`)
 
 // CheckName reports a name that a template cannot have.
@@ -55,6 +59,7 @@ func Read(doc *document.Document, kind string, values Values) *Draft {
 	d := &Draft{document: doc}
 	d.Problems = doc.Decode(&d.Definition)
 	d.Kind = kind
+	d.Problems = append(d.Problems, d.dropIfTooLarge(doc)...)
 	found := d.fill(values)
 	d.checkShape(&found)
 	d.Report(found)
@@ -77,13 +82,24 @@ func (d *Draft) File() string {
 	return d.document.File
 }
 
-func (d *Draft) checkShape(found *problem.List) {
+// dropIfTooLarge leaves only the names of a definition that is past a limit, so that no later check is slow.
+func (d *Definition) dropIfTooLarge(doc *document.Document) problem.List {
 	const maxEncoded = 256 << 10
+	var problems problem.List
+	if len(d.NodeGroups) > maxGroups {
+		problems.Add("", fmt.Sprintf("there are %d node groups", len(d.NodeGroups)), fmt.Sprintf("list 1 to %d", maxGroups))
+	} else if size := len(document.ValueOf(d)); size > maxEncoded {
+		problems.Add("", fmt.Sprintf("it takes %d KiB as JSON, over the limit of %d KiB", (size+1023)>>10, maxEncoded>>10), "move large data into an image")
+	}
+	if len(problems) > 0 {
+		*d = Definition{Kind: d.Kind, Name: d.Name, PluginName: d.PluginName, PluginVersion: d.PluginVersion, Topology: Topology{Provider: d.Provider}}
+	}
+	return doc.Reject(problems)
+}
+
+func (d *Draft) checkShape(found *problem.List) {
 	CheckName(found, "name", d.Name)
 	d.checkRequired(found)
-	if len(document.ValueOf(d.Definition)) > maxEncoded {
-		found.Add("", "the template is larger than 256 KiB", "move large data into an image")
-	}
 	switch d.Kind {
 	case KindNodeGroup:
 		misplaced(found, d.Topology, "a cluster template")

@@ -50,7 +50,10 @@ func (s Source) Covers(set string) bool {
 
 type walker struct {
 	Source
-	values         Values
+	values Values
+	batch  document.Batch
+	// overflow is the refusal of the file that exhausted the batch.
+	overflow       error
 	sets           []*Set
 	entries, bytes int
 }
@@ -65,6 +68,9 @@ func (s Source) Sets(values Values) ([]*Set, error) {
 	if w.visit(".", []fs.FileInfo{top}); w.exhausted() {
 		return nil, problem.List{{File: s.Name, Cause: fmt.Sprintf("it holds more than %d files or %d MiB of templates", maxEntries, maxTotalBytes>>20), Fix: "sync a smaller directory"}}
 	}
+	if w.overflow != nil {
+		return nil, w.overflow
+	}
 	return slices.DeleteFunc(w.sets, func(set *Set) bool { return len(set.Drafts)+len(set.Problems) == 0 }), nil
 }
 
@@ -76,7 +82,7 @@ func (w *walker) visit(dir string, parents []fs.FileInfo) {
 	entries, err := fs.ReadDir(w.Files, dir)
 	_ = set.Problems.Absorb(unreadable(set.Name, err))
 	for _, entry := range entries {
-		if w.entries++; w.exhausted() || strings.HasPrefix(entry.Name(), ".") {
+		if w.entries++; w.exhausted() || w.overflow != nil || strings.HasPrefix(entry.Name(), ".") {
 			continue
 		}
 		name, shown := path.Join(dir, entry.Name()), path.Join(set.Name, entry.Name())
@@ -100,7 +106,10 @@ func (w *walker) read(set *Set, name, shown string) error {
 	if w.bytes += len(file.Content); err != nil {
 		return err
 	}
-	documents, err := document.Parse(file)
+	documents, err := w.batch.Parse(file)
+	if w.batch.Exhausted() {
+		w.overflow = err
+	}
 	if err == nil && len(documents) == 0 {
 		err = file.Problem(0, "the file is empty", "remove it")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -88,6 +89,10 @@ func (m *master) seconds(value *node) time.Duration {
 	}
 	const year = 365 * 24 * 3600
 	number, ok := value.number()
+	if text, quoted := value.scalar.(string); quoted {
+		parsed, err := strconv.ParseFloat(text, 64)
+		number, ok = parsed, err == nil
+	}
 	if !ok || !isFinite(number) {
 		m.problems.add(value.place, problem.Quote(value.label())+" is not a number of seconds", "write a number such as 30, without a unit")
 		return 0

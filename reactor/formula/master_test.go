@@ -77,3 +77,9 @@ func TestARemoteIsShownWithoutCredentials(t *testing.T) {
 		assert.Equal(t, want, Remote{URL: address}.String())
 	}
 }
+
+func TestSecondsMayBeQuoted(t *testing.T) {
+	config, _, err := ReadConfig(document.File{Name: "master", Content: []byte(`thorium_interval: "1.5"`)})
+	require.NoError(t, err)
+	assert.Equal(t, 1500*time.Millisecond, config.Interval)
+}

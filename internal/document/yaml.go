@@ -1,0 +1,57 @@
+package document
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var yamlError = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+
+func parseYAML(file File, text string) ([]*yaml.Node, error) {
+	// The parser builds every value before any can be counted, at some 200 bytes each.
+	marks := 0
+	for _, mark := range []string{",", ":", "- ", "-\n", "-\t", "?"} {
+		marks += strings.Count(text, mark)
+	}
+	if marks > maxMarks {
+		return nil, file.Problem(0, fmt.Sprintf("the file has more than %d commas, colons and dashes", maxMarks), "split it")
+	}
+	var roots []*yaml.Node
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	for {
+		var node yaml.Node
+		err := decoder.Decode(&node)
+		if errors.Is(err, io.EOF) {
+			return roots, nil
+		}
+		if err != nil {
+			line, cause := 0, err.Error()
+			if match := yamlError.FindStringSubmatch(cause); match != nil {
+				line, _ = strconv.Atoi(match[1])
+				cause = match[2]
+			}
+			if strings.HasPrefix(cause, "exceeded max depth") {
+				return nil, file.Problem(max(line, 1), fmt.Sprintf("values are nested more than %d deep", maxDepth), "simplify the file")
+			}
+			return nil, file.Problem(max(line, 1), "not valid YAML: "+cause, yamlFix(text))
+		}
+		roots = append(roots, node.Content...)
+	}
+}
+
+// yamlFix looks for what pasting from a web page leaves behind.
+func yamlFix(text string) string {
+	if strings.HasPrefix(strings.TrimSpace(text), "```") {
+		return "remove the lines of ``` around the text"
+	}
+	if before, _, found := strings.Cut(text, "\u00a0"); found {
+		return fmt.Sprintf("replace the no-break space on line %d with a plain one", 1+strings.Count(before, "\n"))
+	}
+	return "check the quotes, and indent with spaces"
+}
