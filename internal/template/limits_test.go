@@ -13,7 +13,7 @@ import (
 
 func TestAnOversizedFileHasOneProblem(t *testing.T) {
 	for want, field := range map[string]string{
-		"f.yaml:1: there are 20000 node groups; list 1 to 100":                                         "node_groups: [" + strings.Repeat("{name: a},", 20_000) + "]",
+		"f.yaml:1: there are 2000 node groups; list 1 to 100":                                          "node_groups: [" + strings.Repeat("{name: a},", 2000) + "]",
 		"f.yaml:1: it takes 257 KiB as JSON, over the limit of 256 KiB; move large data into an image": "description: " + strings.Repeat("x", 256<<10),
 	} {
 		parse := func() *document.Document {
@@ -25,4 +25,11 @@ func TestAnOversizedFileHasOneProblem(t *testing.T) {
 		_, _, problems := template.ReadCluster(parse())
 		assert.EqualError(t, problems, want)
 	}
+}
+
+func TestCommentsDoNotCountTowardsAConfigsLimit(t *testing.T) {
+	var values template.Values
+	text := strings.Repeat("# about\n\n a = 1\n", 5000)
+	assert.NoError(t, values.ReadConfig(document.File{Content: []byte(text)}))
+	assert.ErrorContains(t, values.ReadConfig(document.File{Content: []byte(text + "[more]")}), "more than 5000 sections and settings")
 }

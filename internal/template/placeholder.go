@@ -24,11 +24,19 @@ type Values struct {
 	sections map[string]map[string]string
 }
 
+// maxConfigLines is low because the INI library compares each name with all before it.
+const maxConfigLines = 5000
+
+var configLine = regexp.MustCompile(`(?m)^[^\S\n]*[^\s#;]`)
+
 // ReadConfig adds an INI file in Sahara's format. A later file wins over an earlier one.
 func (v *Values) ReadConfig(file document.File) error {
 	text, err := file.Text()
 	if err != nil {
 		return err
+	}
+	if len(configLine.FindAllStringIndex(text, maxConfigLines+1)) > maxConfigLines {
+		return file.Problem(0, fmt.Sprintf("the file has more than %d sections and settings", maxConfigLines), "keep those that the templates use")
 	}
 	parsed, err := ini.LoadSources(ini.LoadOptions{IgnoreInlineComment: true, IgnoreContinuation: true}, []byte(text))
 	if err != nil {
