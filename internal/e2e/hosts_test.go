@@ -29,9 +29,13 @@ type site struct {
 	pristine map[string]string
 }
 
-// startSite gives the worker an ssh-agent that holds the hosts' key.
 func startSite(t *testing.T, hosts int) *site {
 	t.Parallel()
+	return newSite(t, hosts)
+}
+
+// newSite gives the worker an ssh-agent that holds the hosts' key.
+func newSite(t testing.TB, hosts int) *site {
 	s := &site{Network: testnet.New(t), hosts: map[string]*testnet.Host{}, pristine: map[string]string{}}
 	for _, h := range s.Hosts(hosts) {
 		s.hosts[h.Name], s.pristine[h.Name] = h, h.Footprint()
