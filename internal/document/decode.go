@@ -3,9 +3,7 @@ package document
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +15,7 @@ import (
 // Decode fills the struct that into points at, by its json tags, and returns every problem.
 // A field tagged file:"required" must be given. An alias tag gives it a second name.
 func (d *Document) Decode(into any) problem.List {
-	decoder := decoder{lines: d.lines}
+	decoder := decoder{lines: d.lines, shapes: map[reflect.Type]shape{}}
 	decoder.decode(d.root, reflect.ValueOf(into).Elem(), "")
 	problems := d.Reject(decoder.problems)
 	d.doubtful.Add(decoder.misspelt...)
@@ -30,7 +28,7 @@ func DecodeValue(value Value, into any) problem.List {
 	if problems, failed := problem.From(err); failed {
 		return problems
 	}
-	decoder := decoder{lines: map[string]int{}}
+	decoder := decoder{lines: map[string]int{}, shapes: map[reflect.Type]shape{}}
 	decoder.decode(roots[0], reflect.ValueOf(into).Elem(), "")
 	return decoder.problems
 }
@@ -55,6 +53,7 @@ type decoder struct {
 	problems problem.List
 	// misspelt holds the paths of the fields that unknown ones were probably meant for.
 	misspelt []string
+	shapes   map[reflect.Type]shape
 }
 
 func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
@@ -83,8 +82,7 @@ func (d *decoder) decode(node *yaml.Node, into reflect.Value, path string) {
 }
 
 func (d *decoder) structure(node *yaml.Node, into reflect.Value, path string) {
-	fields := fieldsOf(into.Type())
-	names := slices.Sorted(maps.Keys(fields))
+	fields, names := d.shapeOf(into.Type())
 	given := map[string]bool{}
 	d.eachEntry(node, path, func(e entry, at string) {
 		field, known := fields[e.key.Value]
@@ -112,17 +110,6 @@ func (d *decoder) structure(node *yaml.Node, into reflect.Value, path string) {
 			d.problems.Add(join(path, name), "this field is required", "add it")
 		}
 	}
-}
-
-func fieldsOf(structure reflect.Type) map[string]reflect.StructField {
-	fields := map[string]reflect.StructField{}
-	for _, field := range reflect.VisibleFields(structure) {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		if name != "" && name != "-" {
-			fields[name], fields[cmp.Or(field.Tag.Get("alias"), name)] = field, field
-		}
-	}
-	return fields
 }
 
 func (d *decoder) eachEntry(node *yaml.Node, path string, visit func(entry, string)) {

@@ -86,7 +86,7 @@ func (r *reader) reject(line int, cause, fix string) {
 
 // full is true past a limit, after which nothing more is taken in.
 func (r *reader) full() bool {
-	if len(r.hosts) <= host.MaxHosts && len(r.groups) <= maxGroups && r.settings <= maxSettings {
+	if len(r.hosts) <= host.MaxHosts && len(r.groups)-len([]string{everyone, ungrouped}) <= maxGroups && r.settings <= maxSettings {
 		return false
 	}
 	r.reject(0, fmt.Sprintf("the inventory has more than %d hosts, %d groups or %d values", host.MaxHosts, maxGroups, maxSettings), "split it")
