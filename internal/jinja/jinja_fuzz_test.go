@@ -17,6 +17,7 @@ func FuzzATemplateRendersTheSameTwice(f *testing.F) {
 	for pair := range slices.Chunk(strings.Split(strings.TrimSpace(string(table)), "\n")[1:], 2) {
 		f.Add(strings.ReplaceAll(pair[0], "↵", "\n"))
 	}
+	f.Add("{{ '' | load_json }}")
 	f.Fuzz(func(t *testing.T, text string) {
 		problemtest.Quick(t)
 		first, err := render(text)

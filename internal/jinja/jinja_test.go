@@ -26,7 +26,8 @@ func render(text string) (jinja.Output, error) {
 		files[name] = document.File{Name: name, Content: []byte(content)}
 	}
 	nodes := &jinja.List{Items: []any{jinja.DictOf("name", "b", "load", int64(2)), jinja.DictOf("name", "a", "load", 0.5)}}
-	return jinja.Render(jinja.Environment{Files: files, Globals: map[string]any{
+	decode := func(text jinja.Output, _ bool) (any, error) { return text.Text, nil }
+	return jinja.Render(jinja.Environment{Files: files, Decode: decode, Globals: map[string]any{
 		"pillar": jinja.DictOf("name", "p", "nodes", nodes), "grains": jinja.DictOf("name", "g", "os", jinja.DictOf("a", "x", int64(1), "y")),
 	}}, "app/main", text)
 }
