@@ -27,9 +27,13 @@ promote)
 	[ "$learner" = " false" ] || etcdctl member promote "$id"
 	;;
 remove)
-	[ -n "$id" ] || exit 0
-	# Removing the leader would stall writes until an election. This fails, harmlessly, on a follower or a dead member.
-	ETCDCTL_ENDPOINTS=$client ETCDCTL_COMMAND_TIMEOUT=1s etcdctl move-leader "$successor" >/dev/null 2>&1 || true
-	etcdctl member remove "$id"
+	if [ -n "$id" ]; then
+		# Removing the leader would stall writes until an election. This fails, harmlessly, on a follower or a dead member.
+		ETCDCTL_ENDPOINTS=$client ETCDCTL_COMMAND_TIMEOUT=1s etcdctl move-leader "$successor" >/dev/null 2>&1 || true
+		etcdctl member remove "$id"
+	fi
+	# etcd writes down that an entry is committed only along with the next one, and a sole member that crashed before
+	# then would wait for the other's vote for ever. Listing the alarms makes an entry and changes nothing.
+	etcdctl alarm list >/dev/null
 	;;
 esac
