@@ -36,7 +36,7 @@ func (h Host) Run(ctx context.Context, key string, command protocol.Command) Out
 	status, _ := os.ReadFile(statusPath)
 	if process == nil && (!recorded || string(status) == "never\n") {
 		args, err := h.writeScript(command)
-		if err == nil && recorded {
+		if err == nil && len(status) > 0 {
 			err = durable.Remove(statusPath)
 		}
 		if err == nil {

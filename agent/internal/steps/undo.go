@@ -76,7 +76,11 @@ func (e *Executor) undoStep(book *journal.Journal, change string, entry journal.
 			outcome = e.takeBack(key, entry.Undo)
 		}
 		entry.Undone = outcome.Err == nil
-		if err := errors.Join(book.Append(entry), e.Host.ForgetRuns(key)); err != nil {
+		// Until the journal has the outcome, only the run's own record keeps it from being repeated.
+		if err := book.Append(entry); err != nil {
+			return protocol.Result{}, err
+		}
+		if err := e.Host.ForgetRuns(key); err != nil {
 			return protocol.Result{}, err
 		}
 	}
