@@ -68,6 +68,10 @@ func (p *Provider) create(root string, order provider.Order) (config protocol.Co
 		NodeID: cluster.NodeID(order.Owner, order.Name), NodeName: order.Name, Port: protocol.Port, Root: root,
 		ImageCache: p.ImageCache, Server: p.Server, Token: order.Token,
 	}
+	if _, err := os.Stat(root); err == nil {
+		// An attempt that was cut short may have claimed an address.
+		dropClaims(func(claimant string) bool { return claimant == root })
+	}
 	if err := os.MkdirAll(filepath.Join(root, StateDir), 0o700); err != nil {
 		return config, err
 	}
