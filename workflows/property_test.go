@@ -163,11 +163,15 @@ func (s *simulation) checkLeftovers(change store.Change) {
 }
 
 func (s *simulation) rescue() {
-	if rapid.Bool().Draw(s.t, "retry") {
+	abandoned := wire.StateRefused
+	if !rapid.Bool().Draw(s.t, "retry") {
+		abandoned = s.run(wire.Request{Kind: wire.KindAbandon})[0].State
+	}
+	if abandoned == wire.StateRefused {
 		require.Equal(s.t, wire.StateSucceeded, s.run(wire.Request{Kind: wire.KindRetry})[0].State)
 		return
 	}
-	require.Equal(s.t, wire.StateSucceeded, s.run(wire.Request{Kind: wire.KindAbandon})[0].State)
+	require.Equal(s.t, wire.StateSucceeded, abandoned)
 	// Abandon keeps every node that may vote. Replacing those that turn out not to, and repairing drift, must then work.
 	settled := s.revision()
 	repair := wire.Request{Kind: wire.KindScale, Counts: map[string]int{}}

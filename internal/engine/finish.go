@@ -148,6 +148,9 @@ func (u *update) halt(p *plan.Plan, ending wire.Ending, nodes map[string]store.N
 	}
 	u.change.State, u.change.Stuck = wire.StateIncomplete, true
 	u.change.Leftovers = append(u.change.Leftovers, p.Leftovers(owner.Reached, existsIn(nodes))...)
+	if len(u.change.Leftovers) == 0 {
+		u.warn("nothing is left to do on the nodes; `caravan change retry " + u.change.Cluster + "` puts that on record")
+	}
 	u.cluster.Status, u.cluster.StatusDescription, u.cluster.Stuck = wire.StatusDegraded, u.change.Reason(), owner.ID
 	if p.Creates() || ending.How == wire.EndLost {
 		u.cluster.Status = wire.StatusError

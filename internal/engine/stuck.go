@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"caravan/internal/plan"
 	"caravan/internal/problem"
@@ -30,8 +31,30 @@ func (e *Engine) draftWayOut(ctx context.Context, record store.Cluster, request 
 		return nil, err
 	}
 	settled := &plan.Plan{From: p.From, To: p.Settle(stuck.Reached, existsIn(nodes))}
+	if err := e.refuseFalseVoters(ctx, record, &settled.To, slices.Concat(p.Add, p.Remove)); err != nil {
+		return nil, err
+	}
 	settled.Stale, err = e.nodesOutside(ctx, record, &settled.To.Cluster)
 	return settled, err
+}
+
+// refuseFalseVoters keeps an abandon from counting nodes that are halfway in or out as voters, where that alone would
+// lose the quorum. No later change could remove them, although the software itself does without them.
+func (e *Engine) refuseFalseVoters(ctx context.Context, record store.Cluster, settled *plan.Revision, moving []string) error {
+	voters := slices.DeleteFunc(settled.Cluster.NodeNames(), func(node string) bool { return !settled.Layout.Nodes[node].Voter })
+	survey, err := e.survey(ctx, record.UID, settled, voters)
+	if err != nil {
+		// An abandon is the last way out, so a plugin that fails must not bar it.
+		return ctx.Err()
+	}
+	down := slices.DeleteFunc(slices.Clone(voters), survey.Healthy)
+	healthy := len(voters) - len(down)
+	halfway := slices.DeleteFunc(down, func(node string) bool { return !slices.Contains(moving, node) })
+	if healthy < plan.Majority(len(voters)) && healthy >= plan.Majority(len(voters)-len(halfway)) {
+		return problem.New("keeping "+plan.Describe(halfway)+", halfway in or out and not healthy, would leave the cluster without a quorum to change its members",
+			"run `caravan change retry "+record.Name+"`")
+	}
+	return nil
 }
 
 func existsIn(nodes map[string]store.Node) func(string) bool {

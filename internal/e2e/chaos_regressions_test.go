@@ -1,0 +1,42 @@
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"caravan/internal/wire"
+)
+
+func TestTheLastEtcdMemberSurvivesACrashAfterTheOtherHasLeft(t *testing.T) {
+	p := startPlane(t)
+	p.importEtcd()
+	// No client writes here: any write would put the removal on disk.
+	p.apply(0, etcdFile("db", 2, ""))
+	p.ok("cluster", "scale", "db", "m=1", "--remove", "db-m-001", "--yes")
+	kill(t, p.recorded(p.show("db").UID, "db-m-002", "service-etcd"))
+	p.requireHealthy("db", 1)
+}
+
+func TestAChangeThatHaltsAtItsVeryEndSaysThatNothingIsLeft(t *testing.T) {
+	p := startPlane(t)
+	p.apply(0, bareFile("b", 2, ""))
+	lift := p.inject("b", wire.PhaseRelease, "fail")
+	assert.Contains(t, p.exits(3, "cluster", "scale", "b", "n=1", "--yes").text, "nothing is left")
+	lift()
+	p.ok("change", "retry", "b", "--yes")
+	p.requireHealthy("b", 1)
+}
+
+func TestAnAbandonDoesNotLeaveALearnerThatNoChangeCouldRemove(t *testing.T) {
+	p := startPlane(t)
+	p.importEtcd()
+	p.apply(0, etcdFile("db", 1, ""))
+	lift := p.inject("db", wire.PhaseJoin, "fail")
+	p.exits(3, "cluster", "scale", "db", "m=2", "--keep-failed")
+	lift()
+	assert.Contains(t, p.exits(2, "change", "abandon", "db", "--yes").text, "run `caravan change retry db`")
+	p.ok("change", "retry", "db", "--yes")
+	p.requireHealthy("db", 1)
+	assert.NotContains(t, p.members("db"), "unstarted")
+}
