@@ -36,23 +36,29 @@ func (q eventQueue) deliver(ctx context.Context, link *uplink, fence func() erro
 	defer beacon.Stop()
 	var unsent []protocol.Event
 	var reply protocol.EventsReply
+	var lastBeacon time.Time
+	interval := 2 * time.Second
 	for {
 		var batch []protocol.Event
+		ticked := false
 		select {
 		case <-ctx.Done():
 			return
 		case event := <-q:
 			unsent = append(unsent[max(0, len(unsent)-cap(q)):], event)
 		case <-beacon.C:
-			batch = append(batch, newEvent(protocol.EventStatus, machineStatus()))
+			if ticked = true; time.Since(lastBeacon) >= interval {
+				lastBeacon, batch = time.Now(), append(batch, newEvent(protocol.EventStatus, machineStatus()))
+			}
 		}
 		if err := link.post(ctx, protocol.RouteEvents, append(batch, unsent...), &reply); err == nil {
 			unsent = nil
 		} else if errors.Is(err, errReleased) {
 			slog.Warn("the node has been released, so its services are stopped", "error", fence())
 		}
-		if len(batch) > 0 {
-			beacon.Reset(protocol.Duration(reply.BeaconSeconds, 2*time.Second))
+		if interval = protocol.Duration(reply.BeaconSeconds, interval); ticked {
+			// However long the interval, a shorter one is heard of soon.
+			beacon.Reset(min(interval-time.Since(lastBeacon), protocol.CallHome))
 		}
 	}
 }

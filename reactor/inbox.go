@@ -41,6 +41,13 @@ func (r *reactor) portion() (count int, full bool) {
 	return len(r.Inbox), false
 }
 
+func (r *reactor) inboxSize() (bytes int) {
+	for _, delivery := range r.Inbox {
+		bytes += len(delivery)
+	}
+	return bytes
+}
+
 func (r *reactor) isFull() bool {
 	_, full := r.portion()
 	return full

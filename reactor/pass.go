@@ -11,12 +11,14 @@ import (
 	"caravan/internal/bus"
 	"caravan/internal/packed"
 	"caravan/internal/reaction"
+	"caravan/internal/wire"
+	"caravan/workflows"
 )
 
 // nextPass says when the next pass is due, if anything calls for one. A full inbox does not wait for the interval.
 func (r *reactor) nextPass() (due time.Time, wanted bool) {
 	switch {
-	case r.isFull():
+	case r.isFull() && r.failures == 0:
 		return due, true
 	case len(r.Inbox) == 0 && r.Deadline.After(r.NotBefore):
 		return r.Deadline, true
@@ -32,20 +34,21 @@ func (r *reactor) pass(ctx workflow.Context) error {
 		Behind: full && count < len(r.Inbox) || !r.Deadline.IsZero() && began.Sub(latest(r.Deadline, r.NotBefore)) > bus.Lag,
 	}
 	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
-		Summary: "run the formulas", StartToCloseTimeout: time.Minute,
-		// With no limit of its own, a local activity would give up after StartToCloseTimeout.
-		ScheduleToCloseTimeout: 365 * 24 * time.Hour,
-		RetryPolicy:            &temporal.RetryPolicy{InitialInterval: 200 * time.Millisecond, MaximumInterval: 10 * time.Second},
+		Summary: "run the formulas", StartToCloseTimeout: time.Minute, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
 	})
 	var answer converter.RawValue
 	var result reaction.PassResult
 	if err := workflow.ExecuteLocalActivity(ctx, do().Pass, request).Get(ctx, &answer); err != nil {
-		return err
+		// The loop tries again, and not Temporal, so that the workflow can continue as new while the store is away.
+		r.failures++
+		r.NotBefore = workflow.Now(ctx).Add(min(time.Duration(r.failures)*time.Second, time.Minute))
+		workflow.SetCurrentDetails(ctx, "Passes fail: "+wire.Abridge(workflows.Reason(err), 1000))
+		return nil
 	}
 	if err := packed.Unmarshal(answer.Payload().GetData(), &result); err != nil {
 		return err
 	}
-	r.Inbox, r.unloaded = slices.Clone(r.Inbox[count:]), result.Unloaded
+	r.Inbox, r.unloaded, r.failures = slices.Clone(r.Inbox[count:]), result.Unloaded, 0
 	r.Apply(result, began)
 	r.describe(ctx)
 	return nil

@@ -33,6 +33,8 @@ type reactor struct {
 	signals workflow.ReceiveChannel
 	// started counts the actions, from the first of Pending, that this run has started.
 	started int
+	// failures counts the passes that have failed since one last succeeded.
+	failures int
 	// alarms are the timers that have not fired. None is ever cancelled, which would cost more history than it saves.
 	alarms []time.Time
 	// stirred is set by whatever may give the loop something to do.
@@ -55,7 +57,7 @@ func run(ctx workflow.Context, carried converter.RawValue) error {
 		switch due, wanted := r.nextPass(); {
 		case r.unloaded && len(r.Inbox) == 0 && len(r.Pending) == 0:
 			return nil
-		case !r.isFull() && (overlong || long && r.started == 0 && !r.refreshing):
+		case r.inboxSize() < inboxBytes && (overlong || long && r.started == 0 && !r.refreshing):
 			return r.continueAsNew(ctx)
 		case !overlong && r.startWork(ctx):
 			continue

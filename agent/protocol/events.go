@@ -1,6 +1,9 @@
 package protocol
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Event is something that happened on a node. The server takes the sender from the certificate.
 type Event struct {
@@ -30,6 +33,9 @@ const (
 	ServiceExited  = "exited"
 	ServiceStopped = "stopped"
 )
+
+// CallHome is the longest that an agent goes without posting, even if it has no event.
+const CallHome = 10 * time.Second
 
 // EventsReply tells an agent how often to send its status.
 type EventsReply struct {

@@ -77,14 +77,19 @@ func (b *Bus) Send(ctx context.Context, project string, parcel Parcel) error {
 func (b *Bus) Post(project string, parcel Parcel) (stored <-chan struct{}, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	l := b.lane(project)
+	if stored, err = l.add(parcel); err != nil && !parcel.Wake {
+		l.interrupted = time.Now()
+	}
+	return stored, err
+}
+
+func (b *Bus) lane(project string) *lane {
 	l := b.lanes[project]
 	if l == nil {
 		l = &lane{project: project, sender: "bus/" + rand.Text()[:8], arrived: make(chan struct{}, 1)}
 		b.lanes[project] = l
 		go b.drive(l)
 	}
-	if stored, err = l.add(parcel); err != nil && !parcel.Wake {
-		b.ear.since = time.Now()
-	}
-	return stored, err
+	return l
 }

@@ -85,5 +85,6 @@ func TestAFloodCrowdsOutNeitherBeaconsNorOtherProjects(t *testing.T) {
 		start := b.ListeningSince("p")
 		time.Sleep(2 * bus.Lag)
 		assert.Equal(t, 2*bus.Lag, b.ListeningSince("p").Sub(start), "no node is silent while its beacon may be stuck here")
+		assert.Equal(t, start, b.ListeningSince("quiet"))
 	})
 }

@@ -17,6 +17,8 @@ type lane struct {
 	queue   []queued
 	bytes   int
 	arrived chan struct{}
+	// interrupted is when an event of this project was last turned away or late.
+	interrupted time.Time
 }
 
 type queued struct {
@@ -80,14 +82,14 @@ func (b *Bus) drive(l *lane) {
 	for group := b.nextGroup(l); group != nil; group = b.nextGroup(l) {
 		signalled, err := b.outlet.Deliver(b.ctx, l.project, group)
 		for pause := 50 * time.Millisecond; err != nil; pause = min(2*pause, time.Second) {
-			if b.Interrupted(); !wait.Sleep(b.ctx, pause) {
+			if b.Interrupted(l.project); !wait.Sleep(b.ctx, pause) {
 				return
 			}
 			slog.Warn("cannot store events yet", "project", l.project, "error", err)
 			signalled, err = b.outlet.Deliver(b.ctx, l.project, group)
 		}
 		b.mu.Lock()
-		b.ear.checkLane(l, time.Now())
+		l.checkLag(time.Now())
 		l.acknowledge(len(group))
 		b.mu.Unlock()
 		if signalled {

@@ -9,7 +9,10 @@ import (
 // Lag is how late this process, or an event in it, may run before nodes stop being blamed for their silence.
 const Lag = 2 * time.Second
 
-// ear knows since when events have been taken in without a gap.
+// AnyProject is the project of an event that failed before its sender was known.
+const AnyProject = ""
+
+// ear knows since when this process has taken events in without a gap.
 type ear struct{ since, checked time.Time }
 
 // check notices that the process has stood still. It reads the wall clock, as the monotonic one stops while a machine sleeps.
@@ -20,9 +23,9 @@ func (e *ear) check(now time.Time) {
 	e.checked = now
 }
 
-func (e *ear) checkLane(l *lane, now time.Time) {
+func (l *lane) checkLag(now time.Time) {
 	if due, waiting := l.due(); waiting && now.Sub(due) > Lag {
-		e.since = now
+		l.interrupted = now
 	}
 }
 
@@ -35,10 +38,14 @@ func (b *Bus) watchClock() {
 }
 
 // Interrupted records that an event may just have been turned away.
-func (b *Bus) Interrupted() {
+func (b *Bus) Interrupted(project string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.ear.since = time.Now()
+	if project == AnyProject {
+		b.ear.since = time.Now()
+	} else {
+		b.lane(project).interrupted = time.Now()
+	}
 }
 
 // ListeningSince is the time since which every beacon that came has been passed on promptly.
@@ -46,8 +53,9 @@ func (b *Bus) ListeningSince(project string) time.Time {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.ear.check(time.Now())
-	if l := b.lanes[project]; l != nil {
-		b.ear.checkLane(l, time.Now())
+	l := b.lane(project)
+	if l.checkLag(time.Now()); l.interrupted.After(b.ear.since) {
+		return l.interrupted.UTC()
 	}
 	return b.ear.since.UTC()
 }

@@ -60,6 +60,7 @@ func TestEveryFuncActsAndItsOutcomeComesBack(t *testing.T) {
 		"roll":    `runner.cmd func: cluster.restart, arg: [db]`,
 		"scripts": `runner.cmd func: hook.run, arg: [b, pre]`,
 		"alive":   `runner.cmd func: cluster.replace_node, arg: [b-n-001]`,
+		"outcast": `runner.cmd func: cluster.replace_node, kwarg: {node: b-n-001, max_dead: 1}`,
 		"up":      `runner.cmd func: manage.up`,
 		"relay":   `runner.cmd func: event.send, kwarg: {tag: post, data: {from: relay}}`,
 		"post":    `runner.cmd func: webhook, kwarg: {name: chat, data: {$event: data.from}}`,
@@ -102,6 +103,7 @@ func TestEveryFuncActsAndItsOutcomeComesBack(t *testing.T) {
 
 	p.fire("reject", wire.ActionSucceeded)
 	p.fire("shut", wire.ActionSkipped)
+	assert.Contains(t, p.fire("outcast", wire.ActionSkipped).Reason, "its key is rejected")
 	p.fire("accept", wire.ActionSucceeded, `{"id": "b-n-001"}`)
 	p.requireHealthy("b", 1)
 
@@ -113,7 +115,24 @@ func TestEveryFuncActsAndItsOutcomeComesBack(t *testing.T) {
 	assert.Equal(t, before.Actions, p.reactorStatus().Actions)
 	p.ok("reactor", "resume")
 	p.fire("held", wire.ActionSucceeded)
-	assert.NotContains(t, p.history(before.WorkflowID, "").String(), "secret-path")
+	history := p.history(before.WorkflowID, "").String()
+	assert.Contains(t, history, "quote|local.cmd")
+	assert.NotRegexp(t, "secret-path|exit 3", history)
+}
+
+func TestActionsOfOnePassMakeOneChangeAndHastyTimeOutsSpareLiveNodes(t *testing.T) {
+	p := startPlane(t)
+	p.apply(0, bareFile("b", 1, ""))
+	lift := p.inject("b", wire.PhaseValidate, "hang")
+	loaded := p.load("forget: {key.timeout: [delete: 1]}\n" + onTag(map[string]string{"roll": `runner.cmd func: cluster.restart, kwarg: {name: {$event: data.name}}`}))
+	assert.Contains(t, loaded.text, "--beacon-interval")
+	roll := wire.Event{Tag: "roll", Data: []byte(`{"name": "b"}`)}
+	require.NoError(t, post(t.Context(), p.apiClient(), wire.EventBatch{Events: []wire.Event{roll, roll, roll}}))
+	testkit.Await(t, "two are skipped", func() bool { return len(p.tags("caravan/action/roll/skipped")) == 2 })
+	lift()
+	p.ok("cluster", "wait", "b")
+	assert.Equal(t, 2, p.lastChange("b").Number)
+	assert.Contains(t, p.awaitAction("forget").Reason, "answers")
 }
 
 func TestANodeWithoutAnAcceptedKeyIsNeitherHeardNorCalled(t *testing.T) {

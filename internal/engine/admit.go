@@ -96,6 +96,11 @@ func admit(ctx context.Context, q store.Queries, ref wire.ClusterRef, submission
 			return change, err
 		}
 	}
+	if submission.IfIdle {
+		if open, err := q.OpenChanges(ctx, record.UID); err != nil || len(open) > 0 {
+			return change, cmp.Or(err, problem.New(ErrBusy.Error(), ""))
+		}
+	}
 	record.LastChange++
 	change = store.Change{Request: submission.Request, Change: wire.Change{
 		ClusterUID: record.UID,

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"caravan/agent/protocol"
 	"caravan/internal/plan"
@@ -140,6 +141,17 @@ func (n remoteNode) applyOnce(ctx context.Context, key string, steps ...protocol
 	last := results[len(results)-1]
 	last.Output, last.Error = n.vault.Redact(strings.TrimRight(last.Output, "\n")), n.vault.Redact(last.Error)
 	return last, nil
+}
+
+// Answers reports whether a node's agent can be called just now.
+func (e *Engine) Answers(ctx context.Context, id string) bool {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	node, err := e.Store.Node(ctx, id)
+	if err == nil {
+		_, err = e.Agents.Inspect(ctx, node.Target(), protocol.InspectRequest{Bare: true})
+	}
+	return err == nil
 }
 
 // Unanswering lists the members of a cluster whose agents cannot be called, and counts all members.

@@ -3,6 +3,7 @@ package reaction
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"caravan/internal/problem"
 	"caravan/internal/store"
 	"caravan/internal/wire"
+	"caravan/reactor/eval"
 )
 
 // skipped is the outcome of an action that had nothing to do, or for which it was not the moment.
@@ -24,15 +26,19 @@ type deed struct {
 	*Reactors
 	project string
 	program program
-	pending Pending
+	id      string
+	action  eval.Action
 	record  store.Action
 }
 
 // Act carries out an action unless that has been done, and returns those events of its outcome that the formulas want.
 func (r *Reactors) Act(ctx context.Context, project string, pending Pending) (*Delivery, error) {
 	attempt := r.acting.DoChan(project+"/"+pending.ID, func() (any, error) {
-		d := &deed{Reactors: r, project: project, pending: pending}
-		err := d.settle(r.Life)
+		d := &deed{Reactors: r, project: project, id: pending.ID}
+		plain, err := r.Engine.Store.Unseal(pending.ID, pending.Sealed)
+		if err = cmp.Or(err, json.Unmarshal(plain, &d.action)); err == nil {
+			err = d.settle(r.Life)
+		}
 		return d.program.trim([]bus.Parcel{{EventBatch: wire.EventBatch{Events: d.record.Events}}}), err
 	})
 	select {
@@ -49,10 +55,10 @@ func (d *deed) settle(ctx context.Context) (err error) {
 	if d.program, err = d.Reactors.program(ctx, d.project); err != nil {
 		return unlessMissing(err)
 	}
-	d.record, err = d.Engine.Store.Action(ctx, d.project, d.pending.ID)
+	d.record, err = d.Engine.Store.Action(ctx, d.project, d.id)
 	isNew := errors.Is(err, store.ErrNotFound)
 	if isNew {
-		d.record.Action = wire.Action{ID: d.pending.ID, State: d.pending.State, Summary: d.summary(), Status: wire.ActionRunning, StartedAt: time.Now().UTC()}
+		d.record.Action = wire.Action{ID: d.id, State: d.action.State, Summary: d.summary(), Status: wire.ActionRunning, StartedAt: time.Now().UTC()}
 	} else if err != nil || d.record.Status != wire.ActionRunning {
 		return err
 	}
@@ -77,17 +83,15 @@ func (d *deed) settle(ctx context.Context) (err error) {
 }
 
 func (d *deed) summary() string {
-	words := []string{cmp.Or(d.pending.Func, d.pending.Function), d.pending.Node}
-	// The arguments of a func on nodes may hold a password, and readers see this.
-	if d.pending.Function != "local.cmd" {
-		for _, value := range d.pending.Arg {
-			words = append(words, value.Text())
-		}
-	} else {
-		words = append(words, "on", d.pending.Tgt.Text())
+	words := []string{cmp.Or(d.action.Func, d.action.Function), d.action.Node}
+	// Readers see this, so it has only the arguments that name things.
+	if d.action.Function == "local.cmd" {
+		words = append(words, "on", d.action.Tgt.Text())
+	} else if len(d.action.Arg) > 0 {
+		words = append(words, d.action.Arg[0].Text())
 	}
 	for _, name := range []string{"name", "node", "match", "tag"} {
-		if value := d.pending.Kwarg[name]; !value.IsNull() {
+		if value := d.action.Kwarg[name]; !value.IsNull() {
 			words = append(words, value.Text())
 		}
 	}
@@ -97,7 +101,7 @@ func (d *deed) summary() string {
 // write stores the record, unless another attempt has been as far: then it takes that one's.
 func (d *deed) write(ctx context.Context) error {
 	return d.Engine.Store.Write(ctx, store.EventSubject(d.project), func(q store.Queries) error {
-		earlier, err := q.Action(ctx, d.project, d.pending.ID)
+		earlier, err := q.Action(ctx, d.project, d.id)
 		if err == nil && (earlier.Status != wire.ActionRunning || d.record.Status == wire.ActionRunning) {
 			d.record = earlier
 			return nil
@@ -109,7 +113,7 @@ func (d *deed) write(ctx context.Context) error {
 func (d *deed) finish(ctx context.Context) error {
 	record := &d.record
 	record.FinishedAt = time.Now().UTC()
-	name := cmp.Or(d.pending.Func, d.pending.Function)
+	name := cmp.Or(d.action.Func, d.action.Function)
 	for _, node := range record.Nodes {
 		record.Events = append(record.Events, wire.NewEvent(fmt.Sprintf("salt/job/%s/ret/%s", record.ID, node.ID), map[string]any{
 			"jid": record.ID, "id": node.ID, "fun": name, "return": node.Return, "retcode": node.Retcode, "success": node.Error == "", "error": node.Error,

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"caravan/internal/document"
+	"caravan/internal/engine"
 	"caravan/internal/problem"
 	"caravan/internal/store"
 	"caravan/internal/wire"
@@ -31,7 +32,7 @@ func (d *deed) change(ctx context.Context, args *arguments, name string, decide 
 		if err != nil {
 			return store.Change{}, err
 		}
-		// With the revision, two actions that decide at the same moment cannot both go through.
+		// Another change may come and go while this one is being decided.
 		request.IfRevision = &record.Revision
 		d.record.Cluster, d.record.Request = name, &request
 		if err := d.write(ctx); err != nil {
@@ -48,7 +49,7 @@ func (d *deed) idleCluster(ctx context.Context, name string) (store.Cluster, err
 	}
 	open, err := d.Engine.Store.OpenChanges(ctx, record.UID)
 	if err == nil && len(open) > 0 {
-		err = skipped("another change of cluster " + name + " is under way")
+		err = skipped(engine.ErrBusy.Error())
 	}
 	return record, err
 }
@@ -56,8 +57,13 @@ func (d *deed) idleCluster(ctx context.Context, name string) (store.Cluster, err
 // submit returns the last of the changes that a request leads to, once it has ended.
 func (d *deed) submit(ctx context.Context, request wire.Request, attempt int) (change store.Change, err error) {
 	ref := wire.ClusterRef{Project: d.project, Name: d.record.Cluster}
-	request.Key = fmt.Sprintf("%s %s/%d", actor, d.pending.ID, attempt)
-	ticket, err := d.Lifecycles.Submit(ctx, ref, d.Engine.Seal(request, actor))
+	request.Key = fmt.Sprintf("%s %s/%d", actor, d.id, attempt)
+	submission := d.Engine.Seal(request, actor)
+	submission.IfIdle = attempt == 0
+	ticket, err := d.Lifecycles.Submit(ctx, ref, submission)
+	if problems, refused := problem.From(err); refused && problems[0].Cause == engine.ErrBusy.Error() {
+		return change, skipped(engine.ErrBusy.Error())
+	}
 	for id := ticket.ID; err == nil && (!change.Finished() || change.Next > 0 || change.ID == ""); {
 		if _, err = d.Engine.Follow(ctx, id, math.MaxInt32, time.Minute); err == nil {
 			change, err = d.Engine.Store.Change(ctx, id)

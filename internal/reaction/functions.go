@@ -4,13 +4,10 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"caravan/internal/document"
 	"caravan/internal/problem"
 	"caravan/internal/store"
-	"caravan/internal/target"
-	"caravan/reactor/eval"
 )
 
 // function is a func that a formula can call.
@@ -61,8 +58,12 @@ func lookUp(kind, name string) (function, error) {
 }
 
 func (d *deed) call(ctx context.Context) error {
-	action := d.pending.Action
+	action := d.action
 	if action.Node != "" {
+		// The time-out was judged in a pass, which may be long ago, and by beacons that a worker may have failed to pass on.
+		if d.Engine.Answers(ctx, action.Node) {
+			return skipped("node " + action.Node + " answers")
+		}
 		action.Function, action.Func, action.Kwarg = "wheel.cmd", action.Function, map[string]document.Value{"node": document.ValueOf(action.Node)}
 	}
 	found, err := lookUp(action.Function, action.Func)
@@ -74,36 +75,4 @@ func (d *deed) call(ctx context.Context) error {
 		return err
 	}
 	return found.run(d, ctx, args)
-}
-
-// review finds, at load, the calls that would fail when they fire, and those that must not fire at all.
-func review(calls []eval.Call, webhooks map[string]string) (doubts, refusals problem.List) {
-	for _, call := range calls {
-		var found problem.List
-		known, err := lookUp(call.Function, call.Func)
-		args := known.bind(call.Arg, call.Kwarg)
-		if _ = found.Absorb(err); err == nil && len(call.Arg)+len(call.Kwarg) > 0 {
-			found = args.problems
-		}
-		if call.Function == "local.cmd" && !strings.Contains(string(call.Tgt), `{"$`) {
-			_, err := target.Parse(call.TgtType, call.Tgt)
-			_ = found.Absorb(err)
-		}
-		if name := args.values["name"]; call.Func == "webhook" && name.IsScalar() && webhooks[name.Text()] == "" {
-			_ = found.Absorb(noSuchWebhook(name.Text()))
-		}
-		for _, p := range found {
-			doubts = append(doubts, problem.Problem{File: call.File, Line: call.Line, Path: p.Path, Cause: p.Cause + ", so the action will fail", Fix: p.Fix})
-		}
-		if err == nil && call.Function == "wheel.cmd" && args.values["node"].IsNull() && !args.values["match"].IsScalar() && !isList(args.values["match"]) {
-			refusals = append(refusals, problem.Problem{
-				File: call.File, Line: call.Line, Cause: "match must be written out: a glob from an event could match every key", Fix: "write it, or give the node's exact id as node",
-			})
-		}
-	}
-	return doubts, refusals
-}
-
-func isList(value document.Value) bool {
-	return strings.HasPrefix(string(value), "[") && !strings.Contains(string(value), "{")
 }

@@ -29,7 +29,7 @@ func (d *deed) replaceNode(ctx context.Context, args *arguments) error {
 		return err
 	}
 	change, err := d.change(ctx, args, node.Cluster, func(record store.Cluster) (wire.Request, error) {
-		return wire.Request{Kind: wire.KindReplace, Remove: []string{node.Name}}, d.checkHealing(ctx, record, node.Name, guards)
+		return wire.Request{Kind: wire.KindReplace, Remove: []string{node.Name}}, d.checkHealing(ctx, record, node, guards)
 	})
 	// Once a dead member is out, no silence will ask for its successor again.
 	memberIsOut := change.Previous > 0
@@ -50,7 +50,7 @@ func (d *deed) findNode(ctx context.Context, name string) (store.Node, error) {
 	return store.Node{}, cmp.Or(err, error(skipped("there is no node "+problem.Quote(name))))
 }
 
-func (d *deed) checkHealing(ctx context.Context, record store.Cluster, node string, guards healing) error {
+func (d *deed) checkHealing(ctx context.Context, record store.Cluster, node store.Node, guards healing) error {
 	history, err := d.Engine.Store.Changes(ctx, record.UID)
 	if err != nil {
 		return err
@@ -65,8 +65,10 @@ func (d *deed) checkHealing(ctx context.Context, record store.Cluster, node stri
 	switch {
 	case err != nil:
 		return err
-	case guards.ifDead && !slices.Contains(dead, node):
-		return skipped("node " + node + " answers")
+	case guards.ifDead && !slices.Contains(dead, node.Name):
+		return skipped("node " + node.Name + " answers")
+	case guards.ifDead && (node.KeyState == store.KeyRejected || node.KeyState == store.KeyPending):
+		return skipped("node " + node.Name + " may well be alive: its key is " + node.KeyState)
 	case float64(len(dead)) > guards.maxDead*float64(members):
 		return skipped(fmt.Sprintf("%d of the %d nodes of cluster %s look dead, which is too many to heal unattended", len(dead), members, record.Name))
 	}

@@ -8,7 +8,6 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/durable"
-	"caravan/internal/engine"
 	"caravan/internal/problem"
 	"caravan/internal/store"
 	"caravan/internal/wire"
@@ -25,9 +24,11 @@ func (r *Reactors) Load(ctx context.Context, project string, source wire.Reactor
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		// An agent learns of a shorter interval only from the reply to its next beacon.
-		if before := protocol.Duration(record.BeaconSeconds, engine.DefaultBeacon); about.BeaconSeconds < before.Seconds() {
-			record.BeaconsSettleAt = time.Now().Add(before).UTC()
+		// The formulas before these may not have listened to beacons.
+		record.ExcuseSilence(time.Now())
+		// An agent learns of a shorter interval only when it next calls.
+		if before := min(protocol.Duration(record.BeaconSeconds, protocol.CallHome), protocol.CallHome); about.BeaconSeconds < before.Seconds() {
+			record.ExcuseSilence(time.Now().Add(before))
 		}
 		record.ReactorProgram, record.Version = about, loaded.version()
 		return errors.Join(q.SaveReactor(ctx, project, record), q.SaveFormulas(ctx, project, loaded))
@@ -62,6 +63,7 @@ func (r *Reactors) Refresh(ctx context.Context, project string) (changed bool, e
 		if record.RefreshProblems = problems; !changed {
 			return nil
 		}
+		record.ExcuseSilence(time.Now())
 		record.ReactorProgram, record.Version = about, loaded.version()
 		return q.SaveFormulas(ctx, project, loaded)
 	}))

@@ -31,10 +31,10 @@ type nodeFunc func(*arguments) func(context.Context, visit) (value any, exitCode
 func onNodes(prepare nodeFunc) func(*deed, context.Context, *arguments) error {
 	return func(d *deed, ctx context.Context, args *arguments) error {
 		if !args.has("timeout") {
-			args.values["timeout"] = d.pending.Extra["timeout"]
+			args.values["timeout"] = d.action.Extra["timeout"]
 		}
 		call := prepare(args)
-		takes, err := target.Parse(d.pending.TgtType, d.pending.Tgt)
+		takes, err := target.Parse(d.action.TgtType, d.action.Tgt)
 		if err = cmp.Or(args.problems.Absorb(err), args.problems.Err()); err != nil {
 			return err
 		}
@@ -46,7 +46,7 @@ func onNodes(prepare nodeFunc) func(*deed, context.Context, *arguments) error {
 			return err
 		}
 		d.record.Nodes = callEach(d.record.Targets, func(node string) (any, int, error) {
-			return call(ctx, visit{Remote: remote, node: node, key: d.pending.ID})
+			return call(ctx, visit{Remote: remote, node: node, key: d.id})
 		})
 		if failed := slices.DeleteFunc(slices.Clone(d.record.Nodes), func(n wire.NodeReturn) bool { return n.Error == "" }); len(failed) > 0 {
 			return problem.New(fmt.Sprintf("it failed on %d of %s; on %s: %s", len(failed), wire.Plural(len(d.record.Nodes), "node"), failed[0].ID, failed[0].Error), "")

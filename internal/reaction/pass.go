@@ -41,7 +41,7 @@ func (r *Reactors) Pass(ctx context.Context, request PassRequest) (PassResult, e
 	}
 	mail := openMail(request, input.Now)
 	if err = errors.Join(err, r.log(ctx, request.Project, mail.byHand)); err != nil {
-		r.Engine.Bus.Interrupted()
+		r.Engine.Bus.Interrupted(request.Project)
 		return PassResult{}, err
 	}
 	input.Events, input.Woken = mail.events, mail.woken
@@ -59,12 +59,18 @@ func (r *Reactors) Pass(ctx context.Context, request PassRequest) (PassResult, e
 		if action.Function != "file.save" {
 			// The time, as in Salt's job ids, and not a counter: after a restore a counter would name old actions again.
 			id := fmt.Sprintf("%s_%d", strings.Replace(input.Now.Format("20060102150405.000000"), ".", "", 1), i)
-			result.Actions = append(result.Actions, Pending{ID: id, Action: action, Bytes: len(document.ValueOf(action))})
+			result.Actions = append(result.Actions, r.seal(id, action))
 		} else if !action.Unchanged {
 			err = errors.Join(err, r.save(ctx, request.Project, action))
 		}
 	}
 	return result, err
+}
+
+// seal keeps an action's arguments, which may hold a password from the pillar, out of the workflow's history.
+func (r *Reactors) seal(id string, action eval.Action) Pending {
+	plain := document.ValueOf(action)
+	return Pending{ID: id, State: action.State, Sealed: r.Engine.Store.Seal(id, []byte(plain)), Bytes: len(plain)}
 }
 
 func (r *Reactors) acceptedKeys(ctx context.Context, project string) (ids []string, err error) {

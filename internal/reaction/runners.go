@@ -56,13 +56,13 @@ func (d *deed) callWebhook(ctx context.Context, args *arguments) error {
 	if address == "" {
 		return noSuchWebhook(args.text("name"))
 	}
-	body := document.ValueOf(map[string]any{"id": d.pending.ID, "project": d.project, "state": d.pending.State, "data": args.values["data"]})
+	body := document.ValueOf(map[string]any{"id": d.id, "project": d.project, "state": d.action.State, "data": args.values["data"]})
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader([]byte(body)))
 	if err != nil {
 		return problem.New("the webhook's URL is malformed", "load the formulas with another")
 	}
 	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("Idempotency-Key", d.pending.ID)
+	request.Header.Set("Idempotency-Key", d.id)
 	client := http.Client{Timeout: webhookTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	// Only the inner error is shown: the outer one has the URL, which may be a secret.

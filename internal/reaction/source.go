@@ -43,11 +43,12 @@ func compile(ctx context.Context, source wire.ReactorLoad) (*formulas, wire.Reac
 	if err != nil {
 		return nil, wire.ReactorProgram{}, err
 	}
+	beacon := cmp.Or(source.BeaconSeconds, config.Beacon.Seconds(), engine.DefaultBeacon.Seconds())
 	doubts, refusals := review(rules.Calls(), source.Webhooks)
 	about := wire.ReactorProgram{
 		Sources: sourcesOf(source, config), States: len(compiled.States), LoadedAt: time.Now().UTC(),
-		Warnings:      slices.Concat(warnings, compiled.Warnings, doubts).Sorted(),
-		BeaconSeconds: cmp.Or(source.BeaconSeconds, config.Beacon.Seconds(), engine.DefaultBeacon.Seconds()),
+		Warnings:      slices.Concat(warnings, compiled.Warnings, doubts, reviewSilence(compiled, beacon)).Sorted(),
+		BeaconSeconds: beacon,
 	}
 	if len(source.Files) == 0 {
 		about.RefreshSeconds = config.Recompile.Seconds()

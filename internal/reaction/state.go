@@ -38,9 +38,11 @@ type Sender struct {
 
 // Pending is an action that has no outcome yet.
 type Pending struct {
-	ID string `json:"id"`
-	eval.Action
-	Bytes int `json:"bytes"`
+	ID    string `json:"id"`
+	State string `json:"state"`
+	// Sealed is the encrypted eval.Action, and Bytes the room that it takes.
+	Sealed []byte `json:"sealed"`
+	Bytes  int    `json:"bytes"`
 }
 
 // Progress tells a sender whether to go on.

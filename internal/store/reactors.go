@@ -16,8 +16,15 @@ type Reactor struct {
 	// Version changes whenever the formulas or their source do.
 	Version string `json:"version"`
 	Paused  bool   `json:"paused,omitempty"`
-	// BeaconsSettleAt is when every agent will have learnt of a shorter beacon interval.
+	// BeaconsSettleAt is the time before which no node counts as silent.
 	BeaconsSettleAt time.Time `json:"beacons_settle_at,omitzero"`
+}
+
+// ExcuseSilence starts every node's clock again at a moment, unless a later one is set.
+func (r *Reactor) ExcuseSilence(until time.Time) {
+	if until.After(r.BeaconsSettleAt) {
+		r.BeaconsSettleAt = until.UTC()
+	}
 }
 
 // Reactor finds a project's reactor.

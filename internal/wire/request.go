@@ -55,6 +55,8 @@ type Request struct {
 type Submission struct {
 	Request
 	Actor string `json:"actor,omitempty"`
+	// IfIdle refuses the request rather than queue it behind another change.
+	IfIdle bool `json:"if_idle,omitempty"`
 	// Sealed replaces Cluster and Templates, whose settings may hold passwords, with their encryption.
 	Sealed []byte `json:"sealed,omitempty"`
 }

@@ -109,8 +109,8 @@ func (g gateway) events(w http.ResponseWriter, r *http.Request, node store.Node)
 func (g gateway) listening(hear handler) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		err := hear(w, r)
-		if _, isBadInput := problem.From(err); err != nil && !isBadInput && !errors.Is(err, errMalformed) && !errors.Is(err, engine.ErrKeyRefused) {
-			g.engine.Bus.Interrupted()
+		if _, isBadInput := problem.From(err); err != nil && !isBadInput && !errors.Is(err, errMalformed) && !errors.Is(err, bus.ErrFull) && !errors.Is(err, engine.ErrKeyRefused) {
+			g.engine.Bus.Interrupted(bus.AnyProject)
 		}
 		return err
 	}
