@@ -2,6 +2,7 @@ package starter
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -12,9 +13,16 @@ import (
 	"caravan/internal/problem"
 )
 
+// Limits on one apply. In base64, the bytes fill a request.
+const (
+	maxFiles     = 2000
+	maxFileBytes = 23 << 20
+)
+
 // readFiles reads files, the YAML and JSON files at the top of directories, and "-". The server parses them.
 func (a *app) readFiles(paths []string) (files []document.File, _ error) {
 	var problems problem.List
+	size := 0
 	for _, path := range paths {
 		names := []string{path}
 		if entries, err := os.ReadDir(path); err == nil {
@@ -25,7 +33,9 @@ func (a *app) readFiles(paths []string) (files []document.File, _ error) {
 		for _, name := range names {
 			file, err := a.readFile(name)
 			_ = problems.Absorb(err)
-			files = append(files, file)
+			if files, size = append(files, file), size+len(file.Content); len(files) > maxFiles || size > maxFileBytes {
+				return nil, problem.New(fmt.Sprintf("there are more than %d files, or %d MiB in all", maxFiles, maxFileBytes>>20), "apply them in parts")
+			}
 		}
 	}
 	return files, problems.Err()

@@ -36,6 +36,9 @@ func (a *app) imageImportCommand() *cobra.Command {
 			return err
 		}
 		defer source.Close()
+		if err := image.CheckSize(size); err != nil {
+			return problem.List{{File: args[0], Cause: err.Error(), Fix: "leave some of it out"}}
+		}
 		data := &sourceReader{from: source, name: args[0], size: size}
 		if isTerminal(a.stderr) {
 			data.bar = a.stderr

@@ -54,7 +54,7 @@ func BenchmarkEtcdOnSSHHosts(b *testing.B) {
 	s, inventory := newSite(b, 3), ""
 	s.importEtcd()
 	for name, h := range s.hosts {
-		s.add(0, name)
+		s.add(0, name, "--key", s.Key)
 		inventory += fmt.Sprintf("%s ansible_host=%s\n", name, h.Address)
 	}
 	// A short path, for SSH's control sockets.

@@ -1,13 +1,9 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"testing"
-
-	"github.com/stretchr/testify/require"
 )
 
 func BenchmarkEverydayCommands(b *testing.B) {
@@ -41,8 +37,7 @@ func BenchmarkSyncOfAThousandTemplates(b *testing.B) {
 }
 
 func BenchmarkUploadOfTwoGiB(b *testing.B) {
-	p, dir := startPlane(b), b.TempDir()
-	require.NoError(b, errors.Join(os.WriteFile(filepath.Join(dir, "data"), nil, 0o644), os.Truncate(filepath.Join(dir, "data"), 2<<30)))
+	p, dir := startPlane(b), filepath.Dir(sparseFile(b, 2<<30))
 	pid := p.status().PID
 	var uploads samples
 	before := procField(pid, "status", "VmHWM")

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -144,4 +145,22 @@ func TestTheStockTemporalCLIStartsACluster(t *testing.T) {
 			"--query", "CaravanCluster='scratch' AND CaravanPlugin='bare' AND CaravanStatus='Active'").CombinedOutput()
 		return strings.Contains(string(output), fmt.Sprintf("cluster/default/scratch/%s/1", view.UID))
 	})
+}
+
+func TestHugeRequestsAreRefusedUnread(t *testing.T) {
+	p := startPlane(t)
+	large := p.file("large.yaml", strings.Repeat("#", 8<<20))
+	assert.Contains(t, p.exits(2, "apply", "-f", large, "-f", large, "-f", large).text, "23 MiB in all")
+	many := p.file("many.yaml", strings.Repeat("a: 1\n---\n", 30_000))
+	assert.Contains(t, p.exits(2, "apply", "-f", many, "-f", many).text, "documents")
+	status, text := answer(t, p.apiClient(), http.MethodPost, "/apply", `{"files": [`+strings.Repeat("1,", 500_001)+`1]}`)
+	assert.Equal(t, http.StatusBadRequest, status)
+	assert.Contains(t, text, "commas")
+	assert.Contains(t, p.exits(2, "image", "import", sparseFile(t, 17<<30), "--name", "huge").text, "16 GiB")
+}
+
+func sparseFile(t testing.TB, size int64) string {
+	path := filepath.Join(t.TempDir(), "data")
+	require.NoError(t, errors.Join(os.WriteFile(path, nil, 0o644), os.Truncate(path, size)))
+	return path
 }

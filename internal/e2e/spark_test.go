@@ -36,7 +36,7 @@ print("total", context.parallelize([20, 22], 2).map(task).sum(), "partitions", c
 func TestSparkFromItsConfigFileThroughItsLife(t *testing.T) {
 	needSpark(t)
 	testkit.Program(t, "python3")
-	p := startPlane(t)
+	p := newPlane(t) // Not in parallel: its five JVMs need the whole of a small machine.
 	file := p.file("spark-defaults.conf", "\uFEFF# ours\r\nspark.master   spark://old:7078\r\nspark.sql.shuffle.partitions = 7\r\nspark.executor.memory\t512m\r\nspark.ui.enabled false\r\n")
 	converted := p.ok("cluster", "convert", "--plugin", "spark", "--name", "s", file).stdout
 	p.apply(0, converted)

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"caravan/agent/protocol"
+	"caravan/internal/glob"
 	"caravan/internal/problem"
 	"caravan/internal/store"
 	"caravan/internal/wire"
-	"caravan/reactor/eval"
 )
 
 // Keys lists a project's keys. A deleted one shows again, as pending, when its node next calls.
@@ -40,7 +40,7 @@ func (e *Engine) MatchKeys(ctx context.Context, project, pattern string) ([]stor
 	for _, node := range nodes {
 		names = append(names, node.Name)
 	}
-	matches := eval.Glob(pattern)
+	matches := glob.Compile(pattern)
 	if nodes = slices.DeleteFunc(nodes, func(n store.Node) bool { return !matches(n.ID) && !matches(n.Name) }); len(nodes) == 0 && err == nil {
 		err = NotFound("key", pattern, names)
 	}

@@ -10,8 +10,6 @@ import (
 	"caravan/agent/protocol"
 )
 
-const scriptsDir = "etc/bkeagent/scripts/"
-
 // Run is one script on one node.
 type Run struct {
 	Name string

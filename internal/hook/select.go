@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 )
 
@@ -80,9 +81,9 @@ func (b Book) Runs(stage string, subject Subject) (runs []Run) {
 		run.Timeout, _ = ParseTimeout(entry.Timeout)
 		run.values, run.Env = bind(subject, entry.Params)
 		text, _ := b.Text(stage, entry.ScriptName)
-		if run.Do = (Program{Path: scriptsDir + entry.ScriptName, text: text}); entry.Undo != "" {
+		if run.Do = (Program{Path: protocol.ScriptsDir + entry.ScriptName, text: text}); entry.Undo != "" {
 			text, _ = b.Text(stage, entry.Undo)
-			run.Undo = &Program{Path: scriptsDir + entry.Undo, text: text}
+			run.Undo = &Program{Path: protocol.ScriptsDir + entry.Undo, text: text}
 		}
 		runs = append(runs, run)
 	}

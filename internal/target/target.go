@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"caravan/internal/document"
+	"caravan/internal/glob"
 	"caravan/internal/problem"
-	"caravan/reactor/eval"
 )
 
 // Node is what a target can ask about.
@@ -41,7 +41,7 @@ func Parse(kind string, target document.Value) (Test, error) {
 func parse(kind, text string) (Test, error) {
 	switch kind {
 	case "", "glob":
-		matches, exact := eval.Glob(text), named([]string{text})
+		matches, exact := glob.Compile(text), named([]string{text})
 		return func(n Node) bool { return matches(n.ID) || matches(n.Name) || exact(n) }, nil
 	case "list":
 		return named(strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ' ' })), nil
@@ -49,7 +49,7 @@ func parse(kind, text string) (Test, error) {
 		matches, err := fromStart(text)
 		return func(n Node) bool { return matches(n.ID) || matches(n.Name) }, err
 	case "grain":
-		return byGrain(text, func(pattern string) (func(string) bool, error) { return eval.Glob(pattern), nil })
+		return byGrain(text, func(pattern string) (func(string) bool, error) { return glob.Compile(pattern), nil })
 	case "grain_pcre":
 		return byGrain(text, fromStart)
 	case "ipcidr":

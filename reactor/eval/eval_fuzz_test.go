@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"caravan/internal/glob"
 	"caravan/internal/problem/problemtest"
 	"caravan/internal/wire"
 	"caravan/reactor/eval"
@@ -58,7 +59,7 @@ func FuzzAGlobAgreesWithPathMatch(f *testing.F) {
 		if !utf8.ValidString(pattern) || !utf8.ValidString(tag) {
 			return
 		}
-		matches := eval.Glob(pattern)(tag)
+		matches := glob.Compile(pattern)(tag)
 		require.True(t, eval.Matcher(pattern)(tag) || !matches)
 		// The two differ on slashes, escapes and negation, and path.Match lets a star end inside a character.
 		if want, err := path.Match(pattern, tag); err == nil && !strings.ContainsAny(pattern+tag, `/\!^`) && utf8.RuneCountInString(tag) == len(tag) {

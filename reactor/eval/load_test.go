@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/internal/glob"
 	"caravan/internal/problem"
 	"caravan/reactor/eval"
 )
@@ -90,7 +91,7 @@ func TestD21PatternsAreGlobsAndOnlySometimesExpressions(t *testing.T) {
 			assert.Equal(t, want, kept, "Trim with %s on %s", pattern, tag)
 		}
 	}
-	assert.False(t, eval.Glob("left|right")("left"))
+	assert.False(t, glob.Compile("left|right")("left"))
 }
 
 func TestTrimKeepsOnlyWhatIsRead(t *testing.T) {

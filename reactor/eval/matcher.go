@@ -3,6 +3,8 @@ package eval
 import (
 	"regexp"
 	"strings"
+
+	"caravan/internal/glob"
 )
 
 const (
@@ -14,15 +16,15 @@ const (
 
 // Matcher matches whole tags against a glob. A pattern that holds any of \ ( | + ^ $ is also tried as a regular expression.
 func Matcher(pattern string) func(tag string) bool {
-	glob := Glob(pattern)
+	asGlob := glob.Compile(pattern)
 	if !strings.ContainsAny(pattern, regexSigns) {
-		return glob
+		return asGlob
 	}
 	regex := wholeRegex(pattern)
 	if regex == nil {
-		return glob
+		return asGlob
 	}
-	return func(tag string) bool { return glob(tag) || regex(tag) }
+	return func(tag string) bool { return asGlob(tag) || regex(tag) }
 }
 
 // needsBacktracking reports whether a pattern is one that Python can run and Go cannot.

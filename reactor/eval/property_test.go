@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"caravan/internal/glob"
 	"caravan/reactor/eval"
 )
 
@@ -110,7 +111,7 @@ func TestGlobAgreesWithPathMatchWithoutSlashes(t *testing.T) {
 		text := rapid.StringOfN(rapid.RuneFrom([]rune("ab.")), 0, 6, -1).Draw(t, "text")
 		want, err := path.Match(strings.ReplaceAll(pattern, "!", "^"), text)
 		require.NoError(t, err)
-		require.Equal(t, want, eval.Glob(pattern)(text))
+		require.Equal(t, want, glob.Compile(pattern)(text))
 	})
 }
 

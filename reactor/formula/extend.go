@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"caravan/internal/glob"
 	"caravan/internal/problem"
 )
 
@@ -91,7 +92,7 @@ func (c *compiler) readExclusions(value *node) {
 
 func (c *compiler) exclude() {
 	for _, target := range c.exclusions {
-		matches := glob(target.pattern)
+		matches := glob.Compile(target.pattern)
 		c.declarations = slices.DeleteFunc(c.declarations, func(d *declaration) bool {
 			return target.kind == "id" && d.id == target.pattern || target.kind == "sls" && matches(d.sls)
 		})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"caravan/internal/glob"
 	"caravan/internal/problem"
 )
 
@@ -46,7 +47,7 @@ func (c *compiler) find(env, name string, at place) (found []location) {
 			paths[name] = file
 		}
 	}
-	names, matches := slices.Sorted(maps.Keys(paths)), glob(name)
+	names, matches := slices.Sorted(maps.Keys(paths)), glob.Compile(name)
 	for _, candidate := range names {
 		if matches(candidate) {
 			found = append(found, location{env, paths[candidate]})
@@ -56,7 +57,7 @@ func (c *compiler) find(env, name string, at place) (found []location) {
 		fix := "add " + problem.Quote(stem+".sls")
 		if nearest := problem.Nearest(strings.TrimSuffix(name, ".sls"), names); nearest != "" {
 			fix = problem.Suggest(nearest, []string{nearest})
-		} else if isGlob(name) {
+		} else if glob.IsPattern(name) {
 			fix = "correct or remove the pattern"
 		}
 		c.lose(at, fmt.Sprintf("there is no formula %s in the environment %s", problem.Quote(name), problem.Quote(env)), fix)
@@ -108,7 +109,7 @@ func (c *compiler) include(from location, item *node) {
 		name = strings.ReplaceAll(path.Join(directory, rest), "/", ".")
 	}
 	for _, file := range c.find(env, name, item.place) {
-		if file == from && !isGlob(name) {
+		if file == from && !glob.IsPattern(name) {
 			c.problems.add(item.place, "the formula includes itself", "remove "+problem.Quote(item.label())+" from include")
 		}
 		c.load(file)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"caravan/internal/glob"
 	"caravan/internal/problem"
 )
 
@@ -64,8 +65,8 @@ func (c *call) references() [5]reference {
 
 func (f finder) find(target reference) []*call {
 	found, known := f.globs[target]
-	if !known && isGlob(target.pattern) {
-		matches := glob(target.pattern)
+	if !known && glob.IsPattern(target.pattern) {
+		matches := glob.Compile(target.pattern)
 		for _, candidate := range f.calls {
 			names := candidate.references()
 			if slices.ContainsFunc(names[:], func(name reference) bool { return name.kind == target.kind && matches(name.pattern) }) {

@@ -2,8 +2,10 @@
 package api
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"reflect"
 	"strings"
@@ -19,7 +21,10 @@ import (
 	"caravan/internal/wire"
 )
 
-const maxBodyBytes = 32 << 20
+const (
+	maxBodyBytes  = 32 << 20
+	maxBodyCommas = 500_000
+)
 
 // Server holds what the API works with.
 type Server struct {
@@ -48,6 +53,8 @@ func New(server Server) http.Handler {
 	huma.NewError = newError
 	config := huma.DefaultConfig("Caravan", "1")
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = wire.APIPrefix+"/openapi", "", "", nil
+	bounded := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshalBody}
+	config.Formats = map[string]huma.Format{"application/json": bounded, "json": bounded}
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[document.Value](), reflect.TypeFor[json.RawMessage]())
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	config.Security = []map[string][]string{{"token": {}}}
@@ -77,6 +84,14 @@ func New(server Server) http.Handler {
 	public.Handle("GET "+wire.ImagePrefix+"/{$}", discovery(http.StatusMultipleChoices))
 	public.Handle("GET "+wire.ImagePrefix+"/versions", discovery(http.StatusOK))
 	return public
+}
+
+// unmarshalBody refuses a body of very many values, for each of which huma would word an error.
+func unmarshalBody(body []byte, into any) error {
+	if bytes.Count(body, []byte(",")) > maxBodyCommas {
+		return fmt.Errorf("the body has more than %d commas", maxBodyCommas)
+	}
+	return json.Unmarshal(body, into)
 }
 
 type reply[T any] struct{ Body T }

@@ -60,10 +60,14 @@ func (a *application) run(ctx context.Context) (reply wire.ApplyReply, err error
 }
 
 func (a *application) parse() (documents []*document.Document) {
+	var batch document.Batch
 	for _, file := range a.request.Files {
-		parsed, err := document.Parse(file)
+		parsed, err := batch.Parse(file)
 		_ = a.problems.Absorb(err)
 		documents = append(documents, parsed...)
+	}
+	if batch.Exhausted() {
+		return nil
 	}
 	if len(documents) == 0 && len(a.problems) == 0 {
 		a.problems = problem.List{{File: a.request.Files[0].Name, Cause: "there is nothing to apply", Fix: "see examples/ for a cluster file"}}

@@ -1,4 +1,5 @@
-package eval
+// Package glob matches patterns as Salt does.
+package glob
 
 import (
 	"fmt"
@@ -7,8 +8,11 @@ import (
 	"strings"
 )
 
-// Glob matches whole texts as Python's fnmatch does: *, which crosses slashes, ?, [a-c] and [!a-c].
-func Glob(pattern string) func(string) bool {
+// IsPattern is false for text that can match only itself.
+func IsPattern(text string) bool { return strings.ContainsAny(text, "*?[") }
+
+// Compile returns a test that matches whole texts as Python's fnmatch does: *, which crosses slashes, ?, [a-c] and [!a-c].
+func Compile(pattern string) func(string) bool {
 	if !strings.ContainsAny(pattern, "?[") {
 		return starsOnly(strings.Split(pattern, "*"))
 	}
