@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -19,6 +20,10 @@ type FieldChange struct {
 
 // Diff lists the fields that differ, by path. Groups, instances and addons are matched by name: node_groups[member].count.
 func Diff(from, to *Cluster) []FieldChange {
+	// Most hooks change nothing, and flattening a thousand nodes to find that out is slow.
+	if reflect.DeepEqual(from, to) {
+		return nil
+	}
 	before, after := map[string]document.Value{}, map[string]document.Value{}
 	flatten(before, "", document.ValueOf(from))
 	flatten(after, "", document.ValueOf(to))
