@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"caravan/agent/internal/steps"
@@ -11,12 +12,17 @@ import (
 )
 
 func keepHouse(ctx context.Context, executor *steps.Executor, link *uplink) {
-	var pruned time.Time
+	var pruned, shrunk time.Time
 	for wait.Sleep(ctx, 5*time.Second) {
 		executor.Host.TrimLogs()
 		if time.Since(pruned) > time.Hour {
 			pruned = time.Now()
 			executor.Prune(pruned)
+		}
+		// Left alone, Go lets 4 MB of garbage gather, which is several times what an idle agent needs.
+		if time.Since(shrunk) > time.Minute {
+			shrunk = time.Now()
+			debug.FreeOSMemory()
 		}
 		if link.identity.dueForRenewal(time.Now()) {
 			if err := link.renew(ctx); err != nil {
