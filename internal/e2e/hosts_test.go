@@ -34,10 +34,22 @@ func startSite(t *testing.T, hosts int) *site {
 	return newSite(t, hosts)
 }
 
-// newSite gives the worker an ssh-agent that holds the hosts' key.
+// startSystemdSite is startSite with hosts that run systemd, and can reboot.
+func startSystemdSite(t *testing.T, hosts int) *site {
+	t.Parallel()
+	network := testnet.New(t)
+	return siteOf(t, network, network.SystemdHosts(hosts, testnet.CgroupsV2))
+}
+
 func newSite(t testing.TB, hosts int) *site {
-	s := &site{Network: testnet.New(t), hosts: map[string]*testnet.Host{}, pristine: map[string]string{}}
-	for _, h := range s.Hosts(hosts) {
+	network := testnet.New(t)
+	return siteOf(t, network, network.Hosts(hosts))
+}
+
+// siteOf gives the worker an ssh-agent that holds the hosts' key.
+func siteOf(t testing.TB, network *testnet.Network, hosts []*testnet.Host) *site {
+	s := &site{Network: network, hosts: map[string]*testnet.Host{}, pristine: map[string]string{}}
+	for _, h := range hosts {
 		s.hosts[h.Name], s.pristine[h.Name] = h, h.Footprint()
 	}
 	// Not t.TempDir, whose name is too long for a socket.

@@ -25,19 +25,7 @@ test ! -e "$stage/upper"
 chmod 1777 /tmp
 echo "$name" >/proc/sys/kernel/hostname
 echo "127.0.0.1 localhost $name" >/etc/hosts
-echo "$user:*:4242:4242::/run/$user:/bin/sh" >>/etc/passwd
-printf 'root:*:::::::\n%s:*:::::::\n' "$user" >/etc/shadow
-printf 'Defaults secure_path=/usr/sbin:/usr/bin:/sbin:/bin\n%s ALL=(ALL) NOPASSWD: ALL\n' "$user" >/etc/sudoers
-echo "$key" >/run/ssh/authorized_keys
-ssh-keygen -q -t ed25519 -N '' -C '' -f /run/ssh/ed25519
-ssh-keygen -q -t ecdsa -N '' -C '' -f /run/ssh/ecdsa
-cat >/run/ssh/config <<END
-HostKey /run/ssh/ed25519
-HostKey /run/ssh/ecdsa
-AuthorizedKeysFile /run/ssh/authorized_keys
-PasswordAuthentication no
-KbdInteractiveAuthentication no
-END
+allow_logins "$user" "/run/$user" "$key"
 ip link set dev lo up
 /usr/sbin/sshd -f /run/ssh/config -E /run/ssh/log
 echo booted

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -17,25 +18,33 @@ import (
 	"caravan/internal/testkit"
 )
 
-//go:embed boot.sh
-var boot string
+var (
+	//go:embed login.sh
+	loginScript string
+	//go:embed boot.sh
+	bootScript string
+)
+
+const systemPath = "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // Host is one machine.
 type Host struct {
 	Name, Address string
 	network       *Network
-	// init is the process id of its first process, as the test sees it.
+	// init is the first process of a host without systemd, as the test sees it.
 	init string
+	// disk is set for a host with systemd. It is where the test finds what outlasts the host's boots.
+	disk string
 }
 
-func (n *Network) start(name, address string) *Host {
-	publicKey, err := os.ReadFile(n.Key + ".pub")
-	require.NoError(n.t, err)
+// start boots a host that runs nothing but sshd.
+func (h *Host) start() {
+	n := h.network
 	var stderr bytes.Buffer
 	cmd := exec.Command("unshare",
 		"--net", "--mount", "--propagation", "private", "--uts", "--ipc", "--pid", "--fork", "--kill-child",
-		"sh", "-c", boot, "boot", n.t.TempDir(), name, User, string(publicKey))
-	cmd.Env = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}
+		"sh", "-c", loginScript+bootScript, "boot", n.t.TempDir(), h.Name, User, n.publicKey())
+	cmd.Env = []string{systemPath}
 	cmd.Stderr = &stderr
 	power, err := cmd.StdinPipe()
 	require.NoError(n.t, err)
@@ -49,19 +58,24 @@ func (n *Network) start(name, address string) *Host {
 	n.t.Cleanup(switchOff)
 	if line, _ := bufio.NewReader(console).ReadString('\n'); line != "booted\n" {
 		switchOff()
-		n.t.Fatalf("%s does not boot: %s", name, &stderr)
+		n.t.Fatalf("%s does not boot: %s", h.Name, &stderr)
 	}
-	h := &Host{Name: name, Address: address, network: n, init: n.childOf(cmd.Process.Pid)}
+	h.init = n.childOf(cmd.Process.Pid)
 	const plugIn = `ip link add name "$0" type veth peer name eth0 netns "$1"; ip link set dev "$0" master hub up`
-	n.run("sh", "-ec", plugIn, name, h.init)
-	h.Run(`ip address add "$1/24" dev eth0; ip link set dev eth0 up`, address)
+	n.run("sh", "-ec", plugIn, h.Name, h.init)
+	h.Run(`ip address add "$1/24" dev eth0; ip link set dev eth0 up`, h.Address)
+	h.introduce()
+	h.awaitSSH()
+}
+
+// introduce adds the host's key to the known ones.
+func (h *Host) introduce() {
+	n := h.network
 	known, err := os.OpenFile(n.KnownHosts, os.O_WRONLY|os.O_APPEND, 0)
 	require.NoError(n.t, err)
 	defer known.Close()
-	_, err = fmt.Fprintln(known, address, h.Run("cat /run/ssh/ecdsa.pub"))
+	_, err = fmt.Fprintln(known, h.Address, h.Run("cat /run/ssh/ecdsa.pub"))
 	require.NoError(n.t, err)
-	h.awaitSSH()
-	return h
 }
 
 func (n *Network) childOf(parent int) string {
@@ -83,17 +97,35 @@ func (h *Host) awaitSSH() {
 	})
 }
 
+// firstProcess is the id of the host's first process as the test sees it, or "" while the host is off.
+func (h *Host) firstProcess() string {
+	if h.disk == "" {
+		return h.init
+	}
+	return strings.Join(h.onDisk("init"), "")
+}
+
 // Run runs a script on the host as root, and returns what it prints.
 func (h *Host) Run(script string, args ...string) string {
 	h.network.t.Helper()
-	enter := []string{
-		"nsenter", "--target", h.init, "--net", "--mount", "--uts", "--ipc", "--pid", "sh", "-ec", script, h.Name,
-	}
-	return strings.TrimSpace(h.network.run(append(enter, args...)...))
+	output, err := h.Try(script, args...)
+	require.NoError(h.network.t, err, "on %s: %s %q: %s", h.Name, script, args, output)
+	return output
 }
 
-// Path is where the test finds one of the host's files.
-func (h *Host) Path(file string) string { return "/proc/" + h.init + "/root" + file }
+// Try is Run for a script that may fail, or a host that may be down.
+func (h *Host) Try(script string, args ...string) (string, error) {
+	enter := []string{"nsenter", "--target", h.init, "--net", "--mount", "--uts", "--ipc", "--pid"}
+	if h.disk != "" {
+		enter = h.enterSystemd()
+	}
+	line := slices.Concat(enter, []string{"sh", "-ec", script, h.Name}, args)
+	output, err := exec.Command(line[0], line[1:]...).CombinedOutput()
+	return strings.TrimSpace(string(output)), err
+}
+
+// Path is where the test finds one of the host's files, until the host reboots.
+func (h *Host) Path(file string) string { return "/proc/" + h.firstProcess() + "/root" + file }
 
 // Block drops the packets that arrive for the host and match a rule of nftables, or with "" all,
 // until the result is called.
@@ -125,8 +157,10 @@ func (h *Host) restartSSH() {
 	})
 }
 
-// Footprint lists the host's processes other than those of SSH, and its files where software goes.
+// Footprint lists the host's accounts, its files where software goes, and its processes other than the system's own.
 func (h *Host) Footprint() string {
-	return h.Run(`find /etc /opt /var/lib /usr/local/bin /tmp -mindepth 1 | sort
-		cat /proc/[0-9]*/comm 2>/dev/null | grep -vxE 'sshd(-session|-auth)?|sh|cat|grep' || true`)
+	return h.Run(`cut -d: -f1 /etc/passwd /etc/group
+		find /etc /opt /var/lib /usr/local/bin /tmp -mindepth 1 \
+			\( -path /var/lib/systemd -o -name 'systemd-private-*' \) -prune -o -print | sort
+		cat /proc/[0-9]*/comm 2>/dev/null | grep -vxE 'sshd(-session|-auth)?|sh|cat|grep|systemd.*|dbus-daemon' || true`)
 }

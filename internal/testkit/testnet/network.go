@@ -65,11 +65,24 @@ func (n *Network) run(args ...string) string {
 	return string(output)
 }
 
-// Hosts starts more hosts, which are called h1, h2 and so on.
+func (n *Network) publicKey() string {
+	key, err := os.ReadFile(n.Key + ".pub")
+	require.NoError(n.t, err)
+	return string(key)
+}
+
+// newHost names the next host. They are called h1, h2 and so on.
+func (n *Network) newHost() *Host {
+	n.hosts++
+	return &Host{Name: fmt.Sprint("h", n.hosts), Address: fmt.Sprint("10.77.0.", 10+n.hosts), network: n}
+}
+
+// Hosts starts more hosts, without systemd.
 func (n *Network) Hosts(count int) (hosts []*Host) {
 	for range count {
-		n.hosts++
-		hosts = append(hosts, n.start(fmt.Sprint("h", n.hosts), fmt.Sprint("10.77.0.", 10+n.hosts)))
+		h := n.newHost()
+		h.start()
+		hosts = append(hosts, h)
 	}
 	return hosts
 }
