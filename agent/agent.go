@@ -17,6 +17,7 @@ import (
 
 	"caravan/agent/internal/ledger"
 	"caravan/agent/internal/process"
+	"caravan/agent/internal/scopes"
 	"caravan/agent/internal/service"
 	"caravan/agent/internal/steps"
 	"caravan/agent/protocol"
@@ -88,6 +89,8 @@ func run(ctx context.Context, stateDir string) error {
 		return fmt.Errorf("preparing the node's directory: %w", err)
 	}
 
+	defer host.AwaitProbes()
+
 	// Services start first: they must come back even while no worker answers.
 	events := newEventQueue()
 	onChange := func(change protocol.ServiceChange) { events.add(protocol.EventService, change) }
@@ -130,6 +133,7 @@ func openHost(stateDir string, config protocol.Config) (process.Host, error) {
 		Root:     config.Root,
 		StateDir: stateDir,
 		Ledger:   ledger.Ledger(config.Ledger),
+		Systemd:  config.Ledger != "" && scopes.InAgentUnit(),
 		Vars: map[string]string{
 			protocol.NodeIDVariable: config.NodeID,
 			"CARAVAN_NODE":          config.NodeName,

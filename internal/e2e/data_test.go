@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"syscall"
 	"testing"
 
@@ -123,9 +124,8 @@ func (p *plane) awaitCurrentAgents() {
 }
 
 func TestAReleasedAgentOnAHostIsReplacedAndGuardsTheData(t *testing.T) {
-	t.Parallel()
+	s := startSystemdSite(t, 1)
 	released := readFile(t, testkit.ReleasedAgent(t))
-	s := newSite(t, 1)
 	s.addAll("h1")
 	s.importEtcd()
 	s.apply(0, onHosts(etcdFile("db", 1, ""), ""))
@@ -140,19 +140,21 @@ func TestAReleasedAgentOnAHostIsReplacedAndGuardsTheData(t *testing.T) {
 	require.NoError(t, records.SaveNode(t.Context(), nodes[0]))
 	require.NoError(t, os.Remove(h1.Path(protocol.HostProgram)))
 	require.NoError(t, os.WriteFile(h1.Path(protocol.HostProgram), []byte(released), 0o755))
-	killOn(h1, protocol.AgentRecord)
-	h1.Run(`cd "$1"; rm .agent/data.json .agent/note.json .agent/processes/agent
-		env "$3" setsid "$2" "$1/.agent" </dev/null >/dev/null 2>&1 &`,
-		protocol.HostRoot, protocol.HostProgram, protocol.NodeIDVariable+"="+nodes[0].ID)
-	testkit.Await(t, "the released agent runs", func() bool {
-		_, err := os.Stat(h1.Path(protocol.HostRoot + "/.agent/processes/agent"))
-		return err == nil
+	h1.Run(`systemctl stop caravan-agent caravan.slice
+		cd "$1/.agent"; rm data.json note.json services/.order processes/*
+		systemctl start caravan-agent`, protocol.HostRoot)
+	var started string
+	testkit.Await(t, "the released agent has started etcd", func() bool {
+		started, _ = h1.Try(`pidof etcd`)
+		return started != ""
 	})
+	require.Equal(t, "caravan-agent.service", unitOf(h1, started))
 
 	s.up()
 	s.awaitCurrentAgents()
 	assert.NotEqual(t, protocol.Digest([]byte(released)), protocol.Digest([]byte(readFile(t, h1.Path(protocol.HostProgram)))))
-	assert.Equal(t, servicePIDs(view), servicePIDs(s.awaitGreen("db")))
+	assert.Equal(t, started, strconv.Itoa(servicePIDs(s.awaitGreen("db"))["db-m-001"]))
+	assert.Equal(t, "caravan-etcd-"+started+".scope", unitOf(h1, started))
 	h1.Run(`mv "$1/data/etcd/member" /tmp`, protocol.HostRoot)
 	killOn(h1, "service-etcd")
 	s.awaitRefusedStart(view, "db-m-001", "etcd")

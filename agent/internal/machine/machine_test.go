@@ -71,7 +71,7 @@ func TestANodeIsAUnitAndLeavesNothing(t *testing.T) {
 		for range 2 {
 			require.NoError(t, m.ask(protocol.HostRemove, "a.machine-test"))
 		}
-		assert.Equal(t, []string{"disable --now", "daemon-reload"}, m.calls)
+		assert.Equal(t, []string{"disable --now", "stop caravan.slice", "daemon-reload"}, m.calls)
 		assert.Equal(t, before, m.files())
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"caravan/agent/internal/scopes"
 	"caravan/agent/protocol"
 	"caravan/internal/sys/agentproc"
 	"caravan/internal/sys/durable"
@@ -27,6 +28,12 @@ func (m Machine) remove(ctx context.Context, id string) error {
 	failures := agentproc.Kill(ctx, node)
 	if err := failures[node]; err != nil {
 		return err
+	}
+	if m.hasSystemd() {
+		// This also ends daemons that have dropped the node's variables.
+		if err := m.Systemctl(ctx, "stop", scopes.Slice); err != nil {
+			return err
+		}
 	}
 	rootErr := volumedir.Erase(node.Root)
 	ledgerErr := m.ledger().Erase()

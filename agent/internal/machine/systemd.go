@@ -8,10 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+
+	"caravan/agent/internal/scopes"
 )
 
 const (
-	unitName = "caravan-agent.service"
+	unitName = scopes.AgentUnit
 	unitFile = "/etc/systemd/system/" + unitName
 )
 

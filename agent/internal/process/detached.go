@@ -7,8 +7,10 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"caravan/agent/internal/scopes"
 	"caravan/agent/protocol"
 	"caravan/internal/sys/durable"
 	"caravan/internal/sys/proc"
@@ -21,15 +23,22 @@ type Process struct {
 	Exited <-chan string
 }
 
-// Each script waits on descriptor 3 until its process is on record, so that nothing ever runs unrecorded.
+// Each script waits on descriptor 3 until its process is on record and in its scope, so that nothing ever runs outside either.
 const (
 	serviceScript = `read -r _ <&3 || exit 1; exec "$@" 3<&-`
 	commandScript = `status=$1; shift; if read -r _ <&3; then exec 3<&-; "$@"; echo $? >"$status"; else echo never >"$status"; fi`
 )
 
-// StartService starts a long-running process that appends to the named log.
-func (h Host) StartService(name string, args []string, env protocol.Environment) (*Process, error) {
-	return h.start(serviceRecord(name), serviceScript, args, env, h.LogPath(name))
+// StartService starts a long-running process that appends to the log of its name.
+func (h Host) StartService(service Service) (*Process, error) {
+	return h.start(launch{
+		record:  serviceRecord(service.Name),
+		script:  serviceScript,
+		args:    slices.Concat(service.Args, service.OnceArgs),
+		env:     service.Env,
+		logPath: h.LogPath(service.Name),
+		scope:   func(leader int) scopes.Scope { return h.serviceScope(service, leader) },
+	})
 }
 
 // AdoptService finds a service's process again, or returns nil.
@@ -40,8 +49,13 @@ func (h Host) AdoptService(name string) *Process {
 
 // ServiceRuns reports whether a service has a process.
 func (h Host) ServiceRuns(name string) bool {
-	id, err := durable.ReadJSON[proc.ID](h.state(protocol.ProcessDir, serviceRecord(name)))
-	return err == nil && id.Alive()
+	_, runs := h.serviceLeader(name)
+	return runs
+}
+
+func (h Host) serviceLeader(name string) (leader proc.ID, runs bool) {
+	leader, err := durable.ReadJSON[proc.ID](h.state(protocol.ProcessDir, serviceRecord(name)))
+	return leader, err == nil && leader.Alive()
 }
 
 // StopService ends a service's process group and forgets it.
@@ -51,12 +65,21 @@ func (h Host) StopService(name string, grace time.Duration) error {
 
 func serviceRecord(name string) string { return "service-" + name }
 
-func (h Host) start(record, script string, args []string, env protocol.Environment, logPath string) (*Process, error) {
+// launch is a process group to start.
+type launch struct {
+	record, script string
+	args           []string
+	env            protocol.Environment
+	logPath        string
+	scope          func(leader int) scopes.Scope
+}
+
+func (h Host) start(l launch) (*Process, error) {
 	// The logs may have gone with the node's data.
-	if err := os.MkdirAll(filepath.Dir(logPath), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(l.logPath), 0o700); err != nil {
 		return nil, err
 	}
-	output, err := os.OpenFile(logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	output, err := os.OpenFile(l.logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +89,7 @@ func (h Host) start(record, script string, args []string, env protocol.Environme
 		return nil, err
 	}
 	defer opener.Close()
-	cmd := h.shell(context.Background(), script, args, env)
+	cmd := h.shell(context.Background(), l.script, l.args, l.env)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.ExtraFiles = []*os.File{gate}
 	startErr := cmd.Start()
@@ -82,9 +105,10 @@ func (h Host) start(record, script string, args []string, env protocol.Environme
 	if err != nil {
 		return nil, err
 	}
-	if err := h.Record(record, id); err != nil {
+	if err := h.Record(l.record, id); err != nil {
 		return nil, err
 	}
+	h.enclose(l.scope(id.PID))
 	if _, err := opener.WriteString("\n"); err != nil {
 		return nil, err
 	}

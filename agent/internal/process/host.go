@@ -24,6 +24,8 @@ type Host struct {
 	StateDir string
 	// Ledger is set on a host that the node has to itself.
 	Ledger ledger.Ledger
+	// Systemd is set if it runs the agent. Services and commands then get scopes of their own.
+	Systemd bool
 	// Vars are the node's own variables, set for every process.
 	Vars map[string]string
 }

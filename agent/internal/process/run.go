@@ -52,7 +52,14 @@ func (h Host) Run(ctx context.Context, key string, command protocol.Command) Out
 				return Outcome{ExitCode: NoExitCode, Err: err}
 			}
 		}
-		process, err = h.start(key, commandScript, append([]string{statusPath}, args...), command.Env, outputPath)
+		process, err = h.start(launch{
+			record:  key,
+			script:  commandScript,
+			args:    append([]string{statusPath}, args...),
+			env:     command.Env,
+			logPath: outputPath,
+			scope:   h.commandScope,
+		})
 		if err != nil {
 			return Outcome{ExitCode: NoExitCode, Err: err}
 		}

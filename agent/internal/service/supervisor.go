@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,9 +21,6 @@ import (
 
 // briefTime is how long a service that is found stopped waits for a brief, on a node that has never had one.
 const briefTime = 30 * time.Second
-
-// stopTime is the time from SIGTERM to SIGKILL for a service that names none.
-const stopTime = 10 * time.Second
 
 // Supervisor starts the services that are defined on disk, and restarts those that exit.
 type Supervisor struct {
@@ -50,10 +48,30 @@ func Open(host process.Host, notify func(protocol.ServiceChange)) (*Supervisor, 
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, err
 	}
+	definitions, err := s.readDefinitions()
+	if err != nil {
+		return nil, err
+	}
+	var services []process.Service
+	for _, definition := range definitions {
+		// A full disk must not keep the services down.
+		_ = s.addToOrder(definition.Name)
+		services = append(services, s.inOrder(definition))
+	}
+	host.EncloseLodgers(services)
+	for _, definition := range definitions {
+		s.units[definition.Name] = s.launchAfter(briefTime, definition)
+	}
+	return s, nil
+}
+
+// readDefinitions returns the oldest first.
+func (s *Supervisor) readDefinitions() (definitions []protocol.Service, _ error) {
 	entries, err := os.ReadDir(s.dir)
 	if err != nil {
 		return nil, err
 	}
+	written := map[string]time.Time{}
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), ".") {
 			continue
@@ -64,9 +82,13 @@ func Open(host process.Host, notify func(protocol.ServiceChange)) (*Supervisor, 
 			slog.Warn("the definition of a service is damaged", "service", entry.Name(), "error", err)
 			continue
 		}
-		s.units[definition.Name] = s.launchAfter(briefTime, definition)
+		if info, err := entry.Info(); err == nil {
+			written[definition.Name] = info.ModTime()
+		}
+		definitions = append(definitions, definition)
 	}
-	return s, nil
+	slices.SortStableFunc(definitions, func(a, b protocol.Service) int { return written[a.Name].Compare(written[b.Name]) })
+	return definitions, nil
 }
 
 // Definition returns the service of that name, or nil.
@@ -98,6 +120,9 @@ func (s *Supervisor) Start(definition protocol.Service) error {
 		return err
 	}
 	if err := s.Data.StopAwaitingBrief(); err != nil {
+		return err
+	}
+	if err := s.addToOrder(definition.Name); err != nil {
 		return err
 	}
 	if err := durable.WriteJSON(filepath.Join(s.dir, definition.Name), definition); err != nil {
@@ -140,7 +165,7 @@ func (s *Supervisor) stop(name string) error {
 	delete(s.units, name)
 	s.mu.Unlock()
 	if stopping == nil {
-		return s.host.StopService(name, stopTime)
+		return s.host.StopService(name, process.StopTime)
 	}
 	err := s.stopUnit(stopping)
 	s.notify(protocol.ServiceChange{Service: name, State: protocol.ServiceStopped})
@@ -149,7 +174,7 @@ func (s *Supervisor) stop(name string) error {
 
 func (s *Supervisor) stopUnit(u *unit) error {
 	u.abandon()
-	return s.host.StopService(u.definition.Name, protocol.Duration(u.definition.StopSeconds, stopTime))
+	return s.host.StopService(u.definition.Name, process.Grace(u.definition))
 }
 
 // Suspend stops every service, and returns what starts them again.

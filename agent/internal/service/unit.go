@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -120,8 +119,7 @@ func (s *Supervisor) runOnce(ctx context.Context, u *unit) (reason string) {
 		if u.definition.Ready != nil {
 			earlier = proc.Listeners()
 		}
-		args := slices.Concat(u.definition.Args, u.definition.OnceArgs)
-		running, err = s.host.StartService(u.definition.Name, args, u.definition.Env)
+		running, err = s.host.StartService(s.inOrder(u.definition))
 		if err != nil {
 			return err.Error()
 		}

@@ -101,15 +101,21 @@ func (id ID) StopGroup(grace time.Duration) error {
 	return nil
 }
 
+// Others lists the PIDs of all processes but this one.
+func Others() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && pid != os.Getpid() {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
 // Marked finds the processes that were started with a variable, by its value. It sees daemons that left their group.
 func Marked(variable string) map[string][]ID {
 	found := map[string][]ID{}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || pid == os.Getpid() {
-			continue
-		}
+	for _, pid := range Others() {
 		id, err := Identify(pid)
 		if err != nil {
 			continue

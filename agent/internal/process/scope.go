@@ -1,0 +1,111 @@
+package process
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"caravan/agent/internal/scopes"
+	"caravan/agent/protocol"
+	"caravan/internal/sys/proc"
+	"caravan/internal/sys/wait"
+)
+
+// StopTime is the time from SIGTERM to SIGKILL for a service that names none.
+const StopTime = 10 * time.Second
+
+// Service is a definition, with the names of the node's services that come before and after it.
+type Service struct {
+	protocol.Service
+	Earlier, Later []string
+}
+
+// Grace is the service's time from SIGTERM to SIGKILL.
+func Grace(service protocol.Service) time.Duration {
+	return protocol.Duration(service.StopSeconds, StopTime)
+}
+
+func (h Host) serviceScope(service Service, leader int) scopes.Scope {
+	return scopes.Scope{
+		Name:        scopes.Name(service.Name, leader),
+		Description: "Caravan's service " + service.Name,
+		PIDs:        []int{leader},
+		Dir:         h.Root,
+		Grace:       Grace(service.Service),
+		Needs:       h.scopesOf(service.Earlier),
+		NeededBy:    h.scopesOf(service.Later),
+	}
+}
+
+func (h Host) scopesOf(services []string) (names []string) {
+	for _, service := range services {
+		if leader, runs := h.serviceLeader(service); runs {
+			names = append(names, scopes.Name(service, leader.PID))
+		}
+	}
+	return names
+}
+
+// commandScope also takes in the daemons that the command leaves running.
+func (h Host) commandScope(leader int) scopes.Scope {
+	return scopes.Scope{
+		Name:        scopes.Name("command", leader),
+		Description: "A command of Caravan's",
+		PIDs:        []int{leader},
+		Dir:         h.Root,
+		Grace:       StopTime,
+	}
+}
+
+// enclose lets processes run without their scope rather than not at all.
+func (h Host) enclose(scope scopes.Scope) {
+	if !h.Systemd {
+		return
+	}
+	if err := scope.Start(); err != nil {
+		slog.Warn("processes have no unit of their own, so a shutdown will not stop them in order", "error", err)
+	}
+}
+
+// EncloseLodgers moves what runs in the agent's own unit to scopes. An agent of release 0.1 kept everything there.
+// It must be called before the agent starts any process.
+func (h Host) EncloseLodgers(services []Service) {
+	if !h.Systemd {
+		return
+	}
+	for _, service := range services {
+		leader, runs := h.serviceLeader(service.Name)
+		if !runs {
+			continue
+		}
+		scope := h.serviceScope(service, leader.PID)
+		scope.PIDs = slices.DeleteFunc(scopes.Lodgers(), func(pid int) bool { return !isInSession(pid, leader) })
+		if len(scope.PIDs) > 0 {
+			h.enclose(scope)
+		}
+	}
+	h.encloseStrays()
+}
+
+func (h Host) encloseStrays() {
+	if strays := scopes.Lodgers(); len(strays) > 0 {
+		scope := h.commandScope(strays[0])
+		scope.PIDs = strays
+		h.enclose(scope)
+	}
+}
+
+func isInSession(pid int, leader proc.ID) bool {
+	session, err := unix.Getsid(pid)
+	return err == nil && session == leader.PID
+}
+
+// AwaitProbes lets an agent that is stopping see its last probes end, so that it leaves its unit empty.
+func (h Host) AwaitProbes() {
+	if h.Systemd {
+		wait.Until(context.Background(), killGrace, func() bool { return len(scopes.Lodgers()) == 0 })
+	}
+}
