@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"caravan/agent/internal/ledger"
+	"caravan/agent/internal/power"
 	"caravan/agent/internal/process"
 	"caravan/agent/internal/scopes"
 	"caravan/agent/internal/service"
@@ -112,6 +113,7 @@ func run(ctx context.Context, stateDir string) error {
 	executor := &steps.Executor{
 		Host:           host,
 		Services:       services,
+		Power:          power.Machine{Own: config.Ledger != "", Root: "/"},
 		ImageCache:     config.ImageCache,
 		Download:       link.downloader(protocol.RouteImages),
 		DownloadBackup: link.downloader(protocol.RouteBackups),

@@ -55,7 +55,7 @@ func healthOf(c wire.ClusterSummary) string {
 // withWatched adds to a check of a cluster what watching has found, unless that is green.
 func withWatched(check plugin.Check, c wire.ClusterSummary) plugin.Check {
 	switch {
-	case healthOf(c) == plugin.Green || c.Revision == 0:
+	case healthOf(c) == plugin.Green || healthOf(c) == wire.HealthStopped || c.Revision == 0:
 		return check
 	case healthOf(c) == wire.HealthUnknown:
 		check.Detail += "; no worker has confirmed its health, so see the worker's log if this lasts"
@@ -67,3 +67,11 @@ func withWatched(check plugin.Check, c wire.ClusterSummary) plugin.Check {
 	}
 	return check
 }
+
+// isInOrder reports whether a cluster is at rest, and as its user has asked.
+func isInOrder(status string) bool {
+	return status == wire.StatusActive || status == wire.StatusStopped
+}
+
+// colourOf is for a check of the control plane, to which a stopped cluster is no fault.
+func colourOf(health *wire.Health) string { return plugin.Worst(health.Checks) }

@@ -140,8 +140,8 @@ func judgeCluster(view wire.ClusterView) (colour, detail string) {
 				findings = append(findings, check.Name+": "+check.Detail)
 			}
 		}
-		if view.Status == wire.StatusActive || view.Health.Status == plugin.Red {
-			colour = view.Health.Status
+		if isInOrder(view.Status) || view.Health.Status == plugin.Red {
+			colour = colourOf(view.Health)
 		}
 	}
 	if view.Status == wire.StatusDegraded || view.Status == wire.StatusError {

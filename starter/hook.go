@@ -67,12 +67,20 @@ func (a *app) hookRenderCommand() *cobra.Command {
 
 func (a *app) hookRunCommand() *cobra.Command {
 	var nodes []string
-	build := func(args []string) (wire.ChangeRequest, error) {
-		return wire.ChangeRequest{Request: wire.Request{Kind: wire.KindHook, Stage: args[1], Nodes: nodes}}, nil
+	var rolls bool
+	var flags rollFlags
+	build := func(args []string) (request wire.ChangeRequest, err error) {
+		request.Request = wire.Request{Kind: wire.KindHook, Stage: args[1], Nodes: nodes}
+		if rolls || flags.reboot || flags.ifNeeded {
+			request.Roll, err = flags.roll(nil)
+		}
+		return request, err
 	}
 	command := a.requestCommand("run CLUSTER pre|post", "Run a stage's scripts now, as a change of the cluster",
 		cobra.ExactArgs(2), build)
 	command.Flags().StringSliceVar(&nodes, "node", nil, "only this node; may be repeated")
+	command.Flags().BoolVar(&rolls, "roll", false, "go from node to node, as a roll of the cluster does; --reboot and --if-needed imply it")
+	flags.bind(command)
 	return a.completingThen(stages, a.completingNodes("node", command))
 }
 

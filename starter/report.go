@@ -46,7 +46,7 @@ func (a *app) saySuccess(ctx context.Context, change wire.Change) error {
 		a.say("The scripts have run, in %.1f s. For their output: caravan hook logs %s", seconds, change.Cluster)
 		return nil
 	}
-	if kind.Planning == wire.PlanOperation {
+	if kind.Planning == wire.PlanOperation || kind.Planning == wire.PlanRoll {
 		for _, output := range change.Outputs {
 			a.say("%s: %s", output.Node, output.Text)
 		}
@@ -58,7 +58,9 @@ func (a *app) saySuccess(ctx context.Context, change wire.Change) error {
 		return err
 	}
 	a.say("Cluster %s is %s at revision %d, after %.1f s.", view.Name, view.Status, view.Revision, seconds)
-	a.sayEndpoints(view)
+	if view.Status != wire.StatusStopped {
+		a.sayEndpoints(view)
+	}
 	return nil
 }
 
@@ -158,6 +160,8 @@ func advise(change wire.Change) string {
 		return ""
 	case change.Committed && change.Failure != nil:
 		return "Ask for the rest again."
+	case change.Committed && (kind.Planning == wire.PlanStop || kind.Planning == wire.PlanStart):
+		return "Mend the cause, and then run `caravan cluster " + kind.Name + " NAME` again for the rest."
 	case change.Committed:
 		return "The change is made, except for what is left over. Mend the cause, and then `caravan apply` does the rest."
 	case kind.Deletes() && allFenced(change.Leftovers):
@@ -165,6 +169,8 @@ func advise(change wire.Change) string {
 			"`caravan host list` shows them as fenced until they are clean."
 	case kind.Deletes():
 		return "Mend the cause, and run `caravan cluster delete NAME` again."
+	case !change.Stuck && kind.Planning == wire.PlanRoll:
+		return "The roll has ended here, and has touched no other node. Mend the cause, and roll the rest with --node."
 	case !change.Stuck && kind.Planning != wire.PlanAbandonment:
 		return "Rolled back, except for what is left over."
 	case change.FromRevision == 0:

@@ -114,11 +114,11 @@ func (a *app) compareWithAgents(ctx context.Context, c wire.ClusterSummary, diff
 	a.project = c.Project
 	view, err := get[wire.ClusterView](ctx, a, "/clusters/%s?health=true", c.Name)
 	check := checkOf(c.Project+"/"+c.Name, fmt.Sprintf("its nodes match revision %d", view.Revision), err)
-	if view.Status != wire.StatusActive {
+	if !isInOrder(view.Status) {
 		differences = append(differences, "it is "+view.Status+": "+view.StatusDescription)
 	}
 	if view.Health != nil {
-		check.Status = view.Health.Status
+		check.Status = colourOf(view.Health)
 		for _, part := range view.Health.Checks {
 			if part.Status != plugin.Green {
 				differences = append(differences, part.Name+": "+part.Detail)

@@ -93,6 +93,9 @@ type InspectRequest struct {
 	Probes map[string]Probe  `json:"probes,omitempty"`
 	// Disks lists directories under the node's root whose free space is wanted.
 	Disks []string `json:"disks,omitempty"`
+	// Power asks for the machine's, and NeedsReboot has that say whether it needs one, which may take seconds.
+	Power       bool `json:"power,omitempty"`
+	NeedsReboot bool `json:"needs_reboot,omitempty"`
 	// Watch names this request, and has the agent repeat it from now on and send a Report with its calls.
 	// Such an inspection has no content of files.
 	Watch string `json:"watch,omitempty"`
@@ -118,6 +121,17 @@ type Inspection struct {
 	// CertificateEnds is when the agent's own certificate does.
 	CertificateEnds time.Time   `json:"certificate_ends,omitzero"`
 	Watch           WatchStatus `json:"watch,omitzero"`
+	// Power is missing from the answer of an agent that does not know of it.
+	Power *Power `json:"power,omitempty"`
+}
+
+// Power says how a node's machine stands to a reboot.
+type Power struct {
+	// Obstacle says why the agent cannot reboot it, or is empty.
+	Obstacle    string `json:"obstacle,omitempty"`
+	NeedsReboot bool   `json:"needs_reboot,omitempty"`
+	// Error says why it is unknown whether it needs one.
+	Error string `json:"error,omitempty"`
 }
 
 // FileStatus describes a file that exists.

@@ -36,6 +36,16 @@ type Step struct {
 	SwapDisk    *Swap  `json:"swap_disk,omitempty"`
 	// DeleteDir deletes data that was set aside. It has no undo.
 	DeleteDir string `json:"delete_dir,omitempty"`
+
+	Reboot *Reboot `json:"reboot,omitempty"`
+}
+
+// Reboot ends in a later boot of the node's machine than the change's step before it. The caller asks again until it has.
+type Reboot struct {
+	// OnlyFollow starts no reboot. It waits for one that is pending, and otherwise ends at once.
+	OnlyFollow bool `json:"only_follow,omitempty"`
+	// TimeoutSeconds bounds the wait for the machine to go down.
+	TimeoutSeconds float64 `json:"timeout_seconds,omitempty"`
 }
 
 // ImageDir is where a node sees its image, relative to its root.

@@ -61,6 +61,7 @@ func siteOf(t testing.TB, network *testnet.Network, hosts []*testnet.Host) *site
 	t.Cleanup(func() { _, _, _ = agent.Process.Signal(syscall.SIGTERM), agent.Wait(), os.RemoveAll(dir) })
 	testkit.Await(t, "the ssh-agent has the key", func() bool { return exec.Command("env", "SSH_AUTH_SOCK="+socket, "ssh-add", s.Key).Run() == nil })
 	s.plane = newPlane(t, "CARAVAN_AGENTS_LISTEN="+testnet.Hub+":7173", "SSH_AUTH_SOCK="+socket)
+	s.dial = network.Dialer()
 	return s
 }
 

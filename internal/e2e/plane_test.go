@@ -3,8 +3,10 @@ package e2e
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/hex"
 	"encoding/json"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,10 +18,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.temporal.io/sdk/client"
+	"google.golang.org/grpc"
 
 	"caravan/internal/control/home"
 	"caravan/internal/store"
 	"caravan/internal/testkit"
+	"caravan/internal/testkit/testnet"
 	"caravan/internal/wire"
 )
 
@@ -33,6 +37,8 @@ type plane struct {
 	programs string
 	// database is set once the records are in PostgreSQL.
 	database string
+	// dial is set if it is in a network of its own.
+	dial testnet.Dial
 }
 
 func checkout(parts ...string) string {
@@ -197,12 +203,17 @@ func (p *plane) store() *store.Store {
 	return records
 }
 
-func (p *plane) temporal() client.Client { return dialTemporal(p.t, p.status().TemporalAddress) }
+func (p *plane) temporal() client.Client { return p.dialTemporal(p.status().TemporalAddress) }
 
-func dialTemporal(t testing.TB, address string) client.Client {
-	temporal, err := client.Dial(client.Options{HostPort: address, Identity: "test", Logger: quiet{}})
-	require.NoError(t, err)
-	t.Cleanup(temporal.Close)
+func (p *plane) dialTemporal(address string) client.Client {
+	options := client.Options{HostPort: address, Identity: "test", Logger: quiet{}}
+	if p.dial != nil {
+		dial := func(ctx context.Context, address string) (net.Conn, error) { return p.dial(ctx, "tcp", address) }
+		options.ConnectionOptions.DialOptions = []grpc.DialOption{grpc.WithContextDialer(dial)}
+	}
+	temporal, err := client.Dial(options)
+	require.NoError(p.t, err)
+	p.t.Cleanup(temporal.Close)
 	return temporal
 }
 

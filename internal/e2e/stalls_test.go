@@ -61,7 +61,7 @@ func (p *relayedPlane) awaitReadiness(api string, want int) {
 
 func TestAChangeOutlastsStallsOfTemporalAndAStandby(t *testing.T) {
 	p := startRelayedPlane(t)
-	api, temporal := p.status().APIURL, dialTemporal(t, p.temporalAddress)
+	api, temporal := p.status().APIURL, p.dialTemporal(p.temporalAddress)
 	lift := p.inject("b", wire.PhaseSpawn, "hang")
 	p.apply(0, bareFile("b", 1, ""), "--detach")
 	p.awaitHang("b", wire.PhaseSpawn)

@@ -132,6 +132,9 @@ func (b *builder) finalize(ctx context.Context) error {
 	call := b.stepsCall(b.To.Cluster)
 	call.Healthy = b.healthyOf(without(b.members, b.Remove...))
 	steps, err := b.software.Finalize(ctx, call)
+	if len(steps) > 0 && b.To.Stopped {
+		return b.To.RefuseIfStopped("the step to " + steps[0].Summary)
+	}
 	for _, step := range steps {
 		// What it does is in the software, and so outlasts a new node that ran it.
 		b.add(Stage{Phase: wire.PhaseConfigure, Summary: step.Summary, Work: b.translate(step), Finalizes: true, Membership: !b.Creates()})
@@ -173,10 +176,10 @@ func (b *builder) verify(context.Context) error {
 
 // state is what a node holds at this point: its target state if it has one, else the one that it leaves with.
 func (b *builder) state(node string) plugin.NodeState {
-	if state, stays := b.To.Layout.Nodes[node]; stays {
-		return state
+	if _, stays := b.To.Layout.Nodes[node]; stays {
+		return b.To.Held(node)
 	}
-	return b.From.Layout.Nodes[node]
+	return b.From.Held(node)
 }
 
 func (b *builder) voters() []string {

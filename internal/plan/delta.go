@@ -54,6 +54,9 @@ func (p *Plan) allDeltas() map[string]delta {
 	imagesAfter := p.To.NodeImages()
 	deltas := map[string]delta{}
 	for node := range p.To.Cluster.Nodes() {
+		if len(p.Only) > 0 && !slices.Contains(p.Only, node.Name) {
+			continue
+		}
 		oldImage, existed := imagesBefore[node.Name]
 		deltas[node.Name] = p.deltaOf(node, !existed, imagesAfter[node.Name] != oldImage)
 	}
@@ -61,8 +64,8 @@ func (p *Plan) allDeltas() map[string]delta {
 }
 
 func (p *Plan) deltaOf(node cluster.Node, isNew, imageChanges bool) delta {
-	from := p.From.Layout.Nodes[node.Name]
-	to := p.To.Layout.Nodes[node.Name]
+	from := p.From.Held(node.Name)
+	to := p.To.Held(node.Name)
 	live := p.Live.Nodes[node.Name]
 	d := delta{isNew: isNew, disks: without(to.Disks, from.Disks...)}
 	if isNew || imageChanges || live.DriftedImage {

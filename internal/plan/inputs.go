@@ -37,6 +37,9 @@ func (p *Plan) Inputs() map[string]any {
 	}
 	inputs["what is done to the running software"] = finalizing
 
+	if maintained := p.maintained(); len(maintained) > 0 {
+		inputs["the nodes that are rolled"] = maintained
+	}
 	work := map[string]any{}
 	drift := map[string]any{}
 	for node, d := range p.deltas() {

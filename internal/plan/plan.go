@@ -31,6 +31,8 @@ type Revision struct {
 	Halfway []string `json:"halfway,omitempty"`
 	// Surplus maps a node to files that it should not have and may, as a change was abandoned or passed it over.
 	Surplus map[string][]string `json:"surplus,omitempty"`
+	// Stopped is set while the nodes are to run none of the layout's services.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // Plan leads from one revision to another.
@@ -57,6 +59,8 @@ type Plan struct {
 	// Settles is set when the target only records how an abandoned change has left things. No node that stays is touched.
 	Settles bool `json:"settles,omitempty"`
 
+	// Only, if it is not empty, lists the nodes that are brought to the target. The others are left as they are.
+	Only []string `json:"only,omitempty"`
 	// SoakSeconds is how long the first node of a group must stay up before the change goes on.
 	SoakSeconds int `json:"soak_seconds,omitempty"`
 	// Unattended counts any doubt about data as a loss.
@@ -84,6 +88,8 @@ type Stage struct {
 	Scripts      *Scripts   `json:"scripts,omitempty"`
 	// Restarts is set when the stage stops services on nodes that stay.
 	Restarts bool `json:"restarts,omitempty"`
+	// Maintains is set when the stage's nodes may be away altogether, for as long as the request's roll allows.
+	Maintains bool `json:"maintains,omitempty"`
 	// SoakSeconds is for how long the stage's nodes must then run without an exit.
 	SoakSeconds int `json:"soak_seconds,omitempty"`
 	// Finalizes marks a step that changes the running software itself, which no file on a node shows.

@@ -16,6 +16,9 @@ func CheckRecoverable(revision *Revision, live Survey, lost []string) error {
 	name := revision.Cluster.Name
 	replace := "replace what is broken with `caravan cluster replace " + name + " NODE...`"
 	voters := keep(revision.Cluster.NodeNames(), func(node string) bool { return revision.Layout.Nodes[node].Voter })
+	if revision.Stopped {
+		return checkStartable(revision, live, lost, voters)
+	}
 	if len(voters) == 0 {
 		if live.Leader != "" && live.Healthy(live.Leader) {
 			return problem.New(live.Leader+" leads and is healthy, so there is nothing to recover from", replace)
@@ -37,6 +40,21 @@ func CheckRecoverable(revision *Revision, live Survey, lost []string) error {
 			"look at `caravan cluster logs "+name+"`, or name the nodes that are beyond repair with --remove")
 	}
 	return nil
+}
+
+// checkStartable refuses to recover a stopped cluster that has all that it needs to start.
+func checkStartable(revision *Revision, live Survey, lost, voters []string) error {
+	needed, need := voters, Majority(len(voters))
+	if len(voters) == 0 {
+		needed = revision.Cluster.NodeNames()
+		need = len(needed)
+	}
+	if len(keep(without(needed, lost...), live.Workable)) < need {
+		return nil
+	}
+	name := revision.Cluster.Name
+	return problem.New("cluster "+name+" is only stopped",
+		"run `caravan cluster start "+name+"`, or name the nodes that are beyond repair with --remove")
 }
 
 // runs reports whether the node has services, and each of them a process.

@@ -17,6 +17,9 @@ func Majority(voters int) int { return voters/2 + 1 }
 
 // refuseIfUnsafe finds what rules a change out before any stage is planned.
 func (b *builder) refuseIfUnsafe(context.Context) error {
+	if err := b.checkWhileStopped(); err != nil {
+		return err
+	}
 	if err := b.checkMembership(); err != nil {
 		return err
 	}

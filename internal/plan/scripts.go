@@ -47,19 +47,23 @@ func (r *Revision) Subjects() map[string]hook.Subject {
 func (p *Plan) BuildHookRun(stage string, nodes []string) error {
 	p.To = p.From
 	b := &builder{Plan: p}
-	if err := b.addScripts(wire.Phase(stage), Scripts{Stage: stage}, nodes); err != nil || len(p.Stages) > 0 {
+	if err := b.addScripts(Stage{Phase: wire.Phase(stage), Scripts: &Scripts{Stage: stage}}, nodes); err != nil || len(p.Stages) > 0 {
 		return err
 	}
-	b.warn("no %s-process script is for these nodes", stage)
+	b.warnOfNoScripts(stage)
 	return nil
 }
 
+func (b *builder) warnOfNoScripts(stage string) {
+	b.warn("no %s-process script is for these nodes", stage)
+}
+
 func (b *builder) preProcess(context.Context) error {
-	return b.addScripts(wire.PhasePre, Scripts{Stage: hook.Pre}, b.Add)
+	return b.addScripts(Stage{Phase: wire.PhasePre, Scripts: &Scripts{Stage: hook.Pre}}, b.Add)
 }
 
 func (b *builder) postProcess(context.Context) error {
-	return b.addScripts(wire.PhasePost, Scripts{Stage: hook.Post}, b.Add)
+	return b.addScripts(Stage{Phase: wire.PhasePost, Scripts: &Scripts{Stage: hook.Post}}, b.Add)
 }
 
 // addons uninstalls, in reverse, what a node no longer has in the target, and then installs what it lacks.
@@ -75,7 +79,8 @@ func (b *builder) addons(context.Context) (err error) {
 		losing := keep(nodes, func(node string) bool {
 			return has(b.From.Addons, addon, before[node]) && !has(b.To.Addons, addon, after[node])
 		})
-		if err := b.addScripts(wire.PhaseAddons, Scripts{Stage: hook.Addon, Addon: i, Uninstall: true}, losing); err != nil {
+		uninstall := Stage{Phase: wire.PhaseAddons, Scripts: &Scripts{Stage: hook.Addon, Addon: i, Uninstall: true}}
+		if err := b.addScripts(uninstall, losing); err != nil {
 			return err
 		}
 	}
@@ -83,18 +88,19 @@ func (b *builder) addons(context.Context) (err error) {
 		gaining := keep(nodes, func(node string) bool {
 			return has(b.To.Addons, addon, after[node]) && !has(b.From.Addons, addon, before[node])
 		})
-		if err := b.addScripts(wire.PhaseAddons, Scripts{Stage: hook.Addon, Addon: i}, gaining); err != nil {
+		install := Stage{Phase: wire.PhaseAddons, Scripts: &Scripts{Stage: hook.Addon, Addon: i}}
+		if err := b.addScripts(install, gaining); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (b *builder) addScripts(phase wire.Phase, scripts Scripts, nodes []string) error {
+func (b *builder) addScripts(stage Stage, nodes []string) error {
 	if len(nodes) == 0 {
 		return nil
 	}
-	stage := Stage{Phase: phase, Scripts: &scripts}
+	scripts := *stage.Scripts
 	runsOn := b.Runs(scripts)
 	var busy []string
 	for _, node := range nodes {
@@ -107,7 +113,7 @@ func (b *builder) addScripts(phase wire.Phase, scripts Scripts, nodes []string) 
 				cause := fmt.Sprintf("the %s-process script %s would be skipped: %s", scripts.Stage, run.Name, run.Skipped)
 				return problem.New(cause, "mend that, since strict mode allows no skip")
 			}
-			b.warn("%s: %s is skipped: %s", phase, run.Name, run.Skipped)
+			b.warn("%s: %s is skipped: %s", stage.Phase, run.Name, run.Skipped)
 		}
 		if len(runs) > 0 {
 			stage.Work = append(stage.Work, Work{Node: node})
@@ -117,6 +123,9 @@ func (b *builder) addScripts(phase wire.Phase, scripts Scripts, nodes []string) 
 	}
 	if scripts.Stage != hook.Addon {
 		stage.Summary = "run the " + scripts.Stage + "-process scripts"
+	}
+	if scripts.Stage == hook.Addon && b.To.Stopped {
+		return b.To.RefuseIfStopped("changing the addons")
 	}
 	stage.Summary += " on " + Describe(busy)
 	b.add(stage)

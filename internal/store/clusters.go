@@ -73,6 +73,10 @@ func (q Queries) SaveRevision(ctx context.Context, uid string, revision plan.Rev
 	if err != nil || revision.Number == 0 {
 		return err
 	}
+	if revision.Stopped {
+		// Its data does not change, and none can be taken. The schedule begins anew with the start.
+		return q.saveBackupPolicy(ctx, uid, nil)
+	}
 	return q.saveBackupPolicy(ctx, uid, revision.Spec.Backup)
 }
 

@@ -10,9 +10,12 @@ import (
 // HealthUnknown stands in the place of a colour for a cluster that has not been graded, or whose green is not confirmed.
 const HealthUnknown = "unknown"
 
+// HealthStopped stands in the place of green for a cluster that has been stopped.
+const HealthStopped = "stopped"
+
 // HealthSummary is the colour that watching a cluster has given it.
 type HealthSummary struct {
-	Status string `json:"status" enum:"green,yellow,red,unknown"`
+	Status string `json:"status" enum:"green,yellow,red,unknown,stopped"`
 	// Since is when it turned that colour.
 	Since time.Time `json:"since,omitzero"`
 }

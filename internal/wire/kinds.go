@@ -21,6 +21,9 @@ const (
 	KindOperation = "operation"
 	KindRestore   = "restore"
 	KindRecover   = "recover"
+	KindRoll      = "roll"
+	KindStop      = "stop"
+	KindStart     = "start"
 )
 
 // Planning is a way in which a request becomes a plan.
@@ -43,6 +46,11 @@ const (
 	// PlanRestore starts the cluster anew from a backup, and PlanRecovery from the data of one node.
 	PlanRestore
 	PlanRecovery
+	// PlanRoll takes a command or a reboot from node to node, and leaves the revision as it is.
+	PlanRoll
+	// PlanStop stops all services until PlanStart starts them.
+	PlanStop
+	PlanStart
 )
 
 // Kind is all that is particular to one kind of request.
@@ -72,6 +80,7 @@ const (
 	FieldParameters = "parameters"
 	FieldBackup     = "backup"
 	FieldImage      = "image"
+	FieldRoll       = "roll"
 )
 
 // Kinds declares every kind of request. The enum of Request.Kind repeats the names, for the API's document.
@@ -82,13 +91,16 @@ func Kinds() []Kind {
 		{Name: KindScale, Planning: PlanConvergence, Fields: []string{FieldCounts, FieldRemove, FieldNodes}},
 		{Name: KindReplace, Planning: PlanConvergence, Fields: []string{FieldRemove, FieldNodes}, Replaces: true},
 		{Name: KindRestart, Planning: PlanConvergence, Fields: []string{FieldRemove, FieldNodes}, Restarts: true, KeepsNodes: true},
-		{Name: KindHook, Planning: PlanScripts, Fields: []string{FieldStage, FieldNodes}, KeepsNodes: true},
+		{Name: KindHook, Planning: PlanScripts, Fields: []string{FieldStage, FieldNodes, FieldRoll}, KeepsNodes: true},
 		{Name: KindDelete, Planning: PlanDeletion},
 		{Name: KindRetry, Planning: PlanRetry},
 		{Name: KindAbandon, Planning: PlanAbandonment},
 		{Name: KindOperation, Planning: PlanOperation, Fields: []string{FieldOperation, FieldParameters}},
 		{Name: KindRestore, Planning: PlanRestore, Fields: []string{FieldBackup, FieldParameters, FieldCounts, FieldRemove, FieldImage}},
 		{Name: KindRecover, Planning: PlanRecovery, Fields: []string{FieldNodes, FieldCounts, FieldRemove}},
+		{Name: KindRoll, Planning: PlanRoll, Fields: []string{FieldNodes, FieldRoll}, KeepsNodes: true},
+		{Name: KindStop, Planning: PlanStop, KeepsNodes: true},
+		{Name: KindStart, Planning: PlanStart, Fields: []string{FieldNodes}, KeepsNodes: true},
 	}
 }
 
@@ -153,6 +165,8 @@ func (r Request) Check() problem.List {
 	refuseUnlessTaken(FieldParameters, len(r.Parameters) > 0)
 	refuseUnlessTaken(FieldBackup, r.Backup != "")
 	refuseUnlessTaken(FieldImage, r.Image != "")
+	refuseUnlessTaken(FieldRoll, r.Roll != nil)
+	problems.Merge(r.checkRoll())
 	return problems
 }
 

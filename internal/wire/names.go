@@ -79,11 +79,14 @@ const (
 	PhaseStop         Phase = "stop"
 	PhaseSwap         Phase = "swap"
 	PhaseDiscard      Phase = "discard"
+	PhaseMaintain     Phase = "maintain"
+	PhaseShutDown     Phase = "shutdown"
 )
 
 // Statuses of a cluster at rest. The others are given by Phase.Status.
 const (
 	StatusActive   = "Active"
+	StatusStopped  = "Stopped"
 	StatusError    = "Error"
 	StatusDegraded = "Degraded"
 	StatusDeleting = "Deleting"
@@ -117,6 +120,10 @@ func (p Phase) Status() string {
 		return "Operating"
 	case PhaseLoad, PhaseStop, PhaseSwap, PhaseDiscard:
 		return "Restoring"
+	case PhaseMaintain:
+		return "Maintaining"
+	case PhaseShutDown:
+		return "Stopping"
 	case PhaseRollback:
 		return "RollingBack"
 	default:

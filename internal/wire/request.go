@@ -14,7 +14,7 @@ import (
 
 // Request asks for one change of a cluster.
 type Request struct {
-	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,hook,delete,retry,abandon,operation,restore,recover"`
+	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,hook,delete,retry,abandon,operation,restore,recover,roll,stop,start"`
 	// Key makes the request safe to send again.
 	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
 	// Cluster is the desired cluster, for apply and create.
@@ -40,9 +40,11 @@ type Request struct {
 	Backup string `json:"backup,omitempty" maxLength:"64"`
 	// Image, in a restore, becomes the image of every group.
 	Image string `json:"image,omitempty"`
+	// Roll says what a roll does. It makes a hook run go from node to node too.
+	Roll *Roll `json:"roll,omitempty"`
 	// Trial marks the throwaway cluster in which a backup is verified. It runs none of the user's scripts.
 	Trial bool `json:"trial,omitempty" hidden:"true"`
-	// Nodes limits a restart or a hook run. For a recover, it names the node whose data is taken.
+	// Nodes limits a restart, a roll, a start or a hook run. For a recover, it names the node whose data is taken.
 	Nodes      []string `json:"nodes,omitempty"`
 	IfRevision *int     `json:"if_revision,omitempty"`
 	KeepFailed bool     `json:"keep_failed,omitempty"`
@@ -62,7 +64,8 @@ func (r Request) AsksTheSame(earlier Request) bool {
 	sameCluster := document.ValueOf(r.Cluster) == document.ValueOf(earlier.Cluster)
 	sameOperation := r.Operation == earlier.Operation && maps.Equal(r.Parameters, earlier.Parameters)
 	sameSource := r.Backup == earlier.Backup && r.Image == earlier.Image
-	return r.Kind == earlier.Kind && sameOperation && sameSource && r.Stage == earlier.Stage && sameRemoval && sameCluster &&
+	sameScripts := r.Stage == earlier.Stage && document.ValueOf(r.Roll) == document.ValueOf(earlier.Roll)
+	return r.Kind == earlier.Kind && sameOperation && sameSource && sameScripts && sameRemoval && sameCluster &&
 		maps.Equal(r.Counts, earlier.Counts) && slices.Equal(r.Nodes, earlier.Nodes)
 }
 
@@ -72,7 +75,7 @@ type Submission struct {
 	Actor string `json:"actor,omitempty"`
 	// IfIdle refuses the request rather than queue it behind another change.
 	IfIdle bool `json:"if_idle,omitempty"`
-	// Sealed replaces Cluster, Templates and Parameters, which may hold passwords, with their encryption.
+	// Sealed replaces Cluster, Templates, Parameters and Roll, which may hold passwords, with their encryption.
 	Sealed []byte `json:"sealed,omitempty"`
 }
 
@@ -87,6 +90,9 @@ func (r Request) Summary() string {
 	}
 	for _, group := range slices.Sorted(maps.Keys(r.Counts)) {
 		words = append(words, fmt.Sprintf("%s=%d", group, r.Counts[group]))
+	}
+	if r.Roll != nil {
+		words = append(words, r.Roll.words()...)
 	}
 	if r.Backup != "" {
 		words = append(words, "from", r.Backup)

@@ -63,6 +63,8 @@ type Journal struct {
 	fenced  bool
 	dirty   bool
 	damaged bool
+	// lastBoot is that of the latest entry.
+	lastBoot string
 }
 
 // FileName is the name of a change's journal.
@@ -108,7 +110,11 @@ func (j *Journal) load() error {
 func (j *Journal) remember(entry Entry) {
 	j.entries[entry.Step] = entry
 	j.fenced = j.fenced || entry.Fence
+	j.lastBoot = entry.Boot
 }
+
+// LastBoot returns the boot in which the latest step began, or "" if none has.
+func (j *Journal) LastBoot() string { return j.lastBoot }
 
 // Entry returns what is known of a step.
 func (j *Journal) Entry(step string) (Entry, bool) {

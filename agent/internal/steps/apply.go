@@ -85,6 +85,10 @@ func (e *Executor) applyStep(
 		entry.Attempt = request.Attempt
 		entry.Boot = proc.BootID()
 		entry.Result = nil
+		if step.Reboot != nil {
+			// The step before may have set the reboot off, and that counts.
+			entry.Boot = cmp.Or(history.LastBoot(), entry.Boot)
+		}
 		if err := history.AppendAndSync(entry); err != nil {
 			return protocol.Result{}, err
 		}
@@ -92,10 +96,13 @@ func (e *Executor) applyStep(
 
 	var outcome process.Outcome
 	key := runKey(request.Change, step.ID)
-	if step.Run != nil {
+	switch {
+	case step.Run != nil:
 		past := actionPast{rebooted: entry.Boot != proc.BootID(), failed: isRetry}
 		outcome = e.runAction(ctx, key, step.Run, past)
-	} else {
+	case step.Reboot != nil:
+		outcome.Err = e.reboot(ctx, *step.Reboot, entry.Boot)
+	default:
 		outcome = e.act(ctx, step)
 	}
 	result := finish(outcome)
@@ -109,7 +116,7 @@ func (e *Executor) applyStep(
 	return result, e.Host.ForgetRuns(key)
 }
 
-// act carries out any step but a command. Each of these is safe to repeat.
+// act carries out any step but a command or a reboot. Each of these is safe to repeat.
 func (e *Executor) act(ctx context.Context, step protocol.Step) (outcome process.Outcome) {
 	switch {
 	case step.WriteFile != nil:

@@ -20,6 +20,7 @@ var ErrUndone = errors.New("the change has been undone")
 type Executor struct {
 	Host           process.Host
 	Services       *service.Supervisor
+	Power          Power
 	ImageCache     string
 	Download       func(ctx context.Context, digest string) io.ReadCloser
 	DownloadBackup func(ctx context.Context, id string) io.ReadCloser

@@ -46,6 +46,9 @@ func (e *Executor) Inspect(ctx context.Context, request protocol.InspectRequest)
 			seen.Services[name] = status
 		}
 	}
+	if request.Power {
+		seen.Power = e.inspectPower(ctx, request.NeedsReboot)
+	}
 	seen.Probes = <-answers
 	return seen
 }

@@ -38,6 +38,8 @@ func (e *Executor) undoOf(ctx context.Context, step protocol.Step) (undo journal
 	case step.Run != nil:
 		undo.Run = step.Run.Undo
 		undo.Impossible = step.Run.Undo == nil
+	case step.Reboot != nil:
+		undo.Impossible = !step.Reboot.OnlyFollow
 	case step.StartService != nil:
 		undo.StopService = step.StartService.Name
 		undo.Start = e.Services.Definition(step.StartService.Name)

@@ -46,7 +46,7 @@ func (b *Backups) BeginScheduled(ctx context.Context, ref wire.ClusterRef, workf
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return "", err
 	}
-	if record.Revision == 0 || revision.Spec.Backup == nil {
+	if record.Revision == 0 || revision.Spec.Backup == nil || revision.Stopped {
 		return "", nil
 	}
 	backup := newBackup(newID(workflowID), record)
@@ -95,6 +95,9 @@ func (b *Backups) add(ctx context.Context, backup store.Backup) error {
 func (b *Backups) operationOf(ctx context.Context, record store.Cluster, revision plan.Revision) (plugin.Guarded, plugin.Operation, error) {
 	if record.Revision == 0 {
 		return plugin.Guarded{}, plugin.Operation{}, problem.New("cluster "+record.Name+" has not been created, so it has no data", "")
+	}
+	if err := revision.RefuseIfStopped("a backup"); err != nil {
+		return plugin.Guarded{}, plugin.Operation{}, err
 	}
 	software, err := b.plugins.Get(ctx, revision.Cluster.PluginName)
 	if err != nil {

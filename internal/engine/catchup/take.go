@@ -49,7 +49,7 @@ func (c *comparison) take(ctx context.Context, newest *note) (taken bool, err er
 
 func (c *comparison) replaceRecords(ctx context.Context, q store.Queries, old store.Cluster, newest *note) error {
 	record, uid := newest.Cluster, newest.Cluster.UID
-	record.Status = wire.StatusActive
+	record.Status = newest.Revision.Status()
 	record.StatusDescription = ""
 	record.Stuck = ""
 	// Changes that failed since the note have used numbers too, at most one a second, and agents remember those.

@@ -25,14 +25,17 @@ const (
 func (r *Recorder) Seal(request wire.Request, actor string) wire.Submission {
 	submission := wire.Submission{Request: request, Actor: actor}
 	submission.Key = cmp.Or(request.Key, rand.Text())
-	if request.Cluster == nil && len(request.Parameters) == 0 {
+	if request.Cluster == nil && len(request.Parameters) == 0 && request.Roll == nil {
 		return submission
 	}
-	private := wire.Request{Kind: request.Kind, Cluster: request.Cluster, Templates: request.Templates, Parameters: request.Parameters}
+	private := wire.Request{
+		Kind: request.Kind, Cluster: request.Cluster, Templates: request.Templates, Parameters: request.Parameters, Roll: request.Roll,
+	}
 	submission.Sealed = r.store.Seal(requestLabel, []byte(document.ValueOf(private)))
 	submission.Cluster = nil
 	submission.Templates = nil
 	submission.Parameters = nil
+	submission.Roll = nil
 	return submission
 }
 

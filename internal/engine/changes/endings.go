@@ -106,7 +106,7 @@ func (e ended) commit(ctx context.Context) error {
 		}
 	}
 	e.Cluster.Stuck = ""
-	e.setStatus(wire.StatusActive, "")
+	e.setStatus(e.plan.To.Status(), "")
 	if err := e.SetImageUses(ctx, e.Cluster.UID, e.plan.To.ImageUses()...); err != nil {
 		return err
 	}
@@ -155,7 +155,7 @@ func (e ended) revert(ctx context.Context) error {
 		e.Change.State = undoneState(e.ending)
 	}
 	e.Cluster.Stuck = ""
-	e.setStatus(wire.StatusActive, "")
+	e.setStatus(e.plan.From.Status(), "")
 	if e.plan.Creates() {
 		e.setStatus(wire.StatusError, cmp.Or(e.Change.Reason(), "the create was rolled back"))
 	}

@@ -102,6 +102,9 @@ func (d *Drafter) inputsOf(ctx context.Context, record store.Cluster, p *Proposa
 	if request.Operation != "" {
 		inputs["the operation"] = []any{request.Operation, request.Parameters}
 	}
+	if request.Roll != nil {
+		inputs["the roll"] = request.Roll
+	}
 	if !kind.AsksPlugin() {
 		return inputs, nil
 	}

@@ -92,6 +92,10 @@ func (d *Drafter) draft(ctx context.Context, record *store.Cluster, request wire
 		return d.draftConvergence(ctx, record, request, woken)
 	case wire.PlanScripts:
 		return d.draftScripts(ctx, *record, request)
+	case wire.PlanRoll:
+		return d.draftRoll(ctx, *record, request)
+	case wire.PlanStop, wire.PlanStart:
+		return d.draftStopOrStart(ctx, *record, request)
 	case wire.PlanOperation:
 		return d.draftOperation(ctx, *record, request)
 	case wire.PlanRestore:

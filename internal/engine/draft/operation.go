@@ -24,6 +24,9 @@ func (d *Drafter) draftOperation(ctx context.Context, record store.Cluster, requ
 	if err != nil {
 		return nil, err
 	}
+	if err := from.RefuseIfStopped(operation.Name); err != nil {
+		return nil, err
+	}
 	nodes := from.Cluster.NodeNames()
 	parameters, problems := operation.Bind(request.Parameters, nodes)
 	problems.Merge(d.fleets.Lacks(ctx, &from, operation))

@@ -3,7 +3,6 @@ package draft
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"caravan/internal/hook"
 	"caravan/internal/plan"
@@ -19,7 +18,8 @@ func (d *Drafter) draftScripts(ctx context.Context, record store.Cluster, reques
 	if err != nil {
 		return nil, err
 	}
-	if err := checkNodeNames(&from, request.Nodes).Err(); err != nil {
+	nodes, err := chosenNodes(&from, request.Nodes)
+	if err != nil {
 		return nil, err
 	}
 	if err := hook.CheckStage(request.Stage); err != nil {
@@ -29,12 +29,13 @@ func (d *Drafter) draftScripts(ctx context.Context, record store.Cluster, reques
 	if err != nil {
 		return nil, err
 	}
-	nodes := from.Cluster.NodeNames()
-	if len(request.Nodes) > 0 {
-		nodes = slices.DeleteFunc(nodes, func(node string) bool { return !slices.Contains(request.Nodes, node) })
-	}
 	p := &plan.Plan{From: from, ConfigMaps: configMaps.ForStages(request.Stage), StrictScripts: request.Strict}
-	if err := p.BuildHookRun(request.Stage, nodes); err != nil {
+	if request.Roll != nil {
+		err = d.buildRoll(ctx, record, p, request)
+	} else {
+		err = p.BuildHookRun(request.Stage, nodes)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return &Proposal{Plan: p}, checkAuthors(p)

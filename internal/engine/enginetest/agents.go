@@ -90,6 +90,9 @@ func (w *World) inspect(n *node, request protocol.InspectRequest) protocol.Inspe
 	if n.service != nil {
 		seen.Services[n.service.Name] = w.serviceStatus(n)
 	}
+	if request.Power {
+		seen.Power = &protocol.Power{NeedsReboot: request.NeedsReboot && n.needsReboot}
+	}
 	if n.hasLostData() {
 		seen.LostData = n.brief.Data
 	}

@@ -54,6 +54,9 @@ func (w *World) Silence(name string) { w.befall(func() { w.nodes[name].silent = 
 // MissCalls is Silence for so many calls.
 func (w *World) MissCalls(name string, calls int) { w.befall(func() { w.nodes[name].misses = calls }) }
 
+// NeedReboot has a node's host say that it needs one.
+func (w *World) NeedReboot(name string) { w.befall(func() { w.nodes[name].needsReboot = true }) }
+
 // Crash keeps a node's service down until it is restarted or healed.
 func (w *World) Crash(name string) { w.befall(func() { w.nodes[name].exit(true) }) }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"caravan/agent/protocol"
 	"caravan/internal/plugin"
@@ -102,6 +103,8 @@ func (w *World) perform(n *node, step protocol.Step) error {
 		w.stop(n)
 	case step.Run != nil:
 		return w.run(n, step.Run.Command)
+	case step.Reboot != nil && !step.Reboot.OnlyFollow:
+		w.reboot(n)
 	case step.Await != nil:
 		return w.check(n)
 	case step.StageDisk != "":
@@ -121,6 +124,16 @@ func (w *World) stop(n *node) {
 	w.trace.Stopped = append(w.trace.Stopped, n.name)
 }
 
+// reboot has a node down for an instant.
+func (w *World) reboot(n *node) {
+	w.trace.Rebooted = append(w.trace.Rebooted, n.name)
+	n.needsReboot = false
+	if earlier := n.service; earlier != nil {
+		w.act(n.name+": reboot", func() { n.service = nil })
+		w.start(n, earlier.Service)
+	}
+}
+
 func (w *World) run(n *node, command protocol.Command) error {
 	switch {
 	case command.Script != nil:
@@ -129,6 +142,8 @@ func (w *World) run(n *node, command protocol.Command) error {
 		n.staged = disk{writes: maps.Clone(n.disk.writes), inUse: true}
 	case command.Args[0] == addVerb, command.Args[0] == removeVerb:
 		return w.changeMembers(command.Args[0], command.Args[1])
+	default:
+		w.trace.Commands = append(w.trace.Commands, n.name+": "+strings.Join(command.Args, " "))
 	}
 	return nil
 }
@@ -191,7 +206,7 @@ func (w *World) undo(n *node, request protocol.UndoRequest) (results []protocol.
 		}
 		err := w.undoOnce(n, begun)
 		result := resultOf(begun.step, err)
-		result.NoUndo = begun.step.Run != nil && begun.step.Run.Undo == nil
+		result.NoUndo = lacksUndo(begun.step)
 		results = append(results, result)
 		if err != nil {
 			break
@@ -210,4 +225,8 @@ func (w *World) undoOnce(n *node, begun *entry) (err error) {
 	w.act(n.name+": undo "+begun.step.Summary, func() { err = begun.undo() })
 	begun.undone = err == nil
 	return err
+}
+
+func lacksUndo(step protocol.Step) bool {
+	return step.Run != nil && step.Run.Undo == nil || step.Reboot != nil && !step.Reboot.OnlyFollow
 }

@@ -46,6 +46,7 @@ type node struct {
 	service *service
 	// A silent node works, and only the worker cannot reach it. A lost one is gone for good.
 	silent, lost bool
+	needsReboot  bool
 	// misses counts down the calls that will not arrive.
 	misses int
 
@@ -69,6 +70,7 @@ type disk struct {
 type Trace struct {
 	Added, Removed, Stopped     []string
 	MadeVolumes, DeletedVolumes []string
+	Rebooted, Commands          []string
 	Scripts                     []ScriptRun
 	// LostWrites describes each action that destroyed the last copy of a write.
 	LostWrites []string

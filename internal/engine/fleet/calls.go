@@ -36,6 +36,13 @@ func (f *Fleet) addressOf(name string) (protocol.Target, error) {
 
 // callWithRetry repeats a call for as long as the agent is merely away, and has the provider restart it meanwhile.
 func (f *Fleet) callWithRetry(ctx context.Context, name string, limit time.Duration, call func(protocol.Target) error) error {
+	return f.callPatiently(ctx, name, limit, f.reviver(name, 0), call)
+}
+
+// callPatiently repeats a call for as long as the agent is merely away, each time after help.
+func (f *Fleet) callPatiently(
+	ctx context.Context, name string, limit time.Duration, help func(context.Context) error, call func(protocol.Target) error,
+) error {
 	address, err := f.addressOf(name)
 	if err != nil {
 		return err
@@ -44,11 +51,10 @@ func (f *Fleet) callWithRetry(ctx context.Context, name string, limit time.Durat
 	if !errors.Is(err, protocol.ErrUnreachable) {
 		return err
 	}
-	revive := f.reviver(name, 0)
 	// An agent that came back and was lost again gets the full time once more.
 	for range maxOutages {
 		wait.Until(ctx, limit, func() bool {
-			err = revive(ctx)
+			err = help(ctx)
 			if err == nil {
 				err = call(address)
 			}
@@ -101,11 +107,20 @@ func (f *Fleet) Services(ctx context.Context, node string) (map[string]protocol.
 
 // ApplyWork fills in the secrets of a node's work and carries it out, under the journal of that name.
 func (f *Fleet) ApplyWork(ctx context.Context, work plan.Work, journal string, attempt int) ([]protocol.Result, error) {
+	request, err := f.RequestFor(ctx, work, journal, attempt)
+	if err != nil {
+		return nil, err
+	}
+	return f.Apply(ctx, work.Node, request)
+}
+
+// RequestFor fills in the secrets of a node's work.
+func (f *Fleet) RequestFor(ctx context.Context, work plan.Work, journal string, attempt int) (protocol.ApplyRequest, error) {
 	steps, err := FillSecrets(ctx, f, work.Node, work.Steps)
 	if err != nil {
-		return nil, fmt.Errorf("filling in secrets: %w", err)
+		return protocol.ApplyRequest{}, fmt.Errorf("filling in secrets: %w", err)
 	}
-	return f.Apply(ctx, work.Node, protocol.ApplyRequest{Change: journal, Attempt: attempt, Steps: steps, Brief: work.Brief})
+	return protocol.ApplyRequest{Change: journal, Attempt: attempt, Steps: steps, Brief: work.Brief}, nil
 }
 
 // Apply carries out steps as they are, and waits for an agent that is away.

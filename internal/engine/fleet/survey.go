@@ -87,7 +87,7 @@ func (e *Expectation) Revision() *plan.Revision { return &e.revision }
 
 // Of returns what one node should hold.
 func (e *Expectation) Of(node string) Expected {
-	return Expected{State: e.revision.Layout.Nodes[node], Image: e.images[node], Brief: e.briefs[node], Surplus: e.revision.Surplus[node]}
+	return Expected{State: e.revision.Held(node), Image: e.images[node], Brief: e.briefs[node], Surplus: e.revision.Surplus[node]}
 }
 
 // Conclude has the plugin read the findings on the named nodes. If it fails, the nodes' own reports are returned with the error.
@@ -100,6 +100,9 @@ func (e *Expectation) Conclude(ctx context.Context, names []string, findings []F
 		if survey.Reachable(name) {
 			call.Observations[name] = plugin.Observation{Ready: survey.Healthy(name), Probes: findings[i].answers}
 		}
+	}
+	if e.revision.Stopped {
+		return survey, nil
 	}
 	if e.pluginErr != nil {
 		return survey, e.pluginErr

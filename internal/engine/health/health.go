@@ -14,6 +14,9 @@ import (
 
 // Grade judges a survey. The error is that of taking it, if there was one.
 func Grade(revision *plan.Revision, survey plan.Survey, surveyErr error) *wire.Health {
+	if revision.Stopped && surveyErr == nil {
+		return gradeStopped(revision, survey)
+	}
 	health := &wire.Health{Leader: survey.Leader, Nodes: []wire.NodeHealth{}}
 	var voters []wire.NodeHealth
 	for _, name := range revision.Cluster.NodeNames() {
@@ -152,7 +155,8 @@ func recordChecks(revision *plan.Revision, survey plan.Survey) (checks []plugin.
 		}
 	}
 	if len(wiped) > 0 {
-		detail := "it is gone from " + plan.Describe(wiped) + "; mount the disk again, or run `caravan cluster " + remedyFor(revision, survey) + "`"
+		remedy := remedyFor(revision, survey)
+		detail := "it is gone from " + plan.Describe(wiped) + "; mount the disk again, or run `caravan cluster " + remedy + "`"
 		checks = append(checks, plugin.Check{Name: "data", Status: plugin.Yellow, Detail: detail})
 	}
 	if newest > revision.Number {

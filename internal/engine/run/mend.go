@@ -16,7 +16,7 @@ import (
 
 // mend checks that a node is as it was before the change, and makes it so from the revision if it is not.
 func (j *job) mend(ctx context.Context, stage plan.Stage, node string) error {
-	before := j.plan.From.Layout.Nodes[node]
+	before := j.plan.From.Held(node)
 	before.Probes = nil
 	now, err := j.fleet.AwaitReport(ctx, node, fleet.Expected{State: before, Image: j.plan.From.NodeImages()[node]})
 	if err != nil {

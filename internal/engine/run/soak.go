@@ -14,9 +14,9 @@ import (
 
 // soak fails if a service of a node exits, or the node cannot be asked, within some time.
 func (j *job) soak(ctx context.Context, node string, duration time.Duration) error {
-	// A retry is a second chance, so it does not hold the exits before it against the node.
+	// A retry is a second chance, and a roll's command may restart services. Neither holds earlier exits against the node.
 	var forgiven map[string]protocol.ServiceStatus
-	if j.kind().Resumes() {
+	if j.kind().Resumes() || j.isRoll() {
 		forgiven, _ = j.fleet.Services(ctx, node)
 	}
 	var failure error
@@ -46,7 +46,7 @@ func (j *job) checkSteady(ctx context.Context, node string, forgiven map[string]
 		return j.fleet.Failure(node, nil, err)
 	}
 	for _, name := range slices.Sorted(maps.Keys(services)) {
-		if services[name].Relapses > forgiven[name].Relapses && j.plan.Starts(node, name) {
+		if services[name].Relapses > forgiven[name].Relapses && (j.isRoll() || j.plan.Starts(node, name)) {
 			result := protocol.Result{
 				Summary: "watch " + name, Error: "it exited after it had been ready", Output: services[name].LastWords,
 			}

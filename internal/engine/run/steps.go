@@ -34,6 +34,9 @@ func (j *job) runWork(ctx context.Context, task wire.Task, stage plan.Stage) err
 		}
 	}
 	err := onEach(ctx, wire.BatchOf(stage.Work, task), func(ctx context.Context, work plan.Work) error {
+		if stage.Maintains {
+			return j.maintain(ctx, work)
+		}
 		results, err := j.fleet.ApplyWork(ctx, work, j.change.PlanOf, j.change.Number)
 		if stage.BestEffort {
 			return nil

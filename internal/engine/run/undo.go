@@ -42,6 +42,9 @@ func (r *Runner) UndoSteps(ctx context.Context, task wire.Task) error {
 		if !j.plan.MustUndo(stage, work) {
 			return nil
 		}
+		if stage.Maintains {
+			return j.endMaintenance(ctx, work, began(work.Node))
+		}
 		return j.undo(ctx, task.Stage, work, began(work.Node))
 	})
 	return j.recordFailure(ctx, task.Phase, cmp.Or(failures...))
@@ -91,11 +94,16 @@ func (j *job) undo(ctx context.Context, index int, work plan.Work, began bool) e
 	return j.mend(ctx, stage, work.Node)
 }
 
-func (j *job) undoFromJournal(ctx context.Context, node string, steps []protocol.Step) ([]protocol.Result, error) {
+func (j *job) undoRequest(steps []protocol.Step) protocol.UndoRequest {
 	request := protocol.UndoRequest{Change: j.change.PlanOf}
 	for _, step := range steps {
 		request.Steps = append(request.Steps, step.ID)
 	}
+	return request
+}
+
+func (j *job) undoFromJournal(ctx context.Context, node string, steps []protocol.Step) ([]protocol.Result, error) {
+	request := j.undoRequest(steps)
 	// A new node whose silence has failed this change is about to be released, so it is not waited for again.
 	failure := j.change.Failure
 	wentSilent := failure != nil && failure.Node == node && failure.Unreachable

@@ -19,6 +19,9 @@ func (j *job) undoScripts(ctx context.Context, task wire.Task, began func(node s
 		return err
 	}
 	outcome := gather(fanout.Regardless(wire.BatchSize, batch, func(scripts nodeScripts) scriptsOutcome {
+		if err := j.checkQuorum(ctx, j.plan.Stages[task.Stage].Quorum, scripts.node); err != nil {
+			return scriptsOutcome{leftovers: []wire.Leftover{{Node: scripts.node, What: "its scripts are not undone: " + err.Error()}}}
+		}
 		return j.undoScriptsOn(ctx, scripts, began(scripts.node))
 	}))
 	if err := ctx.Err(); err != nil {

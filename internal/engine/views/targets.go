@@ -34,6 +34,9 @@ func (v *Views) Targets(ctx context.Context, project, name string) ([]wire.Targe
 		if err != nil {
 			return nil, err
 		}
+		if revision.Stopped {
+			continue
+		}
 		layout := v.currentLayout(ctx, &revision)
 		for node := range revision.Cluster.Nodes() {
 			for _, page := range layout.Nodes[node.Name].Metrics {

@@ -71,5 +71,5 @@ func (w *Watcher) vouchesFor(c *watched, now time.Time) bool {
 }
 
 func isAtRest(record store.Cluster) bool {
-	return slices.Contains([]string{wire.StatusActive, wire.StatusDegraded, wire.StatusError}, record.Status)
+	return slices.Contains([]string{wire.StatusActive, wire.StatusStopped, wire.StatusDegraded, wire.StatusError}, record.Status)
 }

@@ -32,6 +32,8 @@ type excuse struct {
 	// restarting nodes may have their services down. Absent ones may be gone altogether.
 	// A node whose restart is over is in the map as false, for as long as others may wait for it.
 	restarting, absent map[string]bool
+	// away nodes are being maintained, and may not even answer.
+	away []string
 }
 
 // excuseFor is the one place that says what is excused.
@@ -41,7 +43,7 @@ func excuseFor(ctx context.Context, q store.Queries, record store.Cluster, now t
 		return excuse{}, fmt.Errorf("listing the open changes: %w", err)
 	}
 	for _, change := range open {
-		isMoving := now.Sub(change.LastProgress.Time) < longestStage
+		isMoving := now.Sub(change.LastProgress.Time) < longestStageOf(change.Request)
 		switch {
 		case change.Previous != 0 && change.PlanOf == "":
 			return excuse{changing: true, halfDone: true}, nil
@@ -53,6 +55,14 @@ func excuseFor(ctx context.Context, q store.Queries, record store.Cluster, now t
 		}
 	}
 	return excuse{}, nil
+}
+
+// longestStageOf allows a roll the time that it gives its command, and then its reboot.
+func longestStageOf(request wire.Request) time.Duration {
+	if request.Roll == nil {
+		return longestStage
+	}
+	return longestStage + 2*request.Roll.Timeout()
 }
 
 func excuseOfChange(ctx context.Context, q store.Queries, change store.Change, now time.Time) (excuse, error) {
@@ -92,9 +102,12 @@ func (e *excuse) take(stage plan.Stage, isUnderWay bool) {
 	for _, node := range stage.Expels {
 		e.absent[node] = true
 	}
+	if stage.Maintains && isUnderWay {
+		e.away = stage.Nodes()
+	}
 	for _, work := range stage.Work {
 		switch {
-		case slices.ContainsFunc(work.Steps, starts):
+		case stage.Maintains, slices.ContainsFunc(work.Steps, starts):
 			e.restarting[work.Node] = isUnderWay
 		case slices.ContainsFunc(work.Steps, stops), mayPause && isUnderWay:
 			e.restarting[work.Node] = true
@@ -103,8 +116,10 @@ func (e *excuse) take(stage plan.Stage, isUnderWay bool) {
 }
 
 func (e excuse) covers(survey plan.Survey, node string) bool {
-	return e.absent[node] || e.restarting[node] && survey.Reachable(node)
+	return e.mayBeSilent(node) || e.restarting[node] && survey.Reachable(node)
 }
+
+func (e excuse) mayBeSilent(node string) bool { return e.absent[node] || slices.Contains(e.away, node) }
 
 // forgive returns the survey as it would be without what is excused.
 func (e excuse) forgive(revision *plan.Revision, survey plan.Survey) plan.Survey {
@@ -116,7 +131,7 @@ func (e excuse) forgive(revision *plan.Revision, survey plan.Survey) plan.Survey
 	allHealthy := true
 	mayWait := len(e.restarting) > 0
 	for node := range e.restarting {
-		mayWait = mayWait && (survey.Reachable(node) || e.absent[node])
+		mayWait = mayWait && (survey.Reachable(node) || e.mayBeSilent(node))
 	}
 	for name, report := range survey.Nodes {
 		allHealthy = allHealthy && survey.Healthy(name)

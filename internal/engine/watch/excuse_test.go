@@ -232,3 +232,37 @@ func TestAChangesOwnFilesAreNoDriftOnTheWayBack(t *testing.T) {
 	})
 	assert.Equal(t, []string{red, green}, r.turns())
 }
+
+func TestAHostThatARollRebootsRaisesNothingHoweverSlow(t *testing.T) {
+	r := threeVoters(t)
+	reboots := 0
+	r.After = func(wire.Task) {
+		for _, node := range r.World.TakeTrace().Rebooted {
+			reboots++
+			r.World.Silence(node)
+			r.pass(2 * time.Minute)
+			r.World.Heal()
+		}
+	}
+	r.Must(wire.Request{Kind: wire.KindRoll, Roll: &wire.Roll{Reboot: true}})
+	r.pass(time.Minute)
+	assert.Equal(t, 3, reboots)
+	assert.Empty(t, r.turns())
+}
+
+func TestAStoppedClusterRaisesNothingThoughItsHostsAreOff(t *testing.T) {
+	r := threeVoters(t)
+	r.After = func(wire.Task) { r.pass(25 * time.Second) }
+	r.Must(wire.Request{Kind: wire.KindStop})
+	r.pass(time.Second)
+	assert.Equal(t, wire.HealthStopped, r.colour())
+	r.World.Silence(voter(1))
+	r.pass(time.Minute)
+	assert.Equal(t, wire.HealthStopped, r.colour())
+
+	r.World.Heal()
+	r.Must(wire.Request{Kind: wire.KindStart})
+	r.pass(time.Second)
+	assert.Equal(t, green, r.colour())
+	assert.Zero(t, r.notices())
+}

@@ -169,7 +169,7 @@ func (g *grading) mayTurn(found verdict, holds bool) bool {
 	if found.Status == plugin.Green {
 		// A change has just waited for its nodes itself.
 		justChanged := !g.excuse.changing && g.began.Sub(g.noticed) < changeGrace
-		return holds || justChanged || g.stored.Status == wire.HealthUnknown
+		return holds || justChanged || !isColour(g.stored.Status)
 	}
 	if !isWorse(found.Status, g.stored.Status) {
 		return holds
@@ -183,6 +183,10 @@ func (g *grading) mayTurn(found verdict, holds bool) bool {
 }
 
 func isWorse(colour, than string) bool { return health.Rank(colour) > health.Rank(than) }
+
+func isColour(status string) bool {
+	return status != wire.HealthUnknown && status != wire.HealthStopped
+}
 
 var figures = regexp.MustCompile(`[0-9]+`)
 

@@ -39,7 +39,9 @@ func (w *Watcher) Complete(ctx context.Context, record store.Cluster, graded *wi
 		return "", err
 	}
 	graded.Checks = append(graded.Checks, checks...)
-	graded.Status = plugin.Worst(graded.Checks)
+	if worst := plugin.Worst(graded.Checks); worst != plugin.Green {
+		graded.Status = worst
+	}
 	return plugin.Worst(checks), nil
 }
 

@@ -66,8 +66,8 @@ func transitionOf(before, after store.Health) store.Transition {
 }
 
 func (g *grading) addTransition(ctx context.Context, q store.Queries, t store.Transition) error {
-	// That a new cluster is green is no news.
-	isQuiet := t.From == wire.HealthUnknown && t.To == plugin.Green
+	// That a new cluster is green is no news, nor is a stop or a start.
+	isQuiet := t.To == wire.HealthStopped || t.To == plugin.Green && !isColour(t.From)
 	if err := q.AddTransition(ctx, g.record.UID, t, isQuiet); err != nil || isQuiet {
 		return err
 	}

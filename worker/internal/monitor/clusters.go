@@ -59,7 +59,7 @@ func collectCluster(of series, c wire.WatchedCluster) {
 	of.with("status", c.Status).gauge("caravan_cluster_status", "A cluster's status, such as Active.", 1)
 	of.gauge("caravan_cluster_revision", "A cluster's revision; 0 until it has been created.", float64(c.Revision))
 	of.gauge("caravan_cluster_nodes", "The nodes of a cluster.", float64(c.NodeCount))
-	of.oneOf("caravan_cluster_health", "1 for the health that a cluster has.", c.Health.Status, wire.HealthUnknown)
+	of.oneOf("caravan_cluster_health", "1 for the health that a cluster has.", c.Health.Status, wire.HealthUnknown, wire.HealthStopped)
 	if since := c.Health.Since; !since.IsZero() {
 		of.gauge("caravan_cluster_health_since_timestamp_seconds", "When a cluster turned its colour.", float64(since.Unix()))
 	}
@@ -84,6 +84,10 @@ func collectChecks(of series, checks []plugin.Check) {
 }
 
 func collectNode(of series, node wire.NodeHealth) {
+	// The host of a stopped cluster may be off on purpose.
+	if node.Silent && node.Status == wire.HealthStopped {
+		return
+	}
 	of.gauge("caravan_node_up", "Whether a node's agent answers.", oneIf(!node.Silent))
 	of.gauge("caravan_node_healthy", "Whether it answers and all its services are ready.", oneIf(node.Status != plugin.Red))
 	if node.Silent {

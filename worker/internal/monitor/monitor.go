@@ -65,7 +65,7 @@ func census(records *store.Store, out chan<- prometheus.Metric) {
 	if clustersErr != nil || err != nil {
 		return
 	}
-	statuses := map[string]float64{wire.StatusActive: 0, wire.StatusDegraded: 0, wire.StatusError: 0}
+	statuses := map[string]float64{wire.StatusActive: 0, wire.StatusStopped: 0, wire.StatusDegraded: 0, wire.StatusError: 0}
 	nodes := 0
 	for _, c := range clusters {
 		statuses[c.Status]++

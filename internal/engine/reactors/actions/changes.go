@@ -65,6 +65,9 @@ func (a *attempt) idleCluster(ctx context.Context, name string) (store.Cluster, 
 	if err != nil {
 		return record, err
 	}
+	if record.Status == wire.StatusStopped {
+		return record, skipped("cluster " + name + " is stopped")
+	}
 	open, err := a.store.OpenChanges(ctx, record.UID)
 	if err != nil {
 		return record, fmt.Errorf("listing the open changes of cluster %s: %w", name, err)

@@ -3,10 +3,13 @@ package actions
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
 	"caravan/internal/document"
 	"caravan/internal/store"
+	"caravan/internal/wire"
 )
 
 func setKeys(state string) func(*attempt, context.Context, *arguments) error {
@@ -14,6 +17,11 @@ func setKeys(state string) func(*attempt, context.Context, *arguments) error {
 		nodes, err := a.chooseKeys(ctx, args)
 		if err != nil {
 			return err
+		}
+		if state != store.KeyAccepted {
+			if nodes, err = a.withoutExcused(ctx, nodes); err != nil {
+				return err
+			}
 		}
 		keys, err := a.keys.Set(ctx, nodes, state)
 		var ids []string
@@ -48,4 +56,33 @@ func (a *attempt) chooseKeys(ctx context.Context, args *arguments) (nodes []stor
 		return nil, skipped("no key matches")
 	}
 	return nodes, nil
+}
+
+// withoutExcused leaves out the nodes that may be silent on purpose, lest a formula take their keys for it.
+func (a *attempt) withoutExcused(ctx context.Context, nodes []store.Node) (rest []store.Node, err error) {
+	excused := map[string]bool{}
+	for _, node := range nodes {
+		if _, known := excused[node.ClusterUID]; !known {
+			if excused[node.ClusterUID], err = a.isStoppedOrRolled(ctx, node.ClusterUID); err != nil {
+				return nil, err
+			}
+		}
+		if !excused[node.ClusterUID] {
+			rest = append(rest, node)
+		}
+	}
+	if len(rest) == 0 {
+		return nil, skipped("the cluster is stopped, or is being rolled")
+	}
+	return rest, nil
+}
+
+func (a *attempt) isStoppedOrRolled(ctx context.Context, uid string) (bool, error) {
+	record, err := a.store.ClusterByUID(ctx, uid)
+	if err != nil {
+		return false, fmt.Errorf("reading a node's cluster: %w", err)
+	}
+	open, err := a.store.OpenChanges(ctx, uid)
+	rolls := func(change store.Change) bool { return change.State == wire.StateRunning && change.Request.Roll != nil }
+	return record.Status == wire.StatusStopped || slices.ContainsFunc(open, rolls), err
 }
