@@ -81,7 +81,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.upCommand(), a.downCommand(), a.statusCommand(), a.doctorCommand(), a.versionCommand(),
 		a.backupCommand(), a.restoreCommand(), a.catchUpCommand(), a.migrateCommand(),
 		a.applyCommand(), a.clusterCommand(), a.changeCommand(), a.imageCommand(), a.pluginCommand(), a.flavorCommand(),
-		a.volumeCommand(), a.templateCommand(), a.hookCommand(), a.tokenCommand(),
+		a.volumeCommand(), a.templateCommand(), a.hookCommand(), a.tokenCommand(), a.secretCommand(),
 		a.hostCommand(), a.reactorCommand(), a.eventCommand(), a.keyCommand(), a.notificationCommand(),
 	)
 	root.SilenceErrors = true

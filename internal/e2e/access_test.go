@@ -65,6 +65,9 @@ func accessTable() map[string]access {
 		"PUT /image/v2/images/{id}/container-format":    {"", "{}", 404, 403},
 		"POST /clusters/{name}/logs/follow":             {"ours", "{}", 404, 200},
 		"GET /notifications":                            {"", "", 200, 200},
+		"GET /secrets":                                  {"", "", 200, 200},
+		"PUT /secrets/{name}":                           {"theirs", "{}", 200, 403},
+		"DELETE /secrets/{name}":                        {"ours", "", 404, 403},
 		"GET /deliveries":                               {"", "", 200, 200},
 		"POST /notifications/{name}/test":               {"ours", "", 403, 403},
 		"DELETE /notifications/{name}":                  {"ours", "", 403, 403},
@@ -142,6 +145,7 @@ func TestEveryRouteKeepsToItsProjectAndRole(t *testing.T) {
 	ours := decode[image.Image](p, "image", "import", filepath.Dir(p.file("f", "")), "--name", "ours", "--tag", "hush")
 	p.apply(0, strings.Replace(bareFile("hush", 1, ""), "count:", "volumes_per_node: 1, count:", 1))
 	p.ok("volume", "snapshot", "hush-n-001-vdb", "--name", "ours", "--force")
+	p.feed(0, "hush", "secret", "set", "ours")
 	ourHost := host.Host{Project: wire.DefaultProject, Spec: host.Spec{Name: "ours", Labels: map[string]string{"rack": "hush"}}}
 	require.NoError(t, p.store().SaveHost(t.Context(), ourHost, host.PrivateKeys{}))
 	as := func(name string, flags ...string) client.Client {

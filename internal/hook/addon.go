@@ -8,6 +8,7 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/problem"
+	"caravan/internal/secret"
 )
 
 const maxAddons = 50
@@ -16,6 +17,11 @@ const maxAddons = 50
 const (
 	installProgram   = "install"
 	uninstallProgram = "uninstall"
+)
+
+const (
+	secretInText      = "a secret is not filled in within a script's text"
+	secretAsParameter = "give it as a parameter, which the script finds in its environment"
 )
 
 // FrozenAddon is an addon with its scripts or image as they were when it was installed.
@@ -77,6 +83,12 @@ func checkAddon(problems *problem.List, path string, c *cluster.Cluster, i int) 
 	}
 	if why := CheckParameters(addon.Params); why != "" {
 		problems.Add(path+"params", why, "change it")
+	}
+	if secret.HasReference(addon.Script) {
+		problems.Add(path+"script", secretInText, secretAsParameter)
+	}
+	if secret.HasReference(addon.Undo) {
+		problems.Add(path+"undo", secretInText, secretAsParameter)
 	}
 	_, err := ParseTimeout(addon.Timeout)
 	problems.AddAt(path+"timeout", err)

@@ -7,9 +7,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"caravan/internal/problem"
+	"caravan/internal/secret"
 )
 
 const (
@@ -29,13 +31,15 @@ var (
 // CheckParameters says what is wrong with the first bad parameter, or returns "". It never repeats a value.
 func CheckParameters(parameters map[string]string) string {
 	for _, name := range slices.Sorted(maps.Keys(parameters)) {
-		value := parameters[name]
+		value := secret.WithoutReferences(parameters[name])
 		switch {
 		case !parameterName.MatchString(name):
 			return problem.Quote(name) +
 				" is not a parameter name, which has letters, digits and underscores, and no digit first"
 		case len(value) > maxValueBytes:
 			return fmt.Sprintf("the value of %s has %d bytes, and %d are allowed", name, len(value), maxValueBytes)
+		case strings.Contains(value, "{{"):
+			return "the value of " + name + " holds {{, and a secret is written {{caravan:secret:NAME}}"
 		case forbidden.MatchString(value):
 			return fmt.Sprintf("the value of %s holds %q, and only letters, digits, spaces and - _ / . : # = are allowed",
 				name, forbidden.FindString(value))

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"caravan/internal/secret"
 )
 
 // Review checks drafts against a set that includes them.
@@ -21,8 +23,12 @@ func (s Set) Review(drafts []*Draft, strict bool) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(seen)) {
-		if d := seen[name]; d.Config != nil && len(d.Problems) == 0 {
+		d := seen[name]
+		if d.Config != nil && len(d.Problems) == 0 {
 			s.reviewConfig(d, strict || d.Config.Strict)
+		}
+		if d.Script != nil && secret.HasReference(string(d.Script.Text)) {
+			d.Warnings = append(d.Warnings, secretInText+"; "+secretAsParameter)
 		}
 	}
 }

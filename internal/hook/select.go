@@ -7,6 +7,7 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
+	"caravan/internal/secret"
 )
 
 // Subject is the node that scripts are chosen for.
@@ -110,11 +111,16 @@ func (s Set) Runs(stage string, subject Subject) (runs []Run) {
 	return runs
 }
 
-// bind returns the values to render with, and the built-in ones to export.
-// A parameter overrides a built-in of its name.
+// bind returns the values to render with, and those to export. A parameter overrides a built-in of its name.
+// One with a secret is only exported, so that the value is in no script's text and is never read as code.
 func bind(subject Subject, parameters map[string]string) (values, exported map[string]string) {
 	values, exported = subject.builtIns(), subject.builtIns()
 	for name, value := range parameters {
+		if secret.HasReference(value) {
+			exported[name] = value
+			delete(values, name)
+			continue
+		}
 		if _, builtIn := exported[name]; builtIn {
 			exported[name] = value
 		}

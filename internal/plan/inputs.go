@@ -20,6 +20,9 @@ func (p *Plan) Inputs() map[string]any {
 	for reference, used := range p.To.Images {
 		inputs["image "+reference] = used
 	}
+	for name, pin := range p.To.SecretPins() {
+		inputs["secret "+name] = pin
+	}
 	if p.RunsUsersScripts() {
 		for name, configMap := range p.ConfigMaps {
 			inputs["ConfigMap "+name] = configMap

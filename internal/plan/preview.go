@@ -84,12 +84,12 @@ func (p *Plan) Fields() []cluster.FieldChange {
 	for i := range changes {
 		inSecretPlace := secret.IsSensitive(changes[i].Path) || strings.Contains(changes[i].Path, "extra.")
 		for _, value := range []*document.Value{&changes[i].From, &changes[i].To} {
-			if *value != "" && (inSecretPlace || secret.IsSensitive(string(*value))) {
+			if *value != "" && !secret.IsReference(value.Text()) && (inSecretPlace || secret.IsSensitive(string(*value))) {
 				*value = document.ValueOf(secret.Masked)
 			}
 		}
 	}
-	return changes
+	return append(changes, p.secretChanges()...)
 }
 
 func (p *Plan) addressLabels() *strings.Replacer {

@@ -135,8 +135,10 @@ func (k ConfigKey) checkValue(value document.Value) (cause, fix string) {
 		return fmt.Sprintf("the value is longer than %d KiB", maxSettingBytes>>10), "put it in a file of the image"
 	case strings.ContainsFunc(text, unicode.IsControl):
 		return "the value holds a line break or another control character", "write it on one line"
-	case strings.Contains(text, secret.Opening):
-		return "the value holds " + secret.Opening + ", which only plugins may use", "remove it"
+	case strings.Contains(secret.WithoutReferences(text), secret.Opening):
+		return "the value holds " + secret.Opening + ", which only plugins may use", "remove it, or write {{caravan:secret:NAME}}"
+	case secret.HasReference(text) && (!typed || len(k.Choices) > 0):
+		return "only a setting that takes any text can hold a secret", "write the value itself"
 	case text == secret.Masked:
 		return "this is the mask that a reader sees instead of the value",
 			"export the cluster with a member's token, or write the value itself"

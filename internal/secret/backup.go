@@ -5,10 +5,13 @@ import (
 	"strings"
 )
 
-// ForBackup picks those of a cluster's secrets that its data and its clients depend on.
-func ForBackup(all map[string]string) map[string]string {
+// ForBackup picks those of a cluster's secrets that its data and its clients depend on. The pins say which of the user's are in use.
+func ForBackup(all map[string]string, pins map[string]Pin) map[string]string {
 	kept := maps.Clone(all)
 	maps.DeleteFunc(kept, func(name, _ string) bool {
+		if copied, isCopy := CopyOf(name); isCopy {
+			return pins[copied.Name] != copied.Pin
+		}
 		return strings.HasPrefix(name, OfNode("")) || strings.HasPrefix(name, passwordPrefix+formerPrefix)
 	})
 	return kept

@@ -11,7 +11,7 @@ import (
 
 // MaskValue hides a value if its name or its text suggests a secret.
 func MaskValue(name string, value document.Value) document.Value {
-	if value != "" && (IsSensitive(name) || IsSensitive(string(value))) {
+	if value != "" && !IsReference(value.Text()) && (IsSensitive(name) || IsSensitive(string(value))) {
 		return document.ValueOf(Masked)
 	}
 	return value

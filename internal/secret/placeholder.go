@@ -1,4 +1,4 @@
-// Package secret makes a cluster's passwords and certificates, and puts them in place of their placeholders.
+// Package secret makes a cluster's passwords and certificates, and puts them and the user's own secrets in place of their placeholders.
 package secret
 
 import (
@@ -35,9 +35,9 @@ func Digest(name string) string { return Opening + "digest:" + name + "}}" }
 var placeholder = regexp.MustCompile(`\{\{caravan:(?:` +
 	`(password|digest):([a-z0-9-]{1,40})|` +
 	`(tls):(ca|node-cert|node-key|client-cert|client-key)` +
-	`)\}\}`)
+	`)\}\}|` + referencePattern)
 
-// splitPlaceholder takes apart text that is one placeholder.
+// splitPlaceholder takes apart text that is one placeholder, and no reference.
 func splitPlaceholder(text string) (kind, name string) {
 	match := placeholder.FindStringSubmatch(text)
 	return cmp.Or(match[1], match[3]), cmp.Or(match[2], match[4])
@@ -47,6 +47,11 @@ func splitPlaceholder(text string) (kind, name string) {
 func CheckPlaceholders(text string) error {
 	if _, rest, found := strings.Cut(placeholder.ReplaceAllString(text, ""), Opening); found {
 		return fmt.Errorf("unknown placeholder %s%.30s", Opening, rest)
+	}
+	for _, found := range reference.FindAllString(text, -1) {
+		if parseReference(found).Pin == "" {
+			return fmt.Errorf("%s is not from the cluster's definition", found)
+		}
 	}
 	return nil
 }

@@ -34,6 +34,8 @@ type Vault struct {
 	known  map[string]string
 	// given holds the values of the user's own sensitive settings.
 	given []string
+	// disguises holds what gives the user's secrets away.
+	disguises []string
 }
 
 // Open reads the secrets of a scope, which is a cluster's UID.
@@ -41,6 +43,13 @@ type Vault struct {
 func Open(ctx context.Context, keeper Keeper, scope string, definitions ...*cluster.Cluster) (*Vault, error) {
 	known, err := keeper.Secrets(ctx, scope)
 	vault := &Vault{keeper: keeper, scope: scope, known: known}
+	var copies []string
+	for name, value := range known {
+		if _, isCopy := CopyOf(name); isCopy {
+			copies = append(copies, value)
+		}
+	}
+	vault.disguises = disguises(copies)
 	for _, definition := range definitions {
 		vault.given = append(vault.given, sensitiveValues(definition.ClusterConfigs)...)
 		for _, group := range definition.NodeGroups {
@@ -59,8 +68,7 @@ func Resolve[T any](ctx context.Context, v *Vault, node cluster.Instance, value 
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	encoded = placeholder.ReplaceAllStringFunc(encoded, func(text string) string {
-		kind, name := splitPlaceholder(text)
-		secret, failure := v.lookUp(ctx, node, kind, name)
+		secret, failure := v.lookUp(ctx, node, text)
 		err = errors.Join(err, failure)
 		quoted := document.ValueOf(secret)
 		return string(quoted[1 : len(quoted)-1])
@@ -72,7 +80,11 @@ func Resolve[T any](ctx context.Context, v *Vault, node cluster.Instance, value 
 	return resolved, err
 }
 
-func (v *Vault) lookUp(ctx context.Context, node cluster.Instance, kind, name string) (string, error) {
+func (v *Vault) lookUp(ctx context.Context, node cluster.Instance, text string) (string, error) {
+	if IsReference(text) {
+		return v.copied(parseReference(text))
+	}
+	kind, name := splitPlaceholder(text)
 	if kind == "tls" {
 		holder, part, _ := strings.Cut(name, "-")
 		pair, err := v.certificate(ctx, node, holder)
@@ -86,6 +98,19 @@ func (v *Vault) lookUp(ctx context.Context, node cluster.Instance, kind, name st
 		return digest(name, password), err
 	}
 	return password, err
+}
+
+// copied reads the cluster's copy of a user's secret, which the change that first used it has made.
+func (v *Vault) copied(r Reference) (string, error) {
+	value, isCopied := v.known[r.Key()]
+	if !isCopied {
+		return "", fmt.Errorf("the cluster has no value for %s", r)
+	}
+	written, err := r.Form.write(value)
+	if err != nil {
+		return "", fmt.Errorf("secret %s does not fit: %w", r.Name, err)
+	}
+	return written, nil
 }
 
 const passwordPrefix = "password/"
@@ -168,8 +193,18 @@ func (v *Vault) ensure(ctx context.Context, name string, generate func() (string
 	return value, nil
 }
 
-// Redact hides the cluster's passwords and any private key in text that came from a node.
-func (v *Vault) Redact(text string) string {
+// Redact hides the cluster's passwords, the user's secrets and any private key in text that came from a node.
+func (v *Vault) Redact(text string) string { return v.redact(v.RedactCopies(text)) }
+
+// RedactCopies hides only the user's secrets.
+func (v *Vault) RedactCopies(text string) string { return hide(text, v.disguises, 1) }
+
+// RedactAnswer is Redact for text that a plugin has to read. It leaves secrets that are so short that they may be in it by chance.
+func (v *Vault) RedactAnswer(text string) string {
+	return v.redact(hide(text, v.disguises, leastPiece))
+}
+
+func (v *Vault) redact(text string) string {
 	v.mu.Lock()
 	known := maps.Clone(v.known)
 	v.mu.Unlock()

@@ -54,6 +54,7 @@ type Service struct {
 
 	Notifications *Notifications
 	Backups       *Backups
+	Secrets       *Secrets
 }
 
 // New builds the parts.
@@ -79,5 +80,6 @@ func New(d Dependencies) Service {
 		Reactor:   &Reactor{store: d.Store, reactors: d.Reactors, bus: parts.Bus, ui: d.UI},
 
 		Notifications: &Notifications{notifier: parts.Notifier, ui: d.UI},
+		Secrets:       &Secrets{store: d.Store},
 	}
 }

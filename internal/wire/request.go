@@ -44,6 +44,8 @@ type Request struct {
 	Roll *Roll `json:"roll,omitempty"`
 	// Trial marks the throwaway cluster in which a backup is verified. It runs none of the user's scripts.
 	Trial bool `json:"trial,omitempty" hidden:"true"`
+	// KeepSecrets leaves the user's secrets at the values that the cluster has, as a request without a cluster does.
+	KeepSecrets bool `json:"keep_secrets,omitempty" hidden:"true"`
 	// Nodes limits a restart, a roll, a start or a hook run. For a recover, it names the node whose data is taken.
 	Nodes      []string `json:"nodes,omitempty"`
 	IfRevision *int     `json:"if_revision,omitempty"`

@@ -70,6 +70,7 @@ func New(server Server) http.Handler {
 	r.syncRoutes()
 	r.hookRoutes()
 	r.tokenRoutes()
+	r.secretRoutes()
 	r.pluginRoutes()
 	r.flavorRoutes()
 	r.notificationRoutes()

@@ -24,6 +24,8 @@ type Contents struct {
 	// Previous is what the data was set up with.
 	Previous *plugin.Previous  `json:"previous"`
 	Secrets  map[string]string `json:"secrets,omitempty"`
+	// Pins says which values of the user's secrets the cluster ran with. They are among Secrets.
+	Pins map[string]secret.Pin `json:"pins,omitempty"`
 }
 
 func labelOf(id string) string { return "backup/" + id }
@@ -57,7 +59,8 @@ func (b *Backups) HandOverSecrets(ctx context.Context, q store.Queries, id strin
 	}
 	secrets := secret.FormerPasswords(contents.Secrets)
 	for name, value := range contents.Secrets {
-		if to.Revision == 0 && (secret.IsPassword(name) || to.Name == backup.Cluster) {
+		_, isUsers := secret.CopyOf(name)
+		if isUsers || to.Revision == 0 && (secret.IsPassword(name) || to.Name == backup.Cluster) {
 			secrets[name] = value
 		}
 	}

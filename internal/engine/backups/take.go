@@ -76,11 +76,13 @@ func (b *Backups) takeFrom(ctx context.Context, backup store.Backup, from source
 	backup.Extension = from.operation.Extension
 	backup.Warnings = from.warnings
 	backup.CreatedAt = time.Now().UTC()
+	pins := from.revision.SecretPins()
 	contents := Contents{
 		Spec:      &from.revision.Spec,
 		Templates: from.revision.Templates,
 		Previous:  from.software.PreviousOf(&from.revision.Cluster),
-		Secrets:   secret.ForBackup(secrets),
+		Secrets:   secret.ForBackup(secrets, pins),
+		Pins:      pins,
 	}
 	_, err = b.write(ctx, backup, contents, func(ctx context.Context, data *digester) error {
 		streamErr := nodes.Stream(ctx, node, step.Summary, step.Run.Command, data)

@@ -97,6 +97,7 @@ func restOf(request wire.Request, whole *plan.Plan, dead []string) *wire.Request
 		Remove:         slices.DeleteFunc(slices.Clone(whole.Remove), isDead),
 		RemoveNoOthers: true,
 		ConfigMaps:     request.ConfigMaps,
+		KeepSecrets:    request.KeepSecrets || request.Cluster == nil,
 		KeepFailed:     request.KeepFailed,
 		Strict:         request.Strict,
 		AllowDataLoss:  request.AllowDataLoss,
@@ -148,7 +149,11 @@ func (d *Drafter) setTarget(ctx context.Context, project string, p *plan.Plan, r
 	if err != nil {
 		return plugin.Guarded{}, err
 	}
-	target, software, err := d.resolve(ctx, project, &p.From, spec, configMaps)
+	pins, err := d.pinsFor(ctx, project, p, request)
+	if err != nil {
+		return plugin.Guarded{}, err
+	}
+	target, software, err := d.resolve(ctx, project, &p.From, spec, configMaps, pins)
 	if err != nil {
 		return software, err
 	}

@@ -59,6 +59,8 @@ type Proposal struct {
 	Plan *plan.Plan
 	// Retry is set when the plan is a stuck change's, of which only the rest is done.
 	Retry *plan.Retry
+	// Secrets holds the values of the user's secrets that the plan uses, under the names that the cluster keeps them by.
+	Secrets map[string]string
 
 	request wire.Request
 	// sequel follows once the plan has taken dead voters out.
@@ -79,6 +81,9 @@ func (d *Drafter) Propose(ctx context.Context, record *store.Cluster, request wi
 		return nil, err
 	}
 	proposal.request = request
+	if err := d.gatherSecrets(ctx, *record, proposal); err != nil {
+		return nil, err
+	}
 	if err := d.compareRecords(ctx, *record, proposal); err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
 	"caravan/internal/provider"
+	"caravan/internal/secret"
 )
 
 // resolver validates a user's cluster and freezes what it refers to. It collects problems rather than stop at one.
@@ -31,16 +32,17 @@ type resolver struct {
 
 // resolve runs validate_cluster and update_infra, and returns a revision that lacks only its nodes.
 func (d *Drafter) resolve(
-	ctx context.Context, project string, from *plan.Revision, spec cluster.Cluster, configMaps hook.Set,
+	ctx context.Context, project string, from *plan.Revision, spec cluster.Cluster, configMaps hook.Set, pins map[string]secret.Pin,
 ) (plan.Revision, plugin.Guarded, error) {
 	flavors, err := d.store.Flavors(ctx)
 	if err != nil {
 		return plan.Revision{}, plugin.Guarded{}, fmt.Errorf("listing the flavors: %w", err)
 	}
 	r := &resolver{from: from, flavors: flavors, problems: spec.Validate()}
+	r.problems.Merge(checkSecrets(&spec, pins))
 	r.finder = imageFinder{images: d.images, project: project, known: from.Images}
 	r.to = plan.Revision{
-		Number: from.Number + 1, Spec: spec.Clone(), Cluster: spec.Clone(),
+		Number: from.Number + 1, Spec: spec.Clone(), Cluster: secret.Pinned(spec.Clone(), pins),
 		Images: map[string]plan.Image{}, Flavors: map[string]cluster.Flavor{},
 	}
 	r.to.Cluster.Provider = cmp.Or(spec.Provider, provider.Default)

@@ -41,19 +41,19 @@ func (d *Drafter) draftScripts(ctx context.Context, record store.Cluster, reques
 	return &Proposal{Plan: p}, checkAuthors(p)
 }
 
-// scriptsFor returns a project's scripts, with those of an apply that is being previewed.
+// scriptsFor returns a project's scripts, with those of an apply that is being previewed, and their secrets pinned.
 func (d *Drafter) scriptsFor(ctx context.Context, project string, request wire.Request) (hook.Set, error) {
 	if request.Trial {
 		return hook.Set{}, nil
 	}
 	if request.ConfigMaps != nil {
-		return request.ConfigMaps, nil
+		return d.pinScripts(ctx, project, request.ConfigMaps)
 	}
 	configMaps, err := d.store.ConfigMaps(ctx, project)
 	if err != nil {
 		return nil, fmt.Errorf("reading the project's scripts: %w", err)
 	}
-	return configMaps, nil
+	return d.pinScripts(ctx, project, configMaps)
 }
 
 // checkAuthors keeps members' scripts off local nodes, where they would run unasked as the control plane's own user.

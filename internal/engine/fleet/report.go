@@ -109,9 +109,12 @@ func (f *Fleet) Read(question Question, seen protocol.Inspection) Finding {
 	}
 	for _, file := range expected.State.Files {
 		// An edited secret would not be recognised, so such a file is never shown.
-		_, drifted := report.DriftedFiles[file.Path]
+		found, drifted := report.DriftedFiles[file.Path]
 		if drifted && strings.Contains(file.Content, secret.Opening) {
 			report.DriftedFiles[file.Path] = nil
+		} else if found != nil {
+			// An abandoned change may have left a secret in a file that should have none.
+			report.DriftedFiles[file.Path] = new(f.vault.RedactCopies(*found))
 		}
 	}
 	return Finding{report: report, answers: seen.Probes}
@@ -125,7 +128,7 @@ func (f *Fleet) redacted(seen protocol.Inspection) protocol.Inspection {
 		seen.Services[service] = status
 	}
 	for probe, answer := range seen.Probes {
-		seen.Probes[probe] = f.Redact(answer)
+		seen.Probes[probe] = f.vault.RedactAnswer(answer)
 	}
 	return seen
 }

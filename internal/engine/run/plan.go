@@ -130,6 +130,9 @@ func (r *Runner) begin(ctx context.Context, u *changes.Update, planned store.Clu
 			return fmt.Errorf("taking over the backup's secrets: %w", err)
 		}
 	}
+	if err := copySecrets(ctx, u, proposal); err != nil {
+		return fmt.Errorf("copying the user's secrets: %w", err)
+	}
 	if err := u.SavePlan(ctx, u.Change, p); err != nil {
 		return fmt.Errorf("saving the plan: %w", err)
 	}

@@ -24,7 +24,7 @@ type nodeScripts struct {
 	runSteps []string
 }
 
-// scriptsOf makes the steps of a task's nodes. Only a node's environment has placeholders filled in: a user's script stays text.
+// scriptsOf makes the steps of a task's nodes. Only their environment has placeholders filled in: a user's script stays text.
 func (j *job) scriptsOf(ctx context.Context, task wire.Task) ([]nodeScripts, error) {
 	stage := j.plan.Stages[task.Stage]
 	runsOn := j.plan.Runs(*stage.Scripts)
@@ -36,6 +36,11 @@ func (j *job) scriptsOf(ctx context.Context, task wire.Task) ([]nodeScripts, err
 		}
 		scripts := nodeScripts{node: node, runs: runsOn(node)}
 		for i, run := range scripts.runs {
+			if run.Skipped == "" {
+				if run.Env, err = fleet.FillSecrets(ctx, j.fleet, node, run.Env); err != nil {
+					return nil, fmt.Errorf("filling in the secrets of %s: %w", run.Name, err)
+				}
+			}
 			steps := run.Steps(fmt.Sprintf("%d.%d", task.Stage, i), env)
 			runStep := ""
 			if len(steps) > 0 {
@@ -125,7 +130,7 @@ func (j *job) withResult(log wire.ScriptLog, result protocol.Result) wire.Script
 	}
 	log.ExitCode, log.Millis = result.ExitCode, result.Millis
 	log.Output = j.fleet.Redact(result.Output)
-	log.Reason = result.Error
+	log.Reason = j.fleet.Redact(result.Error)
 	return log
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 
 	"caravan/internal/cluster"
 	"caravan/internal/engine/fleet"
@@ -83,7 +84,7 @@ func (v *Views) TemplateCopies(ctx context.Context, ref wire.ClusterRef) (templa
 	return revision.Templates, err
 }
 
-// Credentials returns the files that a client of the cluster needs.
+// Credentials returns the files that a client of the cluster needs, but for those with one of the user's own secrets in them.
 func (v *Views) Credentials(ctx context.Context, ref wire.ClusterRef) (map[string]string, error) {
 	record, revision, err := v.store.FindWithRevision(ctx, ref)
 	if err != nil {
@@ -92,9 +93,14 @@ func (v *Views) Credentials(ctx context.Context, ref wire.ClusterRef) (map[strin
 	if len(revision.Layout.Credentials) == 0 || record.Revision == 0 {
 		return nil, store.NotFoundError{Message: "cluster " + ref.Name + " has no credentials: its clients need none"}
 	}
+	files := maps.Clone(revision.Layout.Credentials)
+	maps.DeleteFunc(files, func(_, content string) bool { return secret.HasReference(content) })
+	if len(files) == 0 {
+		return nil, store.NotFoundError{Message: "the credentials of cluster " + ref.Name + " are secrets of your own, which are never shown"}
+	}
 	vault, err := secret.Open(ctx, v.store, record.UID)
 	if err != nil {
 		return nil, err
 	}
-	return secret.Resolve(ctx, vault, cluster.Instance{}, revision.Layout.Credentials)
+	return secret.Resolve(ctx, vault, cluster.Instance{}, files)
 }

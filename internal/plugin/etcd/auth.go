@@ -37,10 +37,13 @@ var (
 // rootPassword is empty when Caravan has no login.
 func rootPassword(settings plugin.Settings) string {
 	given := settings.Text(passwordSetting)
-	if given == "" && settings.Bool(authSetting) {
+	switch {
+	case !settings.Bool(authSetting):
+		return secret.In(secret.Line, given)
+	case given == "":
 		return secret.Password("root")
 	}
-	return given
+	return secret.In(secret.Word, given)
 }
 
 // passwordProblems refuses what would be cut short on its way to etcd, which would lock everyone out.

@@ -124,9 +124,25 @@ func (t topology) memberState(call *plugin.Call, member cluster.Node, bootstrap 
 	if t.settings.Bool("tls") {
 		addTLS(&state, flags, member.Root)
 	}
+	state.Services[0].Env.Vars = takeSecretFlags(flags)
 	state.Files = append(state.Files, plugin.NewFile(flagsFile, flags.Lines("--%s=%s")))
 	state.Files = append(state.Files, loginFiles(t.settings)...)
 	return state
+}
+
+// takeSecretFlags turns the flags with a secret into the variables that etcd reads in their place, off its command line.
+func takeSecretFlags(flags plugin.Settings) map[string]string {
+	vars := map[string]string{}
+	for flag, value := range flags {
+		if secret.HasReference(value.Text()) {
+			vars["ETCD_"+strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))] = value.Text()
+			delete(flags, flag)
+		}
+	}
+	if len(vars) == 0 {
+		return nil
+	}
+	return vars
 }
 
 func addTLS(state *plugin.NodeState, flags plugin.Settings, root string) {

@@ -10,6 +10,7 @@ import (
 
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
+	"caravan/internal/secret"
 )
 
 // Parse reads a file's settings as text. Like ZooKeeper and Spark, it trims each value and lets the last of a name win.
@@ -32,7 +33,7 @@ func Format(settings plugin.Settings) string {
 	file.DisableExpansion = true
 	file.WriteSeparator = "="
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		file.MustSet(name, settings.Text(name))
+		file.MustSet(name, secret.In(secret.Properties, settings.Text(name)))
 	}
 	var text strings.Builder
 	_, _ = file.Write(&text, properties.UTF8)
