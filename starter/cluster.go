@@ -44,6 +44,7 @@ func (a *app) clusterCommand() *cobra.Command {
 		a.clusterLogsCommand(),
 		a.clusterExecCommand(),
 		a.clusterCredentialsCommand(),
+		a.clusterRotateCommand(),
 	)
 }
 

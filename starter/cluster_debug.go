@@ -4,19 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"maps"
 	"net/http"
-	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"caravan/agent/protocol"
 	"caravan/internal/problem"
-	"caravan/internal/sys/durable"
 	"caravan/internal/wire"
 	"caravan/internal/wire/client"
 )
@@ -109,36 +103,4 @@ func (a *app) relay(frames io.Reader) error {
 			return errors.Join(a.showIfJSON(result), exitStatus(*code))
 		}
 	}
-}
-
-func (a *app) clusterCredentialsCommand() *cobra.Command {
-	var dir string
-	run := func(ctx context.Context, name string) error {
-		files, err := get[map[string]string](ctx, a, "/clusters/%s/credentials", name)
-		if err != nil {
-			return err
-		}
-		if dir == "" {
-			dir = filepath.Base(name) + "-credentials"
-		}
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return unreadable(dir, err)
-		}
-		paths := []string{}
-		for _, file := range slices.Sorted(maps.Keys(files)) {
-			path := filepath.Join(dir, filepath.Base(file))
-			if err := durable.WriteFile(path, []byte(files[file]), 0o600); err != nil {
-				return fmt.Errorf("saving %s: %w", file, err)
-			}
-			paths = append(paths, path)
-		}
-		return a.show(paths, func() {
-			for _, path := range paths {
-				a.say("%s", path)
-			}
-		})
-	}
-	command := a.onCluster("credentials", "Save the certificates or passwords that a client needs", run)
-	command.Flags().StringVar(&dir, "dir", "", "where to save them (default NAME-credentials)")
-	return command
 }

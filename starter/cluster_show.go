@@ -58,6 +58,7 @@ func (a *app) sayCluster(view wire.ClusterView) {
 	if view.IsProtected {
 		a.say("  It is protected from removals.")
 	}
+	a.sayRotation(view)
 	a.sayEndpoints(view)
 	health := map[string]wire.NodeHealth{}
 	if view.Health != nil {

@@ -46,7 +46,7 @@ func describePlan(preview *wire.Preview) string {
 		fmt.Fprintf(&text, "Data may be lost: %s\n", loss)
 	}
 	if preview.Then != nil {
-		fmt.Fprintf(&text, "\nThen, as a second change:\n%s", describePlan(preview.Then))
+		fmt.Fprintf(&text, "\nThen, as another change:\n%s", describePlan(preview.Then))
 	}
 	return strings.TrimSuffix(text.String(), "\n")
 }

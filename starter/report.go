@@ -58,6 +58,7 @@ func (a *app) saySuccess(ctx context.Context, change wire.Change) error {
 		return err
 	}
 	a.say("Cluster %s is %s at revision %d, after %.1f s.", view.Name, view.Status, view.Revision, seconds)
+	a.sayRotation(view)
 	if view.Status != wire.StatusStopped {
 		a.sayEndpoints(view)
 	}
@@ -149,6 +150,8 @@ func halfDone(change wire.Change) bool {
 func advise(change wire.Change) string {
 	kind := wire.KindOf(change.Kind)
 	switch {
+	case halfDone(change) && kind.Planning == wire.PlanRotation:
+		return "The rotation stands at the step before. Mend the cause, and go on with `caravan cluster rotate NAME ca`."
 	case halfDone(change):
 		return "The dead members stay removed, and the rest was not done. " +
 			"Bring the cluster back to size with `caravan apply` or `caravan cluster scale NAME GROUP=N`."

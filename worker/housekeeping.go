@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"caravan/internal/control/home"
+	"caravan/internal/engine/renewal"
+	"caravan/internal/service"
 	"caravan/internal/sys/wait"
 	"caravan/worker/internal/logs"
 )
@@ -37,4 +39,9 @@ func (c *controlPlane) keepHouse(ctx context.Context) {
 // discardSpareFiles deletes the uploads that have been idle for a time, and the files that no record refers to.
 func (c *controlPlane) discardSpareFiles(ctx context.Context, idle time.Duration) error {
 	return errors.Join(c.files.DiscardUploads(idle), c.engine.Images.CollectFiles(ctx))
+}
+
+func (c *controlPlane) renewCertificates(ctx context.Context, changes *service.Changes) {
+	renewer := &renewal.Renewer{Store: c.store, Submitter: service.OnBehalf{Changes: changes, Actor: renewal.Actor}}
+	go every(ctx, renewal.Interval, "renew the nodes' certificates", func(ctx context.Context) error { return renewer.Round(ctx, time.Now()) })
 }

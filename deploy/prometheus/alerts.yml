@@ -59,8 +59,9 @@ groups:
   # What goes wrong with time alone.
   - name: caravan-ages
     rules:
+      # The nodes' certificates may be shorter-lived than this. One that has not renewed itself in time turns its cluster yellow.
       - alert: CaravanCertificateExpiring
-        expr: min by (project, cluster, holder) (caravan_certificate_expiry_timestamp_seconds) - time() < 30 * 86400
+        expr: min by (project, cluster, holder) (caravan_certificate_expiry_timestamp_seconds{holder!="node"}) - time() < 30 * 86400
         labels: {severity: warning}
         annotations:
           summary: A {{ $labels.holder }} certificate of cluster {{ $labels.cluster }} of project {{ $labels.project }} ends within 30 days

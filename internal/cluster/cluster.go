@@ -26,6 +26,7 @@ type Cluster struct {
 	NodeGroups       []NodeGroup   `json:"node_groups"`
 	Addons           []Addon       `json:"addons,omitempty"`
 	Backup           *BackupPolicy `json:"backup,omitempty"`
+	Certificates     *Certificates `json:"certificates,omitempty"`
 	Extra            Extra         `json:"extra,omitempty"`
 }
 

@@ -60,6 +60,7 @@ func (c *Cluster) Validate() problem.List {
 		checkRange(&problems, "soak_seconds", *c.SoakSeconds, 0, MaxSoakSeconds)
 	}
 	c.Backup.Check(&problems)
+	c.Certificates.Check(&problems)
 	if len(c.NodeGroups) == 0 || len(c.NodeGroups) > maxGroups {
 		problems.Add("node_groups", fmt.Sprintf("there are %d node groups", len(c.NodeGroups)),
 			fmt.Sprintf("list 1 to %d", maxGroups))

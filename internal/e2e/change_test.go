@@ -86,7 +86,7 @@ func TestReplacingDeadMembers(t *testing.T) {
 	require.NoError(t, os.RemoveAll(p.nodeRoot(view.UID, dead[0])))
 	p.ok("cluster", "restart", "db", "--node", dead[1])
 	require.NoError(t, os.Chmod(filepath.Join(p.nodeRoot(view.UID, dead[1]), "etc/etcd/flags"), 0o600), "drift must not stand in the way")
-	assert.Contains(t, p.ok("cluster", "replace", "db", dead[0], "--dry-run").stdout, "Then, as a second change")
+	assert.Contains(t, p.ok("cluster", "replace", "db", dead[0], "--dry-run").stdout, "Then, as another change")
 	p.ok("cluster", "replace", "db", dead[0], "-y")
 	assert.NotContains(t, new(p.requireHealthy("db", 3)).NodeNames(), dead[0])
 	assert.NotContains(t, p.members("db"), dead[0])

@@ -65,4 +65,8 @@ func TestSparkFromItsConfigFileThroughItsLife(t *testing.T) {
 	assert.Contains(t, p.apply(1, bad).text, "worker keeps exiting")
 	assert.Equal(t, wire.StateRolledBack, p.lastChange("s").State)
 	assert.Equal(t, 2, p.requireHealthy("s", 2).Revision)
+
+	// A worker is ready only once the master has taken its secret.
+	assert.Contains(t, p.ok("cluster", "rotate", "s", "passwords", "--yes").text, "all nodes restart at once")
+	p.requireHealthy("s", 2)
 }

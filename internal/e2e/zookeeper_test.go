@@ -72,6 +72,12 @@ func TestZooKeeperThroughItsLife(t *testing.T) {
 	view = p.requireHealthy("zk", 3)
 	assert.Contains(t, p.zookeeperConfig(view), "maxClientCnxns=77")
 
+	// Changing the members below takes the new password.
+	superLogin := func() string { return p.ok("cluster", "exec", "zk", "--", "cat", "etc/zookeeper/super-login").stdout }
+	before := superLogin()
+	p.ok("cluster", "rotate", "zk", "passwords", "--yes")
+	assert.NotEqual(t, before, superLogin())
+
 	lift := p.inject("zk", wire.PhaseVerify, "fail")
 	p.exits(1, "cluster", "scale", "zk", "s=4")
 	lift()

@@ -108,12 +108,14 @@ func falseFirst(a, b bool) int {
 	return -1
 }
 
-// LiveAfterwards is the survey as it should be once a plan made by Without has been carried out.
+// LiveAfterwards is the survey as it should be once a plan that adds no node has been carried out.
 func (p *Plan) LiveAfterwards() Survey {
 	live := Survey{Nodes: maps.Clone(p.Live.Nodes), Facts: p.Live.Facts}
 	for node, d := range p.deltas() {
 		if report, asked := live.Nodes[node]; asked && !d.isEmpty() && live.Workable(node) {
-			report.DriftedFiles, report.SurplusFiles = nil, nil
+			report.DriftedFiles = maps.Clone(report.DriftedFiles)
+			maps.DeleteFunc(report.DriftedFiles, func(path string, _ *string) bool { return slices.Contains(filePaths(d.write), path) })
+			report.SurplusFiles = without(report.SurplusFiles, d.remove...)
 			live.Nodes[node] = report
 		}
 	}

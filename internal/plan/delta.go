@@ -58,15 +58,14 @@ func (p *Plan) allDeltas() map[string]delta {
 			continue
 		}
 		oldImage, existed := imagesBefore[node.Name]
-		deltas[node.Name] = p.deltaOf(node, !existed, imagesAfter[node.Name] != oldImage)
+		deltas[node.Name] = p.deltaOf(node, p.driftToMend(node), !existed, imagesAfter[node.Name] != oldImage)
 	}
 	return deltas
 }
 
-func (p *Plan) deltaOf(node cluster.Node, isNew, imageChanges bool) delta {
+func (p *Plan) deltaOf(node cluster.Node, live Report, isNew, imageChanges bool) delta {
 	from := p.From.Held(node.Name)
 	to := p.To.Held(node.Name)
-	live := p.Live.Nodes[node.Name]
 	d := delta{isNew: isNew, disks: without(to.Disks, from.Disks...)}
 	if isNew || imageChanges || live.DriftedImage {
 		d.useImage(node, p.To.Images[node.Group.Image])

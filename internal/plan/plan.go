@@ -11,6 +11,7 @@ import (
 	"caravan/internal/document"
 	"caravan/internal/hook"
 	"caravan/internal/plugin"
+	"caravan/internal/secret"
 	"caravan/internal/template"
 	"caravan/internal/wire"
 )
@@ -31,6 +32,10 @@ type Revision struct {
 	Halfway []string `json:"halfway,omitempty"`
 	// Surplus maps a node to files that it should not have and may, as a change was abandoned or passed it over.
 	Surplus map[string][]string `json:"surplus,omitempty"`
+	// Generations says which of the cluster's own passwords and certificates the layout has.
+	Generations secret.Generations `json:"generations,omitzero"`
+	// Unrenewed lists the nodes that the last renewal of the certificates could not reach.
+	Unrenewed []string `json:"unrenewed,omitempty"`
 	// Stopped is set while the nodes are to run none of the layout's services.
 	Stopped bool `json:"stopped,omitempty"`
 }
@@ -59,6 +64,8 @@ type Plan struct {
 	// Settles is set when the target only records how an abandoned change has left things. No node that stays is touched.
 	Settles bool `json:"settles,omitempty"`
 
+	// Rotates names the secrets that are all that the plan replaces.
+	Rotates string `json:"rotates,omitempty"`
 	// Only, if it is not empty, lists the nodes that are brought to the target. The others are left as they are.
 	Only []string `json:"only,omitempty"`
 	// SoakSeconds is how long the first node of a group must stay up before the change goes on.
@@ -131,7 +138,8 @@ func (p *Plan) Revises() bool {
 	return p.Seed != nil || learnsOfSurplus || p.To.substance() != p.From.substance()
 }
 
-// substance leaves out the probes, checks and pages of metrics. They are on no node, and a newer plugin may have others.
+// substance leaves out the probes, checks and pages of metrics, and which files take a restart.
+// They are on no node, and a newer plugin may have others.
 func (r Revision) substance() document.Value {
 	r.Number, r.Surplus = 0, nil
 	r.Layout.Nodes = maps.Clone(r.Layout.Nodes)
@@ -140,6 +148,12 @@ func (r Revision) substance() document.Value {
 		state.Preflight = nil
 		state.Position = nil
 		state.Metrics = nil
+		state.Files = slices.Clone(state.Files)
+		for i, file := range state.Files {
+			if file.OnChange != plugin.Once {
+				state.Files[i].OnChange = ""
+			}
+		}
 		r.Layout.Nodes[node] = state
 	}
 	return document.ValueOf(r)
@@ -208,5 +222,5 @@ func (p *Plan) Outline() wire.Outline {
 
 // Call returns a plugin call on a cluster of this revision.
 func (r *Revision) Call(c cluster.Cluster) *plugin.Call {
-	return &plugin.Call{Cluster: c, Flavors: r.Flavors}
+	return &plugin.Call{Cluster: c, Flavors: r.Flavors, Generations: r.Generations}
 }

@@ -89,7 +89,7 @@ func (p *Plan) Fields() []cluster.FieldChange {
 			}
 		}
 	}
-	return append(changes, p.secretChanges()...)
+	return slices.Concat(changes, p.secretChanges(), p.rotationChanges())
 }
 
 func (p *Plan) addressLabels() *strings.Replacer {

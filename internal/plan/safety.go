@@ -148,7 +148,8 @@ func (b *builder) quorumToRestart(node string) (*Quorum, error) {
 // refuseBlindRestart keeps a new revision from stopping several voters that are unready only for want of a leader.
 func (b *builder) refuseBlindRestart(broken []string) error {
 	waiting := keep(broken, func(node string) bool { return b.state(node).Voter && b.Live.Waiting(node) })
-	if len(waiting) < 2 || !b.Revises() {
+	// Certificates that have ended leave all members waiting, for nothing but this restart.
+	if len(waiting) < 2 || !b.Revises() || b.Rotates == wire.RotateCertificates {
 		return nil
 	}
 	return problem.New("restarting members that are running but not ready would put the quorum at risk: "+b.voterCount(),

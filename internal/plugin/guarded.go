@@ -8,6 +8,7 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/problem"
+	"caravan/internal/secret"
 )
 
 // Guarded calls a plugin under the contract: it fills in defaults, enforces the field rules and checks every answer.
@@ -89,7 +90,7 @@ func (g Guarded) Configure(ctx context.Context, call *Call) (layout Layout, err 
 		}
 		return checkLayout(&call.Cluster, layout)
 	})
-	return layout, err
+	return secret.InGenerations(layout, call.Generations), err
 }
 
 // Start runs start_cluster. Nodes that it leaves out form a last wave.
@@ -194,5 +195,5 @@ func (g Guarded) steps(ctx context.Context, hook string, call *Call, run stepsHo
 	if problems, refused := problem.From(err); refused {
 		return nil, &Refusal{Hook: hook, Problems: problems}
 	}
-	return steps, err
+	return secret.InGenerations(steps, call.Generations), err
 }

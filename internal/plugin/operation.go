@@ -20,6 +20,8 @@ const (
 	Restore = "restore"
 	// Recover fills the staged disks from the data of Call.Node.
 	Recover = "recover"
+	// Rotate has the software take new passwords. Its steps, if it needs any, come when the nodes have them in their files.
+	Rotate = "rotate"
 )
 
 // Verify is an ordinary operation that, if the plugin has it, also ends every restore.
@@ -37,6 +39,8 @@ type Operation struct {
 	Needs []Need `json:"needs,omitempty"`
 	// Destroys says what is lost by it, such as "the history of all keys". The user is asked first.
 	Destroys string `json:"destroys,omitempty"`
+	// Offline, for rotate, says that old and new passwords do not work together, so that all nodes must restart at once.
+	Offline bool `json:"offline,omitempty"`
 	// Extension is that of a backup's file in the software's own format, such as .db.
 	Extension string `json:"extension,omitempty"`
 }
@@ -84,7 +88,7 @@ func (d Description) Require(name string) (Operation, error) {
 
 // HasOwnCommand reports whether an operation is not for `cluster run`.
 func (o Operation) HasOwnCommand() bool {
-	return o.Name == Backup || o.Name == Restore || o.Name == Recover
+	return o.Name == Backup || o.Name == Restore || o.Name == Recover || o.Name == Rotate
 }
 
 // Bind checks the parameters that a user has given, and returns them with their types and the defaults.
@@ -152,6 +156,9 @@ func (d Description) checkOperation(i int) error {
 // Operate runs operate, for Call.Operation.
 func (g Guarded) Operate(ctx context.Context, call *Call) ([]Step, error) {
 	operator, ok := optional[Operator](g, HookOperate)
+	if !ok && call.Operation == Rotate {
+		return nil, nil
+	}
 	if !ok {
 		return nil, &Error{Plugin: g.Name, Hook: HookOperate, Err: errors.New("it lists operations, and has no such hook")}
 	}

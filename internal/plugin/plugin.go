@@ -8,6 +8,7 @@ import (
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/problem"
+	"caravan/internal/secret"
 )
 
 // Hook names, as in errors and in the protocol of external plugins.
@@ -99,6 +100,8 @@ type Call struct {
 	Parameters Settings `json:"parameters,omitempty"`
 	// Time is when a restore or recover was planned, in seconds since 1970. It can tell the new cluster from the old.
 	Time int64 `json:"time,omitempty"`
+	// Generations are given to the placeholders in a hook's answer. The plugin knows nothing of them.
+	Generations secret.Generations `json:"-"`
 	// Settings maps a group, then a target, to the values in force. Caravan fills it in.
 	Settings map[string]map[string]Settings `json:"settings,omitempty"`
 }

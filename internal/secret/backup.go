@@ -1,19 +1,17 @@
 package secret
 
 import (
-	"maps"
 	"strings"
 )
 
 // ForBackup picks those of a cluster's secrets that its data and its clients depend on. The pins say which of the user's are in use.
-func ForBackup(all map[string]string, pins map[string]Pin) map[string]string {
-	kept := maps.Clone(all)
-	maps.DeleteFunc(kept, func(name, _ string) bool {
-		if copied, isCopy := CopyOf(name); isCopy {
-			return pins[copied.Name] != copied.Pin
+func ForBackup(all map[string]string, g Generations, pins map[string]Pin) map[string]string {
+	kept := g.Current(all)
+	for name, value := range all {
+		if copied, isCopy := CopyOf(name); isCopy && pins[copied.Name] == copied.Pin {
+			kept[name] = value
 		}
-		return strings.HasPrefix(name, OfNode("")) || strings.HasPrefix(name, passwordPrefix+formerPrefix)
-	})
+	}
 	return kept
 }
 

@@ -3,8 +3,6 @@ package secret
 import (
 	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,42 +17,48 @@ type Expiry struct {
 	// Holder is ca, node or client. Name is the node's.
 	Holder, Name string
 	Ends         time.Time
+	// Renews is when a node's is due for renewal.
+	Renews time.Time
 }
 
-// Expiries lists the certificates among a cluster's secrets.
-func Expiries(secrets map[string]string) ([]Expiry, error) {
+// Expiries lists the certificates among a cluster's secrets that it and its nodes use.
+func (g Generations) Expiries(all map[string]string, nodes []string) ([]Expiry, error) {
 	var expiries []Expiry
-	for _, name := range slices.Sorted(maps.Keys(secrets)) {
-		rest, isCertificate := strings.CutPrefix(name, "tls/")
-		if !isCertificate {
+	used := g.inUse(nodes)
+	for _, stored := range slices.Sorted(maps.Keys(all)) {
+		name, generation := splitGeneration(stored)
+		rest, isCertificate := strings.CutPrefix(name, tlsPrefix)
+		if !isCertificate || !used[stored] || g.isStandingBy(name, generation) {
 			continue
 		}
-		ends, err := endOf(secrets[name])
+		certificate, err := certificateOf(all[stored])
 		if err != nil {
-			return nil, fmt.Errorf("reading the certificate %s: %w", name, err)
+			return nil, fmt.Errorf("reading the certificate %s: %w", stored, err)
 		}
 		holder, subject, _ := strings.Cut(rest, "/")
-		expiry := Expiry{Holder: holder, Ends: ends}
-		if holder == "node" {
+		expiry := Expiry{Holder: holder, Ends: certificate.NotAfter}
+		if holder == nodeHolder {
 			expiry.Name = subject
+			expiry.Renews = pki.HalfLife(certificate)
 		}
 		expiries = append(expiries, expiry)
 	}
 	return expiries, nil
 }
 
-func endOf(encoded string) (time.Time, error) {
+// isStandingBy is true, while there are two CAs, of the one that does not sign and of the clients' certificate that is not handed out.
+func (g Generations) isStandingBy(name string, generation int) bool {
+	return name == authorityName && generation != g.nodesAuthority() || name == clientName && generation != g.clientsAuthority()
+}
+
+func certificateOf(encoded string) (*x509.Certificate, error) {
 	var pair pki.Pair
 	if err := json.Unmarshal([]byte(encoded), &pair); err != nil {
-		return time.Time{}, err
+		return nil, err
 	}
-	block, _ := pem.Decode([]byte(pair.Cert))
-	if block == nil {
-		return time.Time{}, errors.New("it is not in PEM")
-	}
-	certificate, err := x509.ParseCertificate(block.Bytes)
+	chain, err := pki.Certificates(pair.Cert)
 	if err != nil {
-		return time.Time{}, err
+		return nil, err
 	}
-	return certificate.NotAfter, nil
+	return chain[0], nil
 }

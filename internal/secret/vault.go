@@ -9,13 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"strings"
 	"sync"
 
 	"caravan/internal/cluster"
 	"caravan/internal/document"
-	"caravan/internal/secret/pki"
 )
 
 // Keeper stores secrets, encrypted.
@@ -84,18 +82,13 @@ func (v *Vault) lookUp(ctx context.Context, node cluster.Instance, text string) 
 	if IsReference(text) {
 		return v.copied(parseReference(text))
 	}
-	kind, name := splitPlaceholder(text)
-	if kind == "tls" {
-		holder, part, _ := strings.Cut(name, "-")
-		pair, err := v.certificate(ctx, node, holder)
-		if part == "key" {
-			return pair.Key, err
-		}
-		return pair.Cert, err
+	o := parseOwn(text)
+	if o.kind == tlsKind {
+		return v.lookUpTLS(ctx, node, o)
 	}
-	password, err := v.ensure(ctx, passwordPrefix+name, func() (string, error) { return rand.Text(), nil })
-	if kind == "digest" {
-		return digest(name, password), err
+	password, err := v.ensure(ctx, inGeneration(passwordPrefix+o.name, o.generation), func() (string, error) { return rand.Text(), nil })
+	if o.kind == "digest" {
+		return digest(o.name, password), err
 	}
 	return password, err
 }
@@ -121,60 +114,6 @@ func IsPassword(name string) bool { return strings.HasPrefix(name, passwordPrefi
 func digest(name, password string) string {
 	sum := sha1.Sum([]byte(name + ":" + password))
 	return base64.StdEncoding.EncodeToString(sum[:])
-}
-
-// Authority returns the scope's certificate authority, and makes it the first time.
-func (v *Vault) Authority(ctx context.Context) (*pki.Authority, error) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	pair, err := v.certificate(ctx, cluster.Instance{}, "ca")
-	if err != nil {
-		return nil, err
-	}
-	return pki.LoadAuthority(pair)
-}
-
-func (v *Vault) certificate(ctx context.Context, node cluster.Instance, holder string) (pki.Pair, error) {
-	ca, err := v.ensurePair(ctx, "tls/ca", func() (pki.Pair, error) {
-		return pki.NewAuthorityPair("Caravan " + v.scope)
-	})
-	if err != nil || holder == "ca" {
-		return ca, err
-	}
-	name := "client"
-	var addresses []net.IP
-	if holder == "node" {
-		name = node.Name
-		// Connections between local nodes come from 127.0.0.1, and etcd checks a peer's source against its certificate.
-		addresses = []net.IP{net.IPv4(127, 0, 0, 1)}
-		if address := net.ParseIP(node.IP); address != nil {
-			addresses = append(addresses, address)
-		}
-	}
-	return v.ensurePair(ctx, certificateName(holder, name), func() (pki.Pair, error) {
-		authority, err := pki.LoadAuthority(ca)
-		if err != nil {
-			return pki.Pair{}, err
-		}
-		return authority.Issue(name, addresses...)
-	})
-}
-
-func certificateName(holder, name string) string { return "tls/" + holder + "/" + name }
-
-// OfNode names the secret that belongs to one node, and goes with it.
-func OfNode(node string) string { return certificateName("node", node) }
-
-func (v *Vault) ensurePair(ctx context.Context, name string, issue func() (pki.Pair, error)) (pair pki.Pair, err error) {
-	encoded, err := v.ensure(ctx, name, func() (string, error) {
-		pair, err := issue()
-		return string(document.ValueOf(pair)), err
-	})
-	if err != nil {
-		return pair, err
-	}
-	err = json.Unmarshal([]byte(encoded), &pair)
-	return pair, err
 }
 
 func (v *Vault) ensure(ctx context.Context, name string, generate func() (string, error)) (string, error) {
@@ -209,6 +148,7 @@ func (v *Vault) redact(text string) string {
 	known := maps.Clone(v.known)
 	v.mu.Unlock()
 	for name, value := range known {
+		name, _ = splitGeneration(name)
 		if name, ok := strings.CutPrefix(name, passwordPrefix); ok {
 			text = strings.NewReplacer(value, Masked, digest(name, value), Masked).Replace(text)
 		}

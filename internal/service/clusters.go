@@ -58,11 +58,11 @@ func (c *Clusters) FollowLogs(ctx context.Context, who Caller, name string, requ
 }
 
 // Credentials returns the files that a client needs.
-func (c *Clusters) Credentials(ctx context.Context, who Caller, name string) (map[string]string, error) {
+func (c *Clusters) Credentials(ctx context.Context, who Caller, name string, client wire.Client) (map[string]string, error) {
 	if err := who.Require(wire.RoleMember); err != nil {
 		return nil, err
 	}
-	return c.views.Credentials(ctx, who.cluster(name))
+	return c.views.Credentials(ctx, who.cluster(name), client)
 }
 
 // Exec runs a program on a node, and returns its frames of output, one JSON value a line.

@@ -74,6 +74,7 @@ type Topology struct {
 	NodeGroups   []Entry               `json:"node_groups,omitempty"`
 	Addons       []cluster.Addon       `json:"addons,omitzero"`
 	Backup       *cluster.BackupPolicy `json:"backup,omitempty"`
+	Certificates *cluster.Certificates `json:"certificates,omitempty"`
 }
 
 // Entry is one group of a cluster template. Its own fields override those of the template that it refers to.

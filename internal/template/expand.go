@@ -35,6 +35,7 @@ func (d Definition) over(weaker Definition) Definition {
 	d.Provider = cmp.Or(d.Provider, weaker.Provider)
 	d.DefaultImage = cmp.Or(d.DefaultImage, weaker.DefaultImage)
 	d.Backup = cmp.Or(d.Backup, weaker.Backup)
+	d.Certificates = cmp.Or(d.Certificates, weaker.Certificates)
 	d.SoakSeconds = cmp.Or(d.SoakSeconds, weaker.SoakSeconds)
 	d.RollingBatchSize = cmp.Or(d.RollingBatchSize, weaker.RollingBatchSize)
 	d.FailureDomain = cmp.Or(d.FailureDomain, weaker.FailureDomain)
@@ -120,6 +121,7 @@ func (d Definition) cluster() cluster.Cluster {
 		ClusterConfigs:   d.ClusterConfigs,
 		Addons:           d.Addons,
 		Backup:           d.Backup,
+		Certificates:     d.Certificates,
 		Extra:            d.Extra,
 	}
 	for _, entry := range d.NodeGroups {

@@ -71,6 +71,8 @@ type ClusterView struct {
 	Endpoints map[string]string `json:"endpoints,omitempty"`
 	Try       []string          `json:"try,omitempty"`
 	Health    *Health           `json:"health,omitempty"`
+	// CARotation is the last step that is done of a rotation of the CA that is under way.
+	CARotation string `json:"ca_rotation,omitempty" enum:"trust,issue,switch"`
 }
 
 // Health is a cluster as it is at this moment.

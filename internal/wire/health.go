@@ -53,6 +53,8 @@ type Certificate struct {
 	Holder string    `json:"holder"`
 	Node   string    `json:"node,omitempty"`
 	Ends   time.Time `json:"ends"`
+	// Renews is when a node's is due for renewal.
+	Renews time.Time `json:"renews,omitzero"`
 }
 
 // WatchedCluster is a cluster with all that metrics are made of.

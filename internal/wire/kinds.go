@@ -24,6 +24,7 @@ const (
 	KindRoll      = "roll"
 	KindStop      = "stop"
 	KindStart     = "start"
+	KindRotate    = "rotate"
 )
 
 // Planning is a way in which a request becomes a plan.
@@ -51,6 +52,8 @@ const (
 	// PlanStop stops all services until PlanStart starts them.
 	PlanStop
 	PlanStart
+	// PlanRotation replaces some of the cluster's own secrets, and nothing else.
+	PlanRotation
 )
 
 // Kind is all that is particular to one kind of request.
@@ -81,6 +84,7 @@ const (
 	FieldBackup     = "backup"
 	FieldImage      = "image"
 	FieldRoll       = "roll"
+	FieldRotate     = "rotate"
 )
 
 // Kinds declares every kind of request. The enum of Request.Kind repeats the names, for the API's document.
@@ -101,6 +105,7 @@ func Kinds() []Kind {
 		{Name: KindRoll, Planning: PlanRoll, Fields: []string{FieldNodes, FieldRoll}, KeepsNodes: true},
 		{Name: KindStop, Planning: PlanStop, KeepsNodes: true},
 		{Name: KindStart, Planning: PlanStart, Fields: []string{FieldNodes}, KeepsNodes: true},
+		{Name: KindRotate, Planning: PlanRotation, Fields: []string{FieldRotate}},
 	}
 }
 
@@ -131,7 +136,7 @@ func (k Kind) ReplacesData() bool { return k.Planning == PlanRestore || k.Planni
 
 // AsksPlugin reports whether the kind's plan is the plugin's work, and so changes with it.
 func (k Kind) AsksPlugin() bool {
-	return k.Planning == PlanConvergence || k.Planning == PlanOperation || k.ReplacesData()
+	return k.Planning == PlanConvergence || k.Planning == PlanOperation || k.Planning == PlanRotation || k.ReplacesData()
 }
 
 // IsFinal reports whether the kind always has something to do, and can be neither cancelled nor rolled back.
@@ -166,7 +171,9 @@ func (r Request) Check() problem.List {
 	refuseUnlessTaken(FieldBackup, r.Backup != "")
 	refuseUnlessTaken(FieldImage, r.Image != "")
 	refuseUnlessTaken(FieldRoll, r.Roll != nil)
+	refuseUnlessTaken(FieldRotate, r.Rotate+r.Until != "")
 	problems.Merge(r.checkRoll())
+	problems.Merge(r.checkRotation())
 	return problems
 }
 

@@ -14,7 +14,7 @@ import (
 
 // Request asks for one change of a cluster.
 type Request struct {
-	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,hook,delete,retry,abandon,operation,restore,recover,roll,stop,start"`
+	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,hook,delete,retry,abandon,operation,restore,recover,roll,stop,start,rotate"`
 	// Key makes the request safe to send again.
 	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
 	// Cluster is the desired cluster, for apply and create.
@@ -42,6 +42,9 @@ type Request struct {
 	Image string `json:"image,omitempty"`
 	// Roll says what a roll does. It makes a hook run go from node to node too.
 	Roll *Roll `json:"roll,omitempty"`
+	// Rotate says which secrets a rotation replaces. Until is, for the CA, the last phase to go through.
+	Rotate string `json:"rotate,omitempty" maxLength:"64"`
+	Until  string `json:"until,omitempty" maxLength:"64"`
 	// Trial marks the throwaway cluster in which a backup is verified. It runs none of the user's scripts.
 	Trial bool `json:"trial,omitempty" hidden:"true"`
 	// KeepSecrets leaves the user's secrets at the values that the cluster has, as a request without a cluster does.
@@ -67,7 +70,8 @@ func (r Request) AsksTheSame(earlier Request) bool {
 	sameOperation := r.Operation == earlier.Operation && maps.Equal(r.Parameters, earlier.Parameters)
 	sameSource := r.Backup == earlier.Backup && r.Image == earlier.Image
 	sameScripts := r.Stage == earlier.Stage && document.ValueOf(r.Roll) == document.ValueOf(earlier.Roll)
-	return r.Kind == earlier.Kind && sameOperation && sameSource && sameScripts && sameRemoval && sameCluster &&
+	sameRotation := r.Rotate == earlier.Rotate && r.Until == earlier.Until
+	return r.Kind == earlier.Kind && sameOperation && sameSource && sameScripts && sameRotation && sameRemoval && sameCluster &&
 		maps.Equal(r.Counts, earlier.Counts) && slices.Equal(r.Nodes, earlier.Nodes)
 }
 
@@ -83,7 +87,7 @@ type Submission struct {
 
 // Summary says in a few words what is asked for.
 func (r Request) Summary() string {
-	words := strings.Fields(r.Kind + " " + r.Stage + " " + r.Operation)
+	words := strings.Fields(r.Kind + " " + r.Stage + " " + r.Operation + " " + r.Rotate)
 	if r.Cluster != nil {
 		words = append(words, r.Cluster.PluginName, r.Cluster.PluginVersion)
 		for _, group := range r.Cluster.NodeGroups {

@@ -55,8 +55,11 @@ func (r routes) clusterRoutes() {
 		})
 	route(r, operation("get-cluster-credentials", "GET /clusters/{name}/credentials", wire.RoleMember,
 		"Get the files that a client needs"),
-		func(ctx context.Context, who caller, input *Named) (map[string]string, error) {
-			return r.Clusters.Credentials(ctx, who, input.Name)
+		func(ctx context.Context, who caller, input *struct {
+			Named
+			wire.Client
+		}) (map[string]string, error) {
+			return r.Clusters.Credentials(ctx, who, input.Named.Name, input.Client)
 		})
 
 	route(r, operation("catch-up", "POST /catch-up", wire.RoleAdmin, "Bring the records of all clusters up to date from their nodes"),

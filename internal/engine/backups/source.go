@@ -26,15 +26,19 @@ type source struct {
 	firstChange int
 }
 
-// awaitSource waits out a change that replaces the data, as nobody can say which data a node has meanwhile.
+// upsetsBackups is true of a change during which nobody can say which data a node has, or which password goes with it.
+func upsetsBackups(change store.Change) bool {
+	return wire.KindOf(change.Kind).ReplacesData() || change.Request.Rotate == wire.RotatePasswords
+}
+
+// awaitSource waits out a change that would upset the backup.
 func (b *Backups) awaitSource(ctx context.Context, uid string) (from source, err error) {
 	var open []store.Change
-	replacesData := func(change store.Change) bool { return wire.KindOf(change.Kind).ReplacesData() }
 	for {
 		if open, err = b.store.OpenChanges(ctx, uid); err != nil {
 			return from, fmt.Errorf("listing the cluster's open changes: %w", err)
 		}
-		if len(open) == 0 || !replacesData(open[0]) {
+		if len(open) == 0 || !upsetsBackups(open[0]) {
 			break
 		}
 		if !wait.Sleep(ctx, time.Second) {
@@ -95,8 +99,8 @@ func (b *Backups) checkNotHalfRestored(ctx context.Context, record store.Cluster
 func (b *Backups) checkSameData(ctx context.Context, from source) error {
 	changes, err := b.store.Changes(ctx, from.record.UID)
 	for _, change := range changes {
-		if change.Number >= from.firstChange && change.PlanOf != "" && wire.KindOf(change.Kind).ReplacesData() {
-			return fmt.Errorf("change %d has begun to replace the data", change.Number)
+		if change.Number >= from.firstChange && change.PlanOf != "" && upsetsBackups(change) {
+			return fmt.Errorf("change %d has begun to replace the data or its passwords", change.Number)
 		}
 	}
 	return err

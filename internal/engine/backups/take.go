@@ -81,7 +81,7 @@ func (b *Backups) takeFrom(ctx context.Context, backup store.Backup, from source
 		Spec:      &from.revision.Spec,
 		Templates: from.revision.Templates,
 		Previous:  from.software.PreviousOf(&from.revision.Cluster),
-		Secrets:   secret.ForBackup(secrets, pins),
+		Secrets:   secret.ForBackup(secrets, from.revision.Generations, pins),
 		Pins:      pins,
 	}
 	_, err = b.write(ctx, backup, contents, func(ctx context.Context, data *digester) error {

@@ -110,6 +110,9 @@ func (e ended) commit(ctx context.Context) error {
 	if err := e.SetImageUses(ctx, e.Cluster.UID, e.plan.To.ImageUses()...); err != nil {
 		return err
 	}
+	if err := e.DeleteSpentSecrets(ctx, &e.plan.To); err != nil {
+		return err
+	}
 	return e.admitSequel(ctx)
 }
 
@@ -130,7 +133,7 @@ func (e ended) admitSequel(ctx context.Context) error {
 	submission.Key = "after " + e.Change.ID
 	sequel, err := enqueue(ctx, e.Queries, e.Change.Ref(), submission)
 	if _, refused := problem.From(err); refused {
-		cause := "the dead members are out, and the rest of the request was dropped: " + err.Error()
+		cause := "its first part is done, and the rest of the request was dropped: " + err.Error()
 		e.Change.State = wire.StateIncomplete
 		e.Change.Failure = &wire.Failure{Phase: e.Change.Phase, Cause: cause}
 		return nil
@@ -160,6 +163,9 @@ func (e ended) revert(ctx context.Context) error {
 		e.setStatus(wire.StatusError, cmp.Or(e.Change.Reason(), "the create was rolled back"))
 	}
 	if err := e.SetImageUses(ctx, e.Cluster.UID, e.plan.From.ImageUses()...); err != nil {
+		return err
+	}
+	if err := e.DeleteSpentSecrets(ctx, &e.plan.From); err != nil {
 		return err
 	}
 	return e.SaveDraft(ctx, e.plan.To, e.nodes)

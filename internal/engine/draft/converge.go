@@ -163,6 +163,7 @@ func (d *Drafter) setTarget(ctx context.Context, project string, p *plan.Plan, r
 	}
 	p.To = target
 	p.To.Stopped = p.From.Stopped && !wire.KindOf(request.Kind).ReplacesData()
+	p.CarryGenerations()
 	p.ConfigMaps = configMaps.ForStages(hook.Pre, hook.Post)
 	p.StrictScripts = request.Strict
 	p.SoakSeconds = *cmp.Or(spec.SoakSeconds, &d.soakSeconds)

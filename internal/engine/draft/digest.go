@@ -102,6 +102,9 @@ func (d *Drafter) inputsOf(ctx context.Context, record store.Cluster, p *Proposa
 	if request.Operation != "" {
 		inputs["the operation"] = []any{request.Operation, request.Parameters}
 	}
+	if request.Rotate != "" {
+		inputs["the rotation"] = []any{request.Rotate, p.Plan.To.Generations}
+	}
 	if request.Roll != nil {
 		inputs["the roll"] = request.Roll
 	}

@@ -59,11 +59,11 @@ type Proposal struct {
 	Plan *plan.Plan
 	// Retry is set when the plan is a stuck change's, of which only the rest is done.
 	Retry *plan.Retry
-	// Secrets holds the values of the user's secrets that the plan uses, under the names that the cluster keeps them by.
+	// Secrets holds the user's secrets that the plan uses and the terms of its certificates, under the names that the cluster keeps them by.
 	Secrets map[string]string
 
 	request wire.Request
-	// sequel follows once the plan has taken dead voters out.
+	// sequel follows once the plan has taken dead voters out, or is the next step of a rotation.
 	sequel *Proposal
 	// inputs has a digest of each thing that the plan depends on, and digest sums them up.
 	inputs map[string]string
@@ -84,6 +84,9 @@ func (d *Drafter) Propose(ctx context.Context, record *store.Cluster, request wi
 	if err := d.gatherSecrets(ctx, *record, proposal); err != nil {
 		return nil, err
 	}
+	if err := d.provideCertificates(ctx, *record, proposal); err != nil {
+		return nil, err
+	}
 	if err := d.compareRecords(ctx, *record, proposal); err != nil {
 		return nil, err
 	}
@@ -101,6 +104,8 @@ func (d *Drafter) draft(ctx context.Context, record *store.Cluster, request wire
 		return d.draftRoll(ctx, *record, request)
 	case wire.PlanStop, wire.PlanStart:
 		return d.draftStopOrStart(ctx, *record, request)
+	case wire.PlanRotation:
+		return d.draftRotation(ctx, *record, request)
 	case wire.PlanOperation:
 		return d.draftOperation(ctx, *record, request)
 	case wire.PlanRestore:

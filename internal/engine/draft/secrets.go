@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"caravan/internal/cluster"
 	"caravan/internal/engine/backups"
@@ -74,6 +75,12 @@ func checkSecrets(spec *cluster.Cluster, pins map[string]secret.Pin) (problems p
 				problems.Add(path, "the project has no secret "+used.Name, setSecret(used.Name, pins))
 			}
 		}
+	}
+	if ca, named := spec.OwnCA(); named && !secret.IsReference(ca.Key) {
+		problems.Add("certificates.ca.key", "a key must not stand in the file, which others can read",
+			"store it with `caravan secret set NAME`, and write {{caravan:secret:NAME}}")
+	} else if named && strings.Contains(ca.Certificate, "PRIVATE KEY") {
+		problems.Add("certificates.ca.certificate", "it holds a key too, and others can read the file", "leave the key out here")
 	}
 	return problems
 }

@@ -34,6 +34,7 @@ func operations() []plugin.Operation {
 		{Name: plugin.Restore},
 		{Name: plugin.Recover},
 		{Name: plugin.Verify},
+		{Name: plugin.Rotate},
 		{Name: Pause, Parameters: []plugin.Parameter{{Name: KeyParameter, Type: plugin.Int, Default: "1", Min: new(int64(1))}}},
 	}
 }
@@ -56,6 +57,7 @@ func (Quorum) Operate(_ context.Context, call *plugin.Call) (steps []plugin.Step
 		steps = append(steps, plugin.Step{Summary: "stop", Stop: &plugin.Stop{}})
 	case plugin.Recover:
 		steps = append(steps, plugin.Step{Summary: "stop", Stop: &plugin.Stop{Founders: []string{call.Node}}}, run(call.Node, copyVerb))
+	case plugin.Rotate:
 	case plugin.Verify:
 		steps = append(steps, run(voters[0], plugin.Verify))
 	default:

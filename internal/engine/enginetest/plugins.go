@@ -11,6 +11,7 @@ import (
 	"caravan/internal/document"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
+	"caravan/internal/secret"
 )
 
 // The processes of the fake software. Each has a group of its name.
@@ -30,6 +31,8 @@ const (
 	Plain = "plain"
 	// Tuned gives a node one more file.
 	Tuned = "tuned"
+	// Secured gives a node a password, a CA that it reads when it starts, and a certificate that it reads anew.
+	Secured = "secured"
 	// NeverReady keeps the service from starting.
 	NeverReady = "never-ready"
 	// DiesLater has the service exit each time that it has been seen ready.
@@ -97,6 +100,10 @@ func stateOf(call *plugin.Call, node cluster.Node) plugin.NodeState {
 	if level == Tuned {
 		state.Files = append(state.Files, plugin.NewFile("tuning", "on"))
 	}
+	if level == Secured {
+		state.Files = append(state.Files, plugin.NewFile("password", secret.Password("root")), plugin.NewFile("ca", secret.CA),
+			plugin.NewFile("cert", secret.NodeCert).With(plugin.Nothing))
+	}
 	if process != Helper {
 		state.Disks = []string{cluster.DataDir}
 		state.Services[0].Ready = &protocol.Probe{TCP: node.IP + ":1"}
@@ -137,6 +144,9 @@ func (Quorum) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Lay
 			state.Services[0].OnceArgs = cluster.Names(call.Cluster.Running(Voter))
 		}
 		layout.Nodes[node.Name] = state
+		if _, isSecured := state.File("ca"); isSecured {
+			layout.Credentials = map[string]string{"ca": secret.CA, "cert": secret.ClientCert, "password": secret.Password("root")}
+		}
 	}
 	return layout, nil
 }

@@ -175,3 +175,14 @@ func filesOf(state plugin.NodeState) map[string]string {
 func describe(files, started map[string]string, votes bool) string {
 	return strings.ReplaceAll(fmt.Sprintf("has %v, runs with %v, votes: %t", files, started, votes), "map", "")
 }
+
+// Files returns those that a node has, and those that its service has started with, if it runs.
+func (w *World) Files(name string) (onDisk, loaded map[string]string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	n := w.nodes[name]
+	if n.service != nil {
+		loaded = maps.Clone(n.service.files)
+	}
+	return maps.Clone(n.files), loaded
+}

@@ -125,6 +125,12 @@ func (r *Runner) begin(ctx context.Context, u *changes.Update, planned store.Clu
 			return err
 		}
 	}
+	if p.Creates() && !kind.IsFinal() {
+		// A create that has failed may have left a CA, which need not be the one that is asked for now.
+		if err := u.DeleteSpentSecrets(ctx, &p.From); err != nil {
+			return err
+		}
+	}
 	if p.Seed != nil && p.Seed.Backup.ID != "" {
 		if err := r.backups.HandOverSecrets(ctx, u.Queries, p.Seed.Backup.ID, planned); err != nil {
 			return fmt.Errorf("taking over the backup's secrets: %w", err)

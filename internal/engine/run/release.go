@@ -11,7 +11,6 @@ import (
 	"caravan/internal/engine/volumes"
 	"caravan/internal/plan"
 	"caravan/internal/provider"
-	"caravan/internal/secret"
 	"caravan/internal/store"
 	"caravan/internal/sys/wait"
 	"caravan/internal/wire"
@@ -132,7 +131,7 @@ func recordRelease(ctx context.Context, u *changes.Update, phase wire.Phase, nam
 	fenced := errors.Is(failure, provider.ErrFenced)
 	var err error
 	if failure == nil || fenced {
-		err = errors.Join(u.DeleteNode(ctx, id), u.DeleteSecret(ctx, u.Change.ClusterUID, secret.OfNode(name)))
+		err = u.DeleteNode(ctx, id)
 	} else {
 		err = markReleased(ctx, u, id, name)
 	}

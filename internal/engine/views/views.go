@@ -5,13 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	"caravan/internal/cluster"
 	"caravan/internal/engine/fleet"
 	"caravan/internal/engine/watch"
 	"caravan/internal/plugin"
-	"caravan/internal/secret"
 	"caravan/internal/store"
 	"caravan/internal/template"
 	"caravan/internal/wire"
@@ -41,9 +39,10 @@ func (v *Views) Show(ctx context.Context, ref wire.ClusterRef, live bool) (wire.
 		return view, nil
 	}
 	view.Endpoints, view.Try = revision.Layout.Endpoints, revision.Layout.Try
+	view.CARotation = revision.Generations.Rotation
 	if live {
 		view.Health = v.fleets.Health(ctx, record.UID, &revision)
-		if _, err := v.watcher.Complete(ctx, record, view.Health); err != nil {
+		if _, err := v.watcher.Complete(ctx, record, &revision, view.Health); err != nil {
 			view.Health.Status = plugin.Red
 			view.Health.Checks = append(view.Health.Checks, plugin.Check{Name: "store", Status: plugin.Red, Detail: err.Error()})
 		}
@@ -82,25 +81,4 @@ func (v *Views) TemplateCopies(ctx context.Context, ref wire.ClusterRef) (templa
 	}
 	revision, err := v.store.CurrentRevision(ctx, record)
 	return revision.Templates, err
-}
-
-// Credentials returns the files that a client of the cluster needs, but for those with one of the user's own secrets in them.
-func (v *Views) Credentials(ctx context.Context, ref wire.ClusterRef) (map[string]string, error) {
-	record, revision, err := v.store.FindWithRevision(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	if len(revision.Layout.Credentials) == 0 || record.Revision == 0 {
-		return nil, store.NotFoundError{Message: "cluster " + ref.Name + " has no credentials: its clients need none"}
-	}
-	files := maps.Clone(revision.Layout.Credentials)
-	maps.DeleteFunc(files, func(_, content string) bool { return secret.HasReference(content) })
-	if len(files) == 0 {
-		return nil, store.NotFoundError{Message: "the credentials of cluster " + ref.Name + " are secrets of your own, which are never shown"}
-	}
-	vault, err := secret.Open(ctx, v.store, record.UID)
-	if err != nil {
-		return nil, err
-	}
-	return secret.Resolve(ctx, vault, cluster.Instance{}, files)
 }

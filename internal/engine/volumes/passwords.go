@@ -2,12 +2,14 @@ package volumes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"caravan/internal/cluster"
 	"caravan/internal/cluster/disk"
 	"caravan/internal/cluster/host"
 	"caravan/internal/secret"
+	"caravan/internal/store"
 )
 
 // Data on a volume may be locked with passwords that Caravan made for its cluster. They go with the volume and its
@@ -19,7 +21,11 @@ func (v *Volumes) copyPasswords(ctx context.Context, from, to string) error {
 	if err != nil {
 		return fmt.Errorf("reading the passwords that go with the data: %w", err)
 	}
-	for name, value := range secrets {
+	generations, err := v.generationsOf(ctx, from)
+	if err != nil {
+		return fmt.Errorf("reading the cluster that has the data: %w", err)
+	}
+	for name, value := range generations.Current(secrets) {
 		if !secret.IsPassword(name) {
 			continue
 		}
@@ -28,6 +34,19 @@ func (v *Volumes) copyPasswords(ctx context.Context, from, to string) error {
 		}
 	}
 	return nil
+}
+
+// generationsOf returns the first ones for a scope that is no cluster's.
+func (v *Volumes) generationsOf(ctx context.Context, scope string) (secret.Generations, error) {
+	record, err := v.store.ClusterByUID(ctx, scope)
+	if errors.Is(err, store.ErrNotFound) {
+		return secret.Generations{}, nil
+	}
+	if err != nil {
+		return secret.Generations{}, err
+	}
+	revision, err := v.store.CurrentRevision(ctx, record)
+	return revision.Generations, err
 }
 
 // passwordScope is that of the cluster that has a volume, or else the volume's own.

@@ -160,7 +160,7 @@ func (g *grading) judge(ctx context.Context) (verdict, error) {
 }
 
 func (g *grading) complete(ctx context.Context, graded *wire.Health) (verdict, error) {
-	certain, err := g.Complete(ctx, g.record, graded)
+	certain, err := g.Complete(ctx, g.record, g.cluster.expectation.Revision(), graded)
 	return verdict{Health: graded, certain: certain}, err
 }
 

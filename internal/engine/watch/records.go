@@ -8,16 +8,18 @@ import (
 	"time"
 
 	"caravan/internal/engine/health"
+	"caravan/internal/plan"
 	"caravan/internal/plugin"
-	"caravan/internal/secret"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
 
 // recordChecks has the checks that come from the store, and not from the nodes. They count at once, in `cluster show` too.
 // They are made again every minute, so they may depend on the time. Whoever changes what they read can call Regrade.
-func (w *Watcher) recordChecks(ctx context.Context, record store.Cluster, graded *wire.Health) ([]plugin.Check, error) {
-	if err := w.addCertificates(ctx, record, graded); err != nil {
+func (w *Watcher) recordChecks(
+	ctx context.Context, record store.Cluster, revision *plan.Revision, graded *wire.Health,
+) ([]plugin.Check, error) {
+	if err := w.addCertificates(ctx, record, revision, graded); err != nil {
 		return nil, err
 	}
 	backups, err := w.backupsOf(ctx, record)
@@ -33,8 +35,8 @@ func (w *Watcher) recordChecks(ctx context.Context, record store.Cluster, graded
 }
 
 // Complete adds the checks that come from the store to those of the nodes. It returns the worst colour among the added ones.
-func (w *Watcher) Complete(ctx context.Context, record store.Cluster, graded *wire.Health) (string, error) {
-	checks, err := w.recordChecks(ctx, record, graded)
+func (w *Watcher) Complete(ctx context.Context, record store.Cluster, revision *plan.Revision, graded *wire.Health) (string, error) {
+	checks, err := w.recordChecks(ctx, record, revision, graded)
 	if err != nil {
 		return "", err
 	}
@@ -45,17 +47,18 @@ func (w *Watcher) Complete(ctx context.Context, record store.Cluster, graded *wi
 	return plugin.Worst(checks), nil
 }
 
-func (w *Watcher) addCertificates(ctx context.Context, record store.Cluster, graded *wire.Health) error {
+func (w *Watcher) addCertificates(ctx context.Context, record store.Cluster, revision *plan.Revision, graded *wire.Health) error {
 	secrets, err := w.store.Secrets(ctx, record.UID)
 	if err != nil {
 		return fmt.Errorf("reading the cluster's secrets: %w", err)
 	}
-	expiries, err := secret.Expiries(secrets)
+	expiries, err := revision.Generations.Expiries(secrets, revision.Cluster.NodeNames())
 	if err != nil {
 		return err
 	}
 	for _, expiry := range expiries {
-		graded.Certificates = append(graded.Certificates, wire.Certificate{Holder: expiry.Holder, Node: expiry.Name, Ends: expiry.Ends})
+		certificate := wire.Certificate{Holder: expiry.Holder, Node: expiry.Name, Ends: expiry.Ends, Renews: expiry.Renews}
+		graded.Certificates = append(graded.Certificates, certificate)
 	}
 	return nil
 }

@@ -10,6 +10,8 @@ import (
 	"caravan/agent/protocol"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
+	"caravan/internal/secret"
+	"caravan/internal/wire"
 )
 
 func (s *suite) operates(ctx context.Context, operation plugin.Operation) error {
@@ -25,6 +27,10 @@ func (s *suite) operates(ctx context.Context, operation plugin.Operation) error 
 		err = s.restores(ctx, parameters)
 	case plugin.Recover:
 		err = s.recovers(ctx)
+	case plugin.Rotate:
+		if secret.HasPassword(s.created.Layout) {
+			err = (&plan.Plan{From: s.created}).BuildRotation(ctx, s.software, wire.RotatePasswords)
+		}
 	default:
 		err = (&plan.Plan{From: s.created}).BuildOperation(ctx, s.software, operation, parameters)
 	}

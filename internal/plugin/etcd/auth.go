@@ -137,7 +137,8 @@ func checkLogin(call *plugin.Call) error {
 // previousSettings are those that etcd's data was last set up with. A backup may have another cluster's password.
 func previousSettings(call *plugin.Call) plugin.Settings {
 	previous := call.PreviousSettings(name).Without()
-	if call.Operation == plugin.Restore && previous.Bool(authSetting) && previous.Text(passwordSetting) == "" {
+	hadAnother := call.Operation == plugin.Restore || call.Operation == plugin.Rotate
+	if hadAnother && previous.Bool(authSetting) && previous.Text(passwordSetting) == "" {
 		previous.Set(passwordSetting, secret.FormerPassword("root"))
 	}
 	return previous

@@ -154,8 +154,9 @@ func addTLS(state *plugin.NodeState, flags plugin.Settings, root string) {
 	}
 	state.Files = append(state.Files,
 		plugin.NewFile(caFile, secret.CA),
-		plugin.NewFile(certFile, secret.NodeCert),
-		plugin.NewFile(keyFile, secret.NodeKey).Private(),
+		// etcd reads these two for each new connection, and the CA only when it starts.
+		plugin.NewFile(certFile, secret.NodeCert).With(plugin.Nothing),
+		plugin.NewFile(keyFile, secret.NodeKey).Private().With(plugin.Nothing),
 	)
 	state.Env.Vars["ETCDCTL_CACERT"] = path.Join(root, caFile)
 	state.Env.Vars["ETCDCTL_CERT"] = path.Join(root, certFile)

@@ -48,6 +48,7 @@ func operations() []plugin.Operation {
 			Needs: []plugin.Need{{Program: "etcdutl", FromHost: true, Fix: addEtcdutl}},
 		},
 		{Name: plugin.Recover, Description: "Go on from one member, which the others then join"},
+		{Name: plugin.Rotate, Description: "Give root a new password"},
 	}
 }
 
@@ -58,6 +59,8 @@ func (Plugin) Operate(_ context.Context, call *plugin.Call) ([]plugin.Step, erro
 		return restoreSteps(call), nil
 	case plugin.Recover:
 		return recoverSteps(call), nil
+	case plugin.Rotate:
+		return authSteps(call)
 	}
 	if err := checkLogin(call); err != nil {
 		return nil, err

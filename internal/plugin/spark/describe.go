@@ -47,7 +47,8 @@ func (Plugin) Describe() plugin.Description {
 			Program: "spark-class", Path: []string{"$SPARK_HOME/bin"},
 			Fix: "set SPARK_HOME for `caravan up`, or import Spark with `caravan image import FILE --name N --tag spark --tag 4.1`",
 		}},
-		Data: []plugin.Data{{Process: master, Holds: plugin.NoData}, {Process: worker, Holds: plugin.NoData}},
+		Data:       []plugin.Data{{Process: master, Holds: plugin.NoData}, {Process: worker, Holds: plugin.NoData}},
+		Operations: []plugin.Operation{{Name: plugin.Rotate, Description: "Restart all nodes at once, with a new secret", Offline: true}},
 		Targets: []plugin.Target{{Name: name, Reserved: []string{
 			"spark.master", "spark.home", "spark.authenticate", "spark.authenticate.secret*",
 			"spark.decommission.enabled", "spark.master.rest.*", "spark.local.dir",

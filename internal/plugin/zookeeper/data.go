@@ -29,6 +29,7 @@ func operations() []plugin.Operation {
 		{Name: plugin.Backup, Description: "Archive a server's snapshots and transaction logs", Extension: ".tar.gz"},
 		{Name: plugin.Restore, Description: "Start from such an archive, in a new epoch"},
 		{Name: plugin.Recover, Description: "Go on from one server, which the others then join"},
+		{Name: plugin.Rotate, Description: "Give the superuser a new password, one server at a time"},
 	}
 }
 
@@ -63,6 +64,8 @@ func (Plugin) Operate(_ context.Context, call *plugin.Call) (steps []plugin.Step
 			steps = append(steps, dataStep(call.Node, "archive the data", "backup"))
 		}
 		return steps, nil
+	case plugin.Rotate:
+		return nil, nil
 	case plugin.Restore:
 		for _, server := range servers {
 			steps = append(steps,

@@ -78,19 +78,6 @@ func (a *Authority) sign(
 	return x509.CreateCertificate(rand.Reader, template, a.Certificate, key, a.key)
 }
 
-// Issue makes a key and its certificate.
-func (a *Authority) Issue(name string, addresses ...net.IP) (Pair, error) {
-	key, err := NewKey()
-	if err != nil {
-		return Pair{}, err
-	}
-	der, err := a.Sign(key.Public(), name, LongLifetime, addresses...)
-	if err != nil {
-		return Pair{}, err
-	}
-	return newPair(der, key)
-}
-
 // PEM is the authority's certificate, for clients to trust.
 func (a *Authority) PEM() []byte { return encodeCertificate(a.Certificate.Raw) }
 

@@ -47,10 +47,12 @@ func TestAWorkersCertificateStaysValidForYears(t *testing.T) {
 
 func TestReplacedFilesAreTakenUpOnceTheyMatch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		authority, certFile, keyFile := newAuthority(t), filepath.Join(t.TempDir(), "cert"), filepath.Join(t.TempDir(), "key")
+		authority, err := NewAuthorityPair("test")
+		require.NoError(t, err)
+		certFile, keyFile := filepath.Join(t.TempDir(), "cert"), filepath.Join(t.TempDir(), "key")
 		write := func(path, text string) { require.NoError(t, os.WriteFile(path, []byte(text), 0o600)) }
-		old, _ := authority.Issue("old")
-		renewed, _ := authority.Issue("renewed")
+		old, _ := Issue(authority, Subject{CommonName: "old", Lifetime: time.Hour})
+		renewed, _ := Issue(authority, Subject{CommonName: "renewed", Lifetime: time.Hour})
 		write(certFile, old.Cert)
 		write(keyFile, old.Key)
 		config, err := FromFiles(certFile, keyFile)

@@ -1,0 +1,179 @@
+package secret
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"caravan/internal/cluster"
+	"caravan/internal/document"
+	"caravan/internal/secret/pki"
+)
+
+// The names under which a cluster keeps its CA and what that issues, but for their generations.
+const (
+	tlsPrefix     = "tls/"
+	authorityName = tlsPrefix + "ca"
+	clientName    = tlsPrefix + "client/client"
+	nodePrefix    = tlsPrefix + "node/"
+	termsName     = "terms"
+)
+
+// terms are those on which one generation of the nodes' certificates is issued.
+type terms struct {
+	Authority int           `json:"authority,omitempty"`
+	Lifetime  time.Duration `json:"lifetime"`
+	Names     []string      `json:"names,omitempty"`
+}
+
+func termsOf(wishes *cluster.Certificates) terms {
+	if wishes == nil {
+		return terms{Lifetime: cluster.DefaultCertificateLifetime}
+	}
+	lifetime, _ := cluster.ParseLifetime(wishes.Lifetime)
+	return terms{Lifetime: cmp.Or(lifetime, cluster.DefaultCertificateLifetime), Names: wishes.Names}
+}
+
+// SameTerms reports whether two sets of wishes lead to the same certificates for the nodes.
+func SameTerms(a, b *cluster.Certificates) bool {
+	return document.ValueOf(termsOf(a)) == document.ValueOf(termsOf(b))
+}
+
+// Terms returns what must be stored before the nodes' certificates of these generations are first used.
+func (g Generations) Terms(wishes *cluster.Certificates) (name, value string) {
+	t := termsOf(wishes)
+	t.Authority = g.nodesAuthority()
+	return inGeneration(termsName, g.Certificates), string(document.ValueOf(t))
+}
+
+func (t terms) subject(node cluster.Instance) pki.Subject {
+	// Connections between local nodes come from 127.0.0.1, and etcd checks a peer's source against its certificate.
+	names := []string{node.Name, "127.0.0.1"}
+	if node.IP != "" {
+		names = append(names, node.IP)
+	}
+	return pki.Subject{CommonName: node.Name, Names: append(names, t.Names...), Lifetime: t.Lifetime}
+}
+
+// AuthorityName is the name under which the newest CA is stored.
+func (g Generations) AuthorityName() string { return inGeneration(authorityName, g.NewestAuthority()) }
+
+// OwnAuthority checks the CA that a cluster names, and returns it as it is stored. The values are those of the user's secrets.
+func OwnAuthority(c *cluster.Cluster, values map[string]string) (string, error) {
+	ca, _ := c.OwnCA()
+	fill := func(text string) string {
+		return reference.ReplaceAllStringFunc(text, func(found string) string { return values[parseReference(found).Key()] })
+	}
+	sample := cluster.Instance{Name: c.Name}
+	for node := range c.Nodes() {
+		sample.Name = node.Name
+	}
+	vetted, err := pki.Vet(pki.Pair{Cert: fill(ca.Certificate), Key: fill(ca.Key)}, termsOf(c.Certificates).subject(sample))
+	return string(document.ValueOf(vetted)), err
+}
+
+// Authority returns the scope's first certificate authority, and makes it the first time.
+func (v *Vault) Authority(ctx context.Context) (*pki.Authority, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	pair, err := v.authority(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	return pki.LoadAuthority(pair)
+}
+
+func (v *Vault) authority(ctx context.Context, generation int) (pki.Pair, error) {
+	return v.ensurePair(ctx, inGeneration(authorityName, generation), func() (pki.Pair, error) {
+		return pki.NewAuthorityPair(inGeneration("Caravan "+v.scope, generation))
+	})
+}
+
+func (v *Vault) lookUpTLS(ctx context.Context, node cluster.Instance, o own) (string, error) {
+	var pair pki.Pair
+	var err error
+	switch o.holder() {
+	case nodeHolder:
+		pair, err = v.nodePair(ctx, node, o.generation)
+	case clientHolder:
+		subject := pki.Subject{CommonName: clientHolder, Names: []string{clientHolder}, Lifetime: pki.LongLifetime}
+		pair, err = v.issueOnce(ctx, inGeneration(clientName, o.generation), o.generation, subject)
+	default:
+		return v.trusted(ctx, o)
+	}
+	if strings.HasSuffix(o.name, "-key") {
+		return pair.Key, err
+	}
+	return pair.Cert, err
+}
+
+func (v *Vault) trusted(ctx context.Context, o own) (string, error) {
+	first, err := v.authority(ctx, o.generation)
+	if err != nil || !o.andNext {
+		return first.Cert, err
+	}
+	next, err := v.authority(ctx, o.generation+1)
+	return first.Cert + next.Cert, err
+}
+
+func (v *Vault) nodePair(ctx context.Context, node cluster.Instance, generation int) (pki.Pair, error) {
+	t := termsOf(nil)
+	if encoded, isStored := v.known[inGeneration(termsName, generation)]; isStored {
+		if err := json.Unmarshal([]byte(encoded), &t); err != nil {
+			return pki.Pair{}, fmt.Errorf("reading the terms of the nodes' certificates: %w", err)
+		}
+	}
+	return v.issueOnce(ctx, inGeneration(nodePrefix+node.Name, generation), t.Authority, t.subject(node))
+}
+
+func (v *Vault) issueOnce(ctx context.Context, name string, authority int, subject pki.Subject) (pki.Pair, error) {
+	return v.ensurePair(ctx, name, func() (pki.Pair, error) {
+		ca, err := v.authority(ctx, authority)
+		if err != nil {
+			return pki.Pair{}, err
+		}
+		return pki.Issue(ca, subject)
+	})
+}
+
+func (v *Vault) ensurePair(ctx context.Context, name string, issue func() (pki.Pair, error)) (pair pki.Pair, err error) {
+	encoded, err := v.ensure(ctx, name, func() (string, error) {
+		pair, err := issue()
+		return string(document.ValueOf(pair)), err
+	})
+	if err != nil {
+		return pair, err
+	}
+	err = json.Unmarshal([]byte(encoded), &pair)
+	return pair, err
+}
+
+// ForClient fills in a cluster's credentials with a new certificate for a client of that name. It leaves out those with a password.
+func (v *Vault) ForClient(
+	ctx context.Context, credentials map[string]string, g Generations, name string, lifetime time.Duration,
+) (map[string]string, error) {
+	v.mu.Lock()
+	ca, err := v.authority(ctx, g.clientsAuthority())
+	v.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	// A certificate without any name would pass etcd's check of a peer's address.
+	pair, err := pki.Issue(ca, pki.Subject{CommonName: name, Names: []string{clientHolder}, Lifetime: lifetime, ClientOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	files := maps.Clone(credentials)
+	maps.DeleteFunc(files, func(_, content string) bool {
+		return !HasCertificate(content) || HasPassword(content) || HasReference(content)
+	})
+	named := strings.NewReplacer(InGenerations(ClientCert, g), pair.Cert, InGenerations(ClientKey, g), pair.Key)
+	for file, content := range files {
+		files[file] = named.Replace(content)
+	}
+	return Resolve(ctx, v, cluster.Instance{}, files)
+}
