@@ -121,7 +121,7 @@ func run(ctx context.Context, stateDir string) error {
 	notes := openNotes(stateDir)
 	watcher := newWatcher(executor, notes, link.identity)
 	go watcher.Run(ctx)
-	go events.deliver(ctx, &reporter{watcher: watcher, post: link.post}, services.StopAll)
+	go events.deliver(ctx, &reporter{watcher: watcher, post: link.postEvents}, services.StopAll)
 	go keepHouse(ctx, executor, link)
 	return serve(ctx, listener, link.identity, routes(executor, notes, watcher))
 }

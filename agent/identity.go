@@ -54,7 +54,9 @@ func loadIdentity(stateDir string) (*identity, error) {
 	if saved.Certificate == nil {
 		return id, nil
 	}
-	return id, id.use(saved.CertificateReply)
+	last, err := id.credentialsOf(saved.CertificateReply)
+	id.credentials.Store(last)
+	return id, err
 }
 
 func (id *identity) save(reply protocol.CertificateReply) error {
@@ -65,17 +67,28 @@ func (id *identity) save(reply protocol.CertificateReply) error {
 	return durable.WriteJSON(id.path, identityFile{Key: key, CertificateReply: reply})
 }
 
-func (id *identity) use(reply protocol.CertificateReply) error {
+func (id *identity) credentialsOf(reply protocol.CertificateReply) (*credentials, error) {
 	leaf, err := x509.ParseCertificate(reply.Certificate)
 	if err != nil {
-		return fmt.Errorf("reading the node's certificate: %w", err)
+		return nil, fmt.Errorf("reading the node's certificate: %w", err)
 	}
 	ca, err := x509.ParseCertificate(reply.CA)
 	if err != nil {
-		return fmt.Errorf("reading the CA's certificate: %w", err)
+		return nil, fmt.Errorf("reading the CA's certificate: %w", err)
 	}
-	certificate := tls.Certificate{Certificate: [][]byte{leaf.Raw}, PrivateKey: id.key, Leaf: leaf}
-	id.credentials.Store(&credentials{ca: ca, certificate: certificate})
+	return &credentials{ca: ca, certificate: tls.Certificate{Certificate: [][]byte{leaf.Raw}, PrivateKey: id.key, Leaf: leaf}}, nil
+}
+
+// take saves a new certificate before it is ever shown. A worker that has seen it may drop the CA of the old one.
+func (id *identity) take(reply protocol.CertificateReply) error {
+	next, err := id.credentialsOf(reply)
+	if err != nil {
+		return err
+	}
+	if err := id.save(reply); err != nil {
+		return err
+	}
+	id.credentials.Store(next)
 	return nil
 }
 
@@ -92,17 +105,27 @@ func (id *identity) dueForRenewal(now time.Time) bool {
 	return now.After(leaf.NotBefore.Add(lifetime / 2))
 }
 
-// tlsConfig serves both directions, and always presents the newest certificate.
-func (id *identity) tlsConfig() *tls.Config {
-	config := pki.Trusting(id.credentials.Load().ca)
+// caDigest names the one CA that the node trusts, which is the one of its certificate.
+func (id *identity) caDigest() string { return pki.Digest(id.credentials.Load().ca) }
+
+// serverConfig follows the newest certificate and its CA.
+func (id *identity) serverConfig() *tls.Config {
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		current := id.credentials.Load()
+		config := pki.Trusting(current.ca)
+		config.ClientAuth = tls.RequireAndVerifyClientCert
+		config.Certificates = []tls.Certificate{current.certificate}
+		return config, nil
+	}}
+}
+
+// clientConfig is for the certificate and the CA of the moment.
+func (id *identity) clientConfig() *tls.Config {
+	current := id.credentials.Load()
+	config := pki.Trusting(current.ca)
 	config.ServerName = protocol.WorkerName
-	config.ClientAuth = tls.RequireAndVerifyClientCert
-	config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-		return id.certificate(), nil
-	}
-	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		return id.certificate(), nil
-	}
+	config.NextProtos = []string{pki.Hint(pki.Digest(current.ca))}
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &current.certificate, nil }
 	return config
 }
 
@@ -110,6 +133,7 @@ func (id *identity) tlsConfig() *tls.Config {
 func pinnedConfig(caDigest string) *tls.Config {
 	return &tls.Config{
 		MinVersion:         tls.VersionTLS13,
+		NextProtos:         []string{pki.Hint(caDigest)},
 		InsecureSkipVerify: true, // VerifyConnection checks against the pin instead
 		VerifyConnection: func(state tls.ConnectionState) error {
 			ca := state.PeerCertificates[len(state.PeerCertificates)-1]

@@ -45,6 +45,7 @@ func postEvent(stateDir string, event protocol.Event) error {
 	if id.credentials.Load() == nil {
 		return errNotEnrolled
 	}
-	link := &uplink{stateDir: stateDir, identity: id, client: newHTTPClient(id.tlsConfig())}
+	link := &uplink{stateDir: stateDir, identity: id}
+	link.dialWith(id.clientConfig())
 	return link.post(context.Background(), protocol.RouteEvents, []protocol.Event{event}, &protocol.EventsReply{})
 }

@@ -21,14 +21,14 @@ import (
 
 func serve(ctx context.Context, listener net.Listener, id *identity, routes http.Handler) error {
 	server := &http.Server{
-		Handler:           workersOnly(routes),
+		Handler:           workersOnly(id, routes),
 		ReadHeaderTimeout: 20 * time.Second,
 		IdleTimeout:       time.Minute,
 		ErrorLog:          log.New(writerFunc(logServerError), "", 0),
 	}
 	stopWatching := context.AfterFunc(ctx, func() { _ = server.Close() })
 	defer stopWatching()
-	return server.Serve(tls.NewListener(listener, id.tlsConfig()))
+	return server.Serve(tls.NewListener(listener, id.serverConfig()))
 }
 
 func routes(executor *steps.Executor, notes *notes, watcher *watch.Watcher) http.Handler {
@@ -72,11 +72,15 @@ func logServerError(line []byte) error {
 }
 
 // workersOnly turns away other nodes, whose certificates come from the same CA.
-func workersOnly(next http.Handler) http.Handler {
+func workersOnly(id *identity, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if pki.PeerName(r.TLS) != protocol.WorkerName {
 			http.Error(w, "an agent takes calls from workers only", http.StatusForbidden)
 			return
+		}
+		if pki.PeerCA(r.TLS) != id.caDigest() {
+			// The connection is from before the node moved to another CA, and this is its last call.
+			w.Header().Set("Connection", "close")
 		}
 		next.ServeHTTP(w, r)
 	})

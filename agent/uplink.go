@@ -10,6 +10,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"caravan/agent/protocol"
@@ -25,7 +27,8 @@ type uplink struct {
 	stateDir string
 	address  string
 	identity *identity
-	client   *http.Client
+	client   atomic.Pointer[http.Client]
+	renewing sync.Mutex
 }
 
 // connect returns an uplink that has a certificate, enrolling first if need be.
@@ -40,16 +43,20 @@ func connect(ctx context.Context, stateDir string, config protocol.Config) (*upl
 			return nil, fmt.Errorf("enrolling: %w", err)
 		}
 	}
-	link.client = newHTTPClient(id.tlsConfig())
+	link.dialWith(id.clientConfig())
 	return link, nil
 }
 
-func newHTTPClient(config *tls.Config) *http.Client {
-	return &http.Client{Transport: &http.Transport{
+// dialWith has all later calls made over new connections, with other settings.
+func (u *uplink) dialWith(config *tls.Config) {
+	earlier := u.client.Swap(&http.Client{Transport: &http.Transport{
 		TLSClientConfig:       config,
 		TLSHandshakeTimeout:   20 * time.Second,
 		ResponseHeaderTimeout: 30 * time.Second,
-	}}
+	}})
+	if earlier != nil {
+		earlier.CloseIdleConnections()
+	}
 }
 
 func (u *uplink) post(ctx context.Context, route string, request, reply any) error {
@@ -85,7 +92,7 @@ func (u *uplink) send(ctx context.Context, method, route string, body io.Reader)
 	if err != nil {
 		return nil, err
 	}
-	response, err := u.client.Do(request)
+	response, err := u.client.Load().Do(request)
 	if err != nil {
 		return nil, err
 	}

@@ -9,14 +9,24 @@ import (
 )
 
 func (a *app) backupCommand() *cobra.Command {
-	run := func(ctx context.Context, args []string) error {
-		backup, err := runWorkerJob[wire.Backup](ctx, "backup", args[0])
+	var encrypt bool
+	var passphraseFile string
+	run := func(ctx context.Context, args []string) (err error) {
+		var passphrase string
+		advice := "It holds the secret key, so guard it."
+		if encrypt || passphraseFile != "" {
+			if passphrase, err = a.choosePassphrase(ctx, passphraseFile); err != nil {
+				return err
+			}
+			advice = "It cannot be restored without its passphrase."
+		}
+		backup, err := runBackupJob[wire.Backup](ctx, "backup", args[0], passphrase)
 		if err != nil {
 			return err
 		}
 		err = a.show(backup, func() {
-			a.say("Wrote %s, with %s and %s. It holds the secret key, so guard it.",
-				args[0], wire.Plural(backup.Clusters, "cluster"), wire.Plural(backup.ImageFiles, "image file"))
+			a.say("Wrote %s, with %s and %s. %s",
+				args[0], wire.Plural(backup.Clusters, "cluster"), wire.Plural(backup.ImageFiles, "image file"), advice)
 			for _, id := range backup.OpenChanges {
 				a.note("Change %s is under way, and a restore would not resume it. Back up again once it has ended.", id)
 			}
@@ -31,8 +41,11 @@ func (a *app) backupCommand() *cobra.Command {
 		}
 		return exitStatus(exitNotUndone)
 	}
-	return a.command("backup FILE", "Write the embedded control plane's state to a file, whether it is up or down",
+	command := a.command("backup FILE", "Write the embedded control plane's state to a file, whether it is up or down",
 		cobra.ExactArgs(1), run)
+	command.Flags().BoolVar(&encrypt, "encrypt", false, "ask for a passphrase, and encrypt the backup with it")
+	passphraseFlag(command, &passphraseFile, "encrypt the backup with the passphrase in this file")
+	return command
 }
 
 func (a *app) warnOfDamage(found []wire.Damage) {

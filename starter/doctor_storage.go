@@ -19,7 +19,7 @@ func examineDatabases(ctx context.Context, h home.Home) []plugin.Check {
 	if err != nil || !settings.Embedded() || !h.Has(home.Database) {
 		return nil
 	}
-	found, err := runWorkerJob[[]wire.Damage](ctx, "check")
+	found, err := runWorkerJob[[]wire.Damage](ctx, nil, "check")
 	if len(found) == 0 {
 		return []plugin.Check{checkOf("databases", "they are whole", err)}
 	}

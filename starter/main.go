@@ -79,7 +79,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := group("caravan",
 		"Build and run clusters, with changes that can be previewed, survive a crash, and complete or are undone",
 		a.upCommand(), a.downCommand(), a.statusCommand(), a.doctorCommand(), a.versionCommand(),
-		a.backupCommand(), a.restoreCommand(), a.catchUpCommand(), a.migrateCommand(),
+		a.backupCommand(), a.restoreCommand(), a.catchUpCommand(), a.migrateCommand(), a.rotateCommand(),
 		a.applyCommand(), a.clusterCommand(), a.changeCommand(), a.imageCommand(), a.pluginCommand(), a.flavorCommand(),
 		a.volumeCommand(), a.templateCommand(), a.hookCommand(), a.tokenCommand(), a.secretCommand(),
 		a.hostCommand(), a.reactorCommand(), a.eventCommand(), a.keyCommand(), a.notificationCommand(),

@@ -10,7 +10,7 @@ import (
 
 func (a *app) migrateCommand() *cobra.Command {
 	run := func(ctx context.Context, _ []string) error {
-		moved, err := runWorkerJob[wire.Migrated](ctx, "migrate")
+		moved, err := runWorkerJob[wire.Migrated](ctx, nil, "migrate")
 		if err != nil {
 			return err
 		}

@@ -22,6 +22,7 @@ const agentStartTime = 10 * time.Second
 
 func (a *app) restoreCommand() *cobra.Command {
 	var yes bool
+	var passphraseFile string
 	run := func(ctx context.Context, args []string) error {
 		h, err := localHome()
 		if err != nil {
@@ -35,17 +36,24 @@ func (a *app) restoreCommand() *cobra.Command {
 				return err
 			}
 		}
-		return a.restore(ctx, h, args[0])
+		var passphrase string
+		if passphraseFile != "" || isEncrypted(args[0]) {
+			if passphrase, err = a.readPassphrase(ctx, passphraseFile); err != nil {
+				return err
+			}
+		}
+		return a.restore(ctx, h, args[0], passphrase)
 	}
 	command := a.command("restore FILE",
 		"Put a backup's state in place, start the control plane with its reactors paused, and check the clusters",
 		cobra.ExactArgs(1), run)
 	yesFlag(command, &yes)
+	passphraseFlag(command, &passphraseFile, "decrypt the backup with the passphrase in this file, instead of asking")
 	return command
 }
 
-func (a *app) restore(ctx context.Context, h home.Home, file string) error {
-	restored, err := runWorkerJob[wire.Restored](ctx, "restore", file)
+func (a *app) restore(ctx context.Context, h home.Home, file, passphrase string) error {
+	restored, err := runBackupJob[wire.Restored](ctx, "restore", file, passphrase)
 	if err != nil {
 		return err
 	}
@@ -123,6 +131,10 @@ func (a *app) compareWithAgents(ctx context.Context, c wire.ClusterSummary, diff
 			if part.Status != plugin.Green {
 				differences = append(differences, part.Name+": "+part.Detail)
 			}
+		}
+		// Nodes that have moved to a CA which the backup lacks look lost, and are not.
+		if i := slices.IndexFunc(view.Health.Nodes, func(node wire.NodeHealth) bool { return node.Silent }); i >= 0 {
+			differences = append(differences, view.Health.Nodes[i].Name+": "+view.Health.Nodes[i].Detail)
 		}
 	}
 	if err == nil && len(differences) > 0 {

@@ -119,7 +119,7 @@ func stopWorker(h home.Home) error {
 }
 
 // runWorkerJob has caravan-worker do a job on this machine's state, since the CLI links neither the store nor Temporal.
-func runWorkerJob[Reply any](ctx context.Context, args ...string) (reply Reply, err error) {
+func runWorkerJob[Reply any](ctx context.Context, input io.Reader, args ...string) (reply Reply, err error) {
 	if _, err := configuredHome(); err != nil {
 		return reply, err
 	}
@@ -129,7 +129,7 @@ func runWorkerJob[Reply any](ctx context.Context, args ...string) (reply Reply, 
 	}
 	var said bytes.Buffer
 	worker := exec.CommandContext(ctx, program, args...)
-	worker.Stderr = &said
+	worker.Stdin, worker.Stderr = input, &said
 	worker.Cancel = func() error { return worker.Process.Signal(os.Interrupt) }
 	output, err := worker.Output()
 	switch {

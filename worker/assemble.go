@@ -8,6 +8,7 @@ import (
 	"caravan/agent/protocol"
 	"caravan/internal/control/home"
 	"caravan/internal/engine"
+	"caravan/internal/engine/enrol"
 	"caravan/internal/engine/fleet"
 	"caravan/internal/engine/templates"
 	"caravan/internal/image"
@@ -17,15 +18,10 @@ import (
 	"caravan/internal/provider"
 	"caravan/internal/provider/local"
 	"caravan/internal/provider/ssh"
-	"caravan/internal/secret"
-	"caravan/internal/secret/pki"
 	"caravan/internal/store"
 	"caravan/internal/sys/durable"
 	"caravan/internal/wire"
 )
-
-// controlPlaneScope holds the secrets that belong to no cluster.
-const controlPlaneScope = "control plane"
 
 // controlPlane is everything that the worker runs.
 type controlPlane struct {
@@ -36,8 +32,6 @@ type controlPlane struct {
 	providers provider.Registry
 	local     *local.Provider
 	pool      *ssh.Provider
-	// authority signs the certificates of agents and workers.
-	authority *pki.Authority
 	engine    *engine.Engine
 	library   *templates.Library
 }
@@ -63,11 +57,7 @@ func (in installation) assemble(ctx context.Context, records *store.Store) (*con
 }
 
 func (in installation) build(ctx context.Context, records *store.Store) (*controlPlane, error) {
-	authority, err := openAuthority(ctx, records)
-	if err != nil {
-		return nil, err
-	}
-	agentTLS, err := authority.TLSConfig(protocol.WorkerName)
+	authorities, err := enrol.OpenAuthorities(ctx, records, in.lagOfOthers())
 	if err != nil {
 		return nil, err
 	}
@@ -79,15 +69,16 @@ func (in installation) build(ctx context.Context, records *store.Store) (*contro
 	if err != nil {
 		return nil, err
 	}
-	pool := in.sshProvider(records, authority)
+	pool := in.sshProvider(records, authorities)
 	providers := provider.Registry{provider.Default: localNodes, ssh.Name: pool}
 	plugins := plugin.NewRegistry(&external.Directory{Path: in.pluginsDir()}, builtin.All()...)
 	parts := engine.New(engine.Dependencies{
-		Store: records, Plugins: plugins, Providers: providers, Agents: protocol.NewClient(agentTLS), Files: files,
-		Shelf: in.shelfBeside(files), Authority: authority, Timeouts: fleet.DefaultTimeouts(), SoakSeconds: in.settings.SoakSeconds,
+		Store: records, Plugins: plugins, Providers: providers, Files: files, Shelf: in.shelfBeside(files),
+		Agents: protocol.NewClient(authorities.ToAgents(protocol.WorkerName)), Authorities: authorities, SecretKey: in.rekeySettings(),
+		Timeouts: fleet.DefaultTimeouts(), SoakSeconds: in.settings.SoakSeconds,
 	})
 	return &controlPlane{
-		installation: in, store: records, files: files, plugins: plugins, authority: authority,
+		installation: in, store: records, files: files, plugins: plugins,
 		providers: providers, local: localNodes, pool: pool,
 		engine: parts, library: &templates.Library{Store: records, Plugins: plugins},
 	}, nil
@@ -98,7 +89,9 @@ func (c *controlPlane) takeOverHome(ctx context.Context) error {
 	if err := os.MkdirAll(c.pluginsDir(), 0o700); err != nil {
 		return err
 	}
-	if err := durable.WriteFile(c.home.Path(home.CAFile), c.authority.PEM(), 0o644); err != nil {
+	authorities := c.engine.Authorities
+	authorities.Publish = func(pem []byte) error { return durable.WriteFile(c.home.Path(home.CAFile), pem, 0o644) }
+	if err := authorities.Publish(authorities.PEM()); err != nil {
 		return err
 	}
 	if err := c.claimLocalNodes(ctx); err != nil {
@@ -108,15 +101,6 @@ func (c *controlPlane) takeOverHome(ctx context.Context) error {
 		return err
 	}
 	return c.admitOwner(ctx)
-}
-
-// openAuthority makes the CA the first time. Of workers that start together, all take the one that was stored first.
-func openAuthority(ctx context.Context, records *store.Store) (*pki.Authority, error) {
-	vault, err := secret.Open(ctx, records, controlPlaneScope)
-	if err != nil {
-		return nil, err
-	}
-	return vault.Authority(ctx)
 }
 
 // admitOwner makes whoever can read the token file an admin. Replacing the file and restarting replaces the token.

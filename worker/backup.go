@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 	"errors"
+	"io"
+	"strings"
 
 	"caravan/internal/control/backup"
 	"caravan/internal/control/config"
@@ -20,27 +22,30 @@ func (in installation) checkEmbedded() error {
 	return nil
 }
 
-func (in installation) backUp(ctx context.Context, path string) (wire.Backup, error) {
+func (in installation) backUp(ctx context.Context, file backup.File) (wire.Backup, error) {
 	if err := in.checkEmbedded(); err != nil {
 		return wire.Backup{}, err
 	}
 	if err := in.checkSettled(); err != nil {
 		return wire.Backup{}, err
 	}
-	key, keyErr := in.secretKey()
+	keys, keyErr := in.secretKeys()
 	files, err := in.openFiles(ctx)
 	if err = errors.Join(keyErr, err); err != nil {
 		return wire.Backup{}, err
 	}
 	state := backup.State{
-		Home: in.home, SecretKey: in.secretKeyFile(), AdminToken: in.tokenFile(), Plugins: in.pluginsDir(), Images: files,
+		Home: in.home, SecretKeys: keys, AdminToken: in.tokenFile(), Plugins: in.pluginsDir(), Images: files,
 		Approve: func(records *store.Store) error { return checkKeyFits(ctx, records) },
 	}
-	return backup.Write(ctx, state, key, path)
+	return backup.Write(ctx, state, file)
 }
 
 func checkKeyFits(ctx context.Context, records *store.Store) error {
-	_, err := records.Secrets(ctx, controlPlaneScope)
+	if _, err := records.KeyHistory(ctx); err != nil {
+		return err
+	}
+	_, err := records.Secrets(ctx, store.ControlPlaneScope)
 	return err
 }
 
@@ -59,7 +64,7 @@ func (in installation) checkSettled() error {
 	return nil
 }
 
-func (in installation) restore(ctx context.Context, path string) (wire.Restored, error) {
+func (in installation) restore(ctx context.Context, file backup.File) (wire.Restored, error) {
 	if err := in.checkEmbedded(); err != nil {
 		return wire.Restored{}, err
 	}
@@ -68,7 +73,7 @@ func (in installation) restore(ctx context.Context, path string) (wire.Restored,
 		return wire.Restored{}, err
 	}
 	defer lock.Close()
-	return backup.Restore(ctx, path, in.home, func(unpacked home.Home) (*store.Store, error) {
+	return backup.Restore(ctx, file, in.home, func(unpacked home.Home) (*store.Store, error) {
 		// This refuses a schema that is newer than the program.
 		records, err := installation{home: unpacked}.openStore(ctx)
 		if err != nil {
@@ -79,4 +84,13 @@ func (in installation) restore(ctx context.Context, path string) (wire.Restored,
 		}
 		return records, nil
 	})
+}
+
+func readPassphrase(from io.Reader) (string, error) {
+	text, err := io.ReadAll(io.LimitReader(from, wire.MaxPassphraseBytes+2))
+	passphrase := strings.TrimSuffix(string(text), "\n")
+	if err == nil && (passphrase == "" || len(passphrase) > wire.MaxPassphraseBytes) {
+		err = problem.New("the passphrase is empty, or longer than 1,024 bytes", "")
+	}
+	return passphrase, err
 }

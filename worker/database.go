@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"crypto/rand"
-	"encoding/hex"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,6 +11,7 @@ import (
 
 	"caravan/internal/control/config"
 	"caravan/internal/control/home"
+	"caravan/internal/control/keyfile"
 	"caravan/internal/problem"
 	"caravan/internal/store"
 	"caravan/internal/sys/durable"
@@ -21,28 +21,20 @@ import (
 // sharedFileFix is for the files that a worker on PostgreSQL never makes, since each replica would make another.
 const sharedFileFix = "all workers need the same one: copy it, or for the first run `openssl rand -hex 32`"
 
-func (in installation) secretKey() ([]byte, error) {
-	generate, fix := newKey, sharedFileFix
-	if in.home.Has(home.Database) {
-		generate, fix = nil, "the database cannot be read without it, so put it back"
-	} else if !in.settings.Embedded() {
-		generate = nil
+// secretKeys makes the first key of an embedded control plane.
+func (in installation) secretKeys() ([][]byte, error) {
+	file := in.secretKeyFile()
+	keys, err := file.Read()
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return keys, err
+	case in.home.Has(home.Database):
+		return nil, problem.New(string(file)+" is missing", "the database cannot be read without it, so put it back")
+	case !in.settings.Embedded():
+		return nil, problem.New(string(file)+" is missing", sharedFileFix)
 	}
-	text, err := readOrCreate(in.secretKeyFile(), generate, fix)
-	if err != nil {
-		return nil, err
-	}
-	key, err := hex.DecodeString(text)
-	if err != nil || len(key) != store.KeySize {
-		return nil, problem.List{{File: in.secretKeyFile(), Cause: "it must hold 64 hex digits", Fix: fix}}
-	}
-	return key, nil
-}
-
-func newKey() string {
-	key := make([]byte, store.KeySize)
-	_, _ = rand.Read(key)
-	return hex.EncodeToString(key)
+	key := keyfile.NewKey()
+	return [][]byte{key}, file.Write(key)
 }
 
 func (in installation) adminToken() (string, error) {
@@ -74,18 +66,18 @@ func readOrCreate(path string, generate func() string, fix string) (string, erro
 }
 
 func (in installation) openStore(ctx context.Context) (records *store.Store, err error) {
-	key, err := in.secretKey()
-	if err != nil {
+	if _, err := in.secretKeys(); err != nil {
 		return nil, err
 	}
+	keys := in.secretKeyFile().Read
 	if in.settings.Embedded() {
-		return store.Open(ctx, in.home.Path(home.Database), key)
+		return store.OpenWithKeys(ctx, in.home.Path(home.Database), keys)
 	}
 	if err := checkDatabaseURL(in.settings); err != nil {
 		return nil, err
 	}
 	wait.Until(ctx, startTimeout, func() bool {
-		records, err = store.Open(ctx, in.settings.Database.URL, key)
+		records, err = store.OpenWithKeys(ctx, in.settings.Database.URL, keys)
 		return !errors.Is(err, store.ErrAway)
 	})
 	return records, err

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"strings"
 
-	"caravan/agent/protocol"
 	"caravan/internal/control/bucket"
 	"caravan/internal/control/config"
 	"caravan/internal/control/home"
@@ -40,7 +39,7 @@ func (c *controlPlane) claimFiles(ctx context.Context) error {
 		return nil
 	}
 	return c.engine.Images.Edit(ctx, func(q store.Queries) error {
-		marks, err := q.Secrets(ctx, controlPlaneScope)
+		marks, err := q.Secrets(ctx, store.ControlPlaneScope)
 		if err != nil {
 			return err
 		}
@@ -48,13 +47,13 @@ func (c *controlPlane) claimFiles(ctx context.Context) error {
 		if err := c.markFiles(ctx, othersHavePlace); err != nil {
 			return err
 		}
-		_, err = q.KeepSecret(ctx, controlPlaneScope, filesClaimed, "yes")
+		_, err = q.KeepSecret(ctx, store.ControlPlaneScope, filesClaimed, "yes")
 		return err
 	})
 }
 
 func (c *controlPlane) markFiles(ctx context.Context, othersHavePlace bool) error {
-	self := protocol.Digest(c.authority.Certificate.Raw)
+	self := c.engine.Authorities.Origin()
 	owner, err := ownerOf(c.files)
 	switch {
 	case err != nil:

@@ -11,6 +11,7 @@ import (
 
 	"caravan/internal/control/config"
 	"caravan/internal/control/home"
+	"caravan/internal/control/keyfile"
 	"caravan/internal/problem"
 	"caravan/internal/sys/durable"
 )
@@ -22,8 +23,8 @@ type installation struct {
 	ports    home.Ports
 }
 
-func (in installation) secretKeyFile() string {
-	return cmp.Or(in.settings.SecretKeyFile, in.home.Path(home.SecretKey))
+func (in installation) secretKeyFile() keyfile.File {
+	return keyfile.File(cmp.Or(in.settings.SecretKeyFile, in.home.Path(home.SecretKey)))
 }
 func (in installation) tokenFile() string {
 	return cmp.Or(in.settings.AdminTokenFile, in.home.Path(home.TokenFile))

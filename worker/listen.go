@@ -12,7 +12,6 @@ import (
 	"slices"
 	"time"
 
-	"caravan/agent/protocol"
 	"caravan/internal/control/config"
 	"caravan/internal/problem"
 	"caravan/internal/secret/pki"
@@ -71,17 +70,7 @@ func (c *controlPlane) apiTLS() (*tls.Config, error) {
 		host, _, _ := net.SplitHostPort(c.apiListen())
 		names = append(names, host)
 	}
-	return c.authority.TLSConfig(slices.DeleteFunc(names, func(name string) bool { return name == "" })...)
+	return c.engine.Authorities.ForUsers(slices.DeleteFunc(names, func(name string) bool { return name == "" })...), nil
 }
 
 func (in installation) publicURL() string { return cmp.Or(in.settings.API.URL, in.localURL()) }
-
-func (c *controlPlane) gatewayTLS() (*tls.Config, error) {
-	secure, err := c.authority.TLSConfig(protocol.WorkerName)
-	if err != nil {
-		return nil, err
-	}
-	// An agent has no certificate until it has enrolled.
-	secure.ClientAuth = tls.VerifyClientCertIfGiven
-	return secure, nil
-}

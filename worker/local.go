@@ -6,6 +6,7 @@ import (
 
 	"caravan/internal/problem"
 	"caravan/internal/provider"
+	"caravan/internal/store"
 )
 
 // localClaimed is the name, among the control plane's secrets, of the place where local nodes are.
@@ -27,14 +28,14 @@ func (c *controlPlane) claimLocalNodes(ctx context.Context) error {
 			return problem.New("some nodes or volumes are of the local provider",
 				"set local_nodes: true, and run every worker on their machine and home until they are gone")
 		}
-		return records.DeleteSecret(ctx, controlPlaneScope, localClaimed)
+		return records.DeleteSecret(ctx, store.ControlPlaneScope, localClaimed)
 	}
 	machine, err := os.Hostname()
 	if err != nil {
 		return err
 	}
 	here := machine + ":" + string(c.home)
-	there, err := records.KeepSecret(ctx, controlPlaneScope, localClaimed, here)
+	there, err := records.KeepSecret(ctx, store.ControlPlaneScope, localClaimed, here)
 	if err == nil && there != here {
 		err = problem.New("local nodes are in "+there+", and this worker is in "+here,
 			"run every worker there, or set local_nodes: false for all")

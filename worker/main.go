@@ -13,6 +13,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"caravan/internal/control/backup"
 	"caravan/internal/control/build"
 	"caravan/internal/control/config"
 	"caravan/internal/control/damage"
@@ -25,7 +26,7 @@ import (
 // Embedder starts a Temporal server inside this process.
 type Embedder func(home.Home, home.Ports, config.Log) (stop func(), err error)
 
-const usage = "usage: caravan-worker [--config FILE] [--port N] [backup FILE | restore FILE | check | migrate]"
+const usage = "usage: caravan-worker [--config FILE] [--port N] [[--passphrase-stdin] backup|restore FILE | check | migrate]"
 
 // Main runs the control plane until it is signalled, or does one job for the CLI, and returns the exit code.
 func Main(args []string, embed Embedder) int {
@@ -33,6 +34,7 @@ func Main(args []string, embed Embedder) int {
 	flags := flag.NewFlagSet("caravan-worker", flag.ContinueOnError)
 	file := flags.String("config", "", "the config file; by default $CARAVAN_CONFIG, or else config.yaml in $CARAVAN_HOME")
 	port := flags.Int("port", home.Unspecified, "the first of four loopback ports; 0 picks free ones")
+	hasPassphrase := flags.Bool("passphrase-stdin", false, "read a backup's passphrase from standard input")
 	version := flags.Bool("version", false, "print the version")
 	if err := flags.Parse(args); err != nil {
 		fmt.Fprintln(os.Stderr, usage)
@@ -47,9 +49,13 @@ func Main(args []string, embed Embedder) int {
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, stop)
 	in, err := findInstallation(*file)
+	var passphrase string
+	if err == nil && *hasPassphrase {
+		passphrase, err = readPassphrase(os.Stdin)
+	}
 	if err == nil {
 		slog.SetDefault(logs.New(in.settings.Log, slog.LevelDebug))
-		err = in.do(ctx, flags.Args(), *port, embed)
+		err = in.do(ctx, flags.Args(), *port, passphrase, embed)
 	}
 	if err == nil {
 		return 0
@@ -75,15 +81,15 @@ func findInstallation(configFile string) (in installation, err error) {
 	return in, errors.Join(err, in.home.Create())
 }
 
-func (in installation) do(ctx context.Context, args []string, port int, embed Embedder) (err error) {
+func (in installation) do(ctx context.Context, args []string, port int, passphrase string, embed Embedder) (err error) {
 	var result any
 	switch {
 	case len(args) == 0:
 		return in.run(ctx, port, embed)
 	case len(args) == 2 && args[0] == "backup":
-		result, err = in.backUp(ctx, args[1])
+		result, err = in.backUp(ctx, backup.File{Path: args[1], Passphrase: passphrase})
 	case len(args) == 2 && args[0] == "restore":
-		result, err = in.restore(ctx, args[1])
+		result, err = in.restore(ctx, backup.File{Path: args[1], Passphrase: passphrase})
 	case len(args) == 1 && args[0] == "check":
 		result, err = damage.InDatabases(ctx, in.home)
 	case len(args) == 1 && args[0] == "migrate":

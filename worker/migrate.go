@@ -59,11 +59,7 @@ func (in installation) migrate(ctx context.Context, embed Embedder) (moved wire.
 
 // openLeaving assembles the embedded records with the new settings, which checks that the two fit.
 func (in installation) openLeaving(ctx context.Context) (*controlPlane, error) {
-	key, err := in.secretKey()
-	if err != nil {
-		return nil, err
-	}
-	records, err := store.Open(ctx, in.home.Path(home.Database), key)
+	records, err := store.OpenWithKeys(ctx, in.home.Path(home.Database), in.secretKeyFile().Read)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +69,7 @@ func (in installation) openLeaving(ctx context.Context) (*controlPlane, error) {
 	}
 	// An earlier try may have named other places.
 	for _, claim := range []string{filesClaimed, localClaimed} {
-		err = errors.Join(err, records.DeleteSecret(ctx, controlPlaneScope, claim))
+		err = errors.Join(err, records.DeleteSecret(ctx, store.ControlPlaneScope, claim))
 	}
 	if err != nil {
 		return nil, errors.Join(err, records.Close())

@@ -3,11 +3,10 @@ package worker
 import (
 	"os"
 
-	"caravan/agent/protocol"
 	"caravan/internal/control/home"
+	"caravan/internal/engine/enrol"
 	"caravan/internal/provider/local"
 	"caravan/internal/provider/ssh"
-	"caravan/internal/secret/pki"
 	"caravan/internal/store"
 )
 
@@ -22,9 +21,9 @@ func (in installation) localProvider() (*local.Provider, error) {
 	}, nil
 }
 
-func (in installation) sshProvider(records *store.Store, authority *pki.Authority) *ssh.Provider {
+func (in installation) sshProvider(records *store.Store, authorities *enrol.Authorities) *ssh.Provider {
 	return &ssh.Provider{
 		Store: records, FindProgram: home.Sibling, Server: in.advertisedAgents(), AgentSocket: os.Getenv("SSH_AUTH_SOCK"),
-		CADigest: func() string { return protocol.Digest(authority.Certificate.Raw) },
+		CADigest: authorities.IssuerDigest,
 	}
 }

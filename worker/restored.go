@@ -22,7 +22,7 @@ func (in installation) placeRestored() (err error) {
 	if !in.home.Has(home.RestoredFile) {
 		return nil
 	}
-	for entry, path := range map[string]string{home.SecretKey: in.secretKeyFile(), home.TokenFile: in.tokenFile()} {
+	for entry, path := range map[string]string{home.SecretKey: string(in.secretKeyFile()), home.TokenFile: in.tokenFile()} {
 		data, readErr := os.ReadFile(in.home.Path(entry))
 		if _, statErr := os.Stat(path); readErr == nil && errors.Is(statErr, fs.ErrNotExist) {
 			err = errors.Join(err, durable.WriteFile(path, data, 0o600))

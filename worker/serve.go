@@ -6,6 +6,7 @@ import (
 	"os"
 	"time"
 
+	"caravan/agent/protocol"
 	"caravan/internal/control/build"
 	"caravan/internal/control/home"
 	"caravan/internal/wire"
@@ -32,18 +33,17 @@ func (c *controlPlane) serve(signalled context.Context, access temporalAccess, a
 		return err
 	}
 	defer temporal.Close()
-	metrics.Watch(c.store, c.authority.Certificate.NotAfter, map[string]func(context.Context) error{
-		"database": c.store.Ping,
+	caExpiry := func() time.Time { return c.engine.Authorities.Issuer().Certificate.NotAfter }
+	metrics.Watch(c.store, caExpiry, map[string]func(context.Context) error{
+		"database": c.pingStore,
 		"temporal": func(ctx context.Context) error { return namespace.Ping(ctx, temporal, access.options.Namespace) },
 	})
 	apiTLS, err := c.apiTLS()
 	if err != nil {
 		return err
 	}
-	agentTLS, err := c.gatewayTLS()
-	if err != nil {
-		return err
-	}
+	agentTLS := c.engine.Authorities.ForAgents(protocol.WorkerName)
+	c.keepUpWithRotations(ctx)
 
 	changes := c.newChanges(temporal, access)
 	running, err := c.startReactors(ctx, temporal, access.reactorOptions(), changes)

@@ -42,6 +42,8 @@ type EventsReply struct {
 	BeaconSeconds float64 `json:"beacon_seconds"`
 	// Watcher names the worker, if it has taken the call's Report and will notice should the next one fail to come.
 	Watcher string `json:"watcher,omitempty"`
+	// Renew asks the agent to renew its certificate now, as another CA signs.
+	Renew bool `json:"renew,omitempty"`
 }
 
 // ActionPrefix begins the name of a journal that holds one of the reactor's actions. Nothing in it is ever undone.

@@ -38,6 +38,8 @@ func TestTwoWorkersOutlastEachOtherAndTheirServers(t *testing.T) {
 	r.requireHealthy("db", 3)
 	r.etcdctl("db", "put", "kept", "through it all")
 
+	r.rotateKeyAndCA()
+
 	r.during(wire.PhaseSpawn, []string{"cluster", "scale", "db", "m=4"}, func(_ *replica, lift func()) {
 		r.postgres.Stop()
 		lift()
@@ -109,8 +111,11 @@ func TestAnEmbeddedControlPlaneMovesToPostgreSQL(t *testing.T) {
 	database, temporal, images := testkit.Postgres(t), testkit.Temporal(t), t.TempDir()
 	p := newPlane(t)
 	p.importEtcd()
-	p.apply(0, ownTemplates+"---\n"+etcdFile("db", 1, ""))
+	p.feed(0, "a-password", "secret", "set", "root")
+	withSecret := etcdFile("db", 1, `cluster_configs: {etcd: {root-password: "{{caravan:secret:root}}"}}`)
+	p.apply(0, ownTemplates+"---\n"+withSecret)
 	p.etcdctl("db", "put", "kept", "after the move")
+	p.ok("rotate", "key")
 	p.ok("template", "sync", "-d", filepath.Dir(p.file("t.yaml", "{kind: NodeGroupTemplate, name: synced, plugin_name: bare, plugin_version: 1, flavor: m1.tiny}")), "--every", "1h")
 	testkit.Await(t, "the schedule is listed", func() bool { return len(decode[[]wire.Schedule](p, "template", "schedule", "list")) == 1 })
 	pids := servicePIDs(p.requireHealthy("db", 1))
@@ -142,6 +147,7 @@ func TestAnEmbeddedControlPlaneMovesToPostgreSQL(t *testing.T) {
 	assert.Equal(t, temporal.Address, p.status().TemporalAddress)
 	assert.Equal(t, pids, servicePIDs(p.requireHealthy("db", 1)))
 	p.ok("template", "show", "pair")
+	assert.Contains(t, p.feed(0, "a-password", "secret", "set", "root"), "already has this value")
 	testkit.Await(t, "the schedule has moved", func() bool { return len(decode[[]wire.Schedule](p, "template", "schedule", "list")) == 1 })
 	p.requireImageData("etcd")
 	p.count(&sent)

@@ -14,6 +14,7 @@ import (
 	"caravan/internal/engine/fleet"
 	"caravan/internal/engine/images"
 	"caravan/internal/engine/notify"
+	"caravan/internal/engine/rekey"
 	"caravan/internal/engine/run"
 	"caravan/internal/engine/views"
 	"caravan/internal/engine/volumes"
@@ -21,7 +22,6 @@ import (
 	"caravan/internal/image"
 	"caravan/internal/plugin"
 	"caravan/internal/provider"
-	"caravan/internal/secret/pki"
 	"caravan/internal/store"
 )
 
@@ -35,9 +35,10 @@ type Dependencies struct {
 	Files image.Files
 	// Shelf holds the backups of clusters.
 	Shelf shelf.Shelf
-	// Authority signs the certificates of agents.
-	Authority *pki.Authority
-	Timeouts  fleet.Timeouts
+	// Authorities sign the certificates of agents.
+	Authorities *enrol.Authorities
+	SecretKey   rekey.Settings
+	Timeouts    fleet.Timeouts
 	// SoakSeconds is for the clusters that name none.
 	SoakSeconds int
 }
@@ -61,6 +62,9 @@ type Engine struct {
 	Volumes  *volumes.Volumes
 	Notes    *catchup.Notes
 	Backups  *backups.Backups
+
+	Authorities *enrol.Authorities
+	Rekey       *rekey.Rotator
 }
 
 // New builds each part, after those that it needs.
@@ -69,7 +73,7 @@ func New(d Dependencies) *Engine {
 	notes := catchup.New(d.Store, d.Agents, d.Providers, d.Timeouts.AgentStart)
 	notifier := notify.New(d.Store)
 	recorder := changes.New(d.Store, events, notes, notifier)
-	keys := enrol.NewKeys(d.Store, events, d.Authority)
+	keys := enrol.NewKeys(d.Store, events, d.Authorities)
 	fleets := fleet.New(fleet.Dependencies{
 		Store: d.Store, Agents: d.Agents, Providers: d.Providers, Plugins: d.Plugins, Timeouts: d.Timeouts,
 	})
@@ -109,5 +113,8 @@ func New(d Dependencies) *Engine {
 		Volumes:  storedVolumes,
 		Notes:    notes,
 		Backups:  storedBackups,
+
+		Authorities: d.Authorities,
+		Rekey:       rekey.New(d.SecretKey, d.Store, storedBackups, notes),
 	}
 }

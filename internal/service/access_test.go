@@ -40,7 +40,7 @@ var leastRoles = map[string]string{
 		Backups.List Backups.Show Secrets.List
 		Reactor.Status Reactor.Registers Reactor.Explain Reactor.Actions Reactor.LastEvents Reactor.EventsAfter`,
 	wire.RoleAdmin: `Tokens.List Tokens.Create Tokens.Revoke Clusters.CatchUp Templates.DeleteDefaults Flavors.Set Flavors.Delete
-		Notifications.Test Notifications.Delete
+		Notifications.Test Notifications.Delete Rotations.Show Rotations.RotateKey Rotations.RotateCA
 		Syncs.Start Syncs.Show Syncs.SetSchedule Syncs.Schedules Syncs.DeleteSchedule Reactor.Load Reactor.Unload Reactor.SetPaused`,
 }
 

@@ -55,6 +55,7 @@ type Service struct {
 	Notifications *Notifications
 	Backups       *Backups
 	Secrets       *Secrets
+	Rotations     *Rotations
 }
 
 // New builds the parts.
@@ -81,5 +82,6 @@ func New(d Dependencies) Service {
 
 		Notifications: &Notifications{notifier: parts.Notifier, ui: d.UI},
 		Secrets:       &Secrets{store: d.Store},
+		Rotations:     &Rotations{key: parts.Rekey, authorities: parts.Authorities},
 	}
 }

@@ -41,6 +41,11 @@ func (q Queries) Backups(ctx context.Context, ref wire.ClusterRef) ([]Backup, er
 		ref.Project, ref.Name)
 }
 
+// AllBackups lists those of all projects.
+func (q Queries) AllBackups(ctx context.Context) ([]Backup, error) {
+	return bodies[Backup](ctx, q, `SELECT body FROM backups`)
+}
+
 // NewestBackups lists up to so many of a cluster's name, newest first.
 func (q Queries) NewestBackups(ctx context.Context, ref wire.ClusterRef, limit int) ([]Backup, error) {
 	return bodies[Backup](ctx, q, `SELECT body FROM backups WHERE project = $1 AND cluster = $2 ORDER BY created_at DESC LIMIT $3`,

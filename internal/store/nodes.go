@@ -34,6 +34,8 @@ type Node struct {
 	PublicKey   []byte `json:"public_key,omitempty"`
 	// AgentLevel is the protocol.Level that the node's agent is known to have.
 	AgentLevel int `json:"agent_level,omitempty"`
+	// Authority is the digest of the CA whose certificate the agent is known to have. It may be empty until the CA is rotated.
+	Authority string `json:"authority,omitempty"`
 	// Released marks a node that was to be removed and could not be. It stays on record until it is gone.
 	Released bool `json:"released,omitempty"`
 }

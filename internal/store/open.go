@@ -3,19 +3,15 @@ package store
 
 import (
 	"context"
-	"crypto/aes"
-	"crypto/cipher"
 	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	_ "modernc.org/sqlite" // the sqlite driver
 )
-
-// KeySize is the length of the key that encrypts secrets.
-const KeySize = 32
 
 // poolSize is the number of connections for reading, and on PostgreSQL of those for writing too.
 const poolSize = 8
@@ -27,23 +23,29 @@ type Store struct {
 	postgres         bool
 	// silence is how long this worker and PostgreSQL wait to hear from each other.
 	silence time.Duration
+	// refreshing keeps an older look at the keys from being stored after a newer one.
+	refreshing sync.Mutex
 }
 
 // Open connects to a postgres:// URL or opens a SQLite file, and brings its schema up to date.
 func Open(ctx context.Context, database string, key []byte) (*Store, error) {
-	return open(ctx, database, key, silenceLimit)
+	return OpenWithKeys(ctx, database, FixedKeys(key))
 }
 
-func open(ctx context.Context, database string, key []byte, silence time.Duration) (*Store, error) {
-	block, err := aes.NewCipher(key)
-	if err != nil {
-		return nil, fmt.Errorf("the secret key must have %d bytes: %w", KeySize, err)
-	}
+// OpenWithKeys is Open for keys that may be rotated.
+func OpenWithKeys(ctx context.Context, database string, keys KeySource) (*Store, error) {
+	return open(ctx, database, keys, silenceLimit)
+}
+
+func open(ctx context.Context, database string, keys KeySource, silence time.Duration) (*Store, error) {
 	s := &Store{silence: silence}
-	s.postgres = strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
-	if s.cipher, err = cipher.NewGCMWithRandomNonce(block); err != nil {
+	s.keyring = &keyring{source: keys}
+	given, err := s.keyring.given()
+	if err != nil {
 		return nil, err
 	}
+	s.keyring.keys.Store(&given)
+	s.postgres = strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
 	connect := s.connectSQLite
 	if s.postgres {
 		connect = s.connectPostgres
@@ -56,6 +58,9 @@ func open(ctx context.Context, database string, key []byte, silence time.Duratio
 	}
 	if err := s.migrate(ctx); err != nil {
 		return nil, errors.Join(err, s.Close())
+	}
+	if err := s.findKey(ctx); err != nil {
+		return nil, errors.Join(fmt.Errorf("finding the secret key: %w", err), s.Close())
 	}
 	return s, nil
 }
@@ -99,7 +104,7 @@ func (s *Store) Write(ctx context.Context, subject string, write func(Queries) e
 }
 
 func (s *Store) within(transaction connection) Queries {
-	return Queries{reader: transaction, writer: transaction, cipher: s.cipher}
+	return Queries{reader: transaction, writer: transaction, keyring: s.keyring}
 }
 
 // Ping reports whether the database answers and takes writes.

@@ -19,7 +19,7 @@ const shortSilence = 2 * time.Second
 func hostOf(database string) string { return must(url.Parse(database)).Host }
 
 func impatient(t *testing.T, database string) *Store {
-	s, err := open(WaitForOutages(t.Context()), database, make([]byte, KeySize), shortSilence)
+	s, err := open(WaitForOutages(t.Context()), database, FixedKeys(make([]byte, KeySize)), shortSilence)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	return s

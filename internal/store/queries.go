@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/cipher"
 	"database/sql"
 	"encoding/json"
 	"errors"
@@ -41,7 +40,7 @@ func (d direct) each(ctx context.Context, query string, args []any, visit func(*
 // Queries reads and writes records, by itself or within a transaction.
 type Queries struct {
 	reader, writer connection
-	cipher         cipher.AEAD
+	keyring        *keyring
 }
 
 func (q Queries) exec(ctx context.Context, query string, args ...any) error {

@@ -3,22 +3,12 @@ package store
 import (
 	"context"
 	"database/sql"
-	"errors"
 )
 
-// Seal encrypts a value. The label ties it to its use, so that it cannot be swapped for another.
-func (q Queries) Seal(label string, value []byte) []byte {
-	return q.cipher.Seal(nil, nil, value, []byte(label))
-}
+// ControlPlaneScope holds the secrets that belong to no cluster.
+const ControlPlaneScope = "control plane"
 
-// Unseal decrypts what Seal made.
-func (q Queries) Unseal(label string, sealed []byte) ([]byte, error) {
-	value, err := q.cipher.Open(nil, nil, sealed, []byte(label))
-	if err != nil {
-		return nil, errors.New("a secret cannot be decrypted: the secret key is not the one that this database was written with")
-	}
-	return value, nil
-}
+func secretLabel(scope, name string) string { return scope + "/" + name }
 
 // Secrets implements secret.Keeper.
 func (q Queries) Secrets(ctx context.Context, scope string) (map[string]string, error) {
@@ -29,7 +19,7 @@ func (q Queries) Secrets(ctx context.Context, scope string) (map[string]string, 
 		if err := rows.Scan(&name, &sealed); err != nil {
 			return err
 		}
-		value, err := q.Unseal(scope+"/"+name, sealed)
+		value, err := q.Unseal(secretLabel(scope, name), sealed)
 		secrets[name] = string(value)
 		return err
 	})
@@ -49,10 +39,20 @@ func (q Queries) DeleteSecrets(ctx context.Context, scope string) error {
 // KeepSecret implements secret.Keeper.
 func (q Queries) KeepSecret(ctx context.Context, scope, name, value string) (string, error) {
 	err := q.exec(ctx, `INSERT INTO secrets (scope, name, sealed) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
-		scope, name, q.Seal(scope+"/"+name, []byte(value)))
+		scope, name, q.Seal(secretLabel(scope, name), []byte(value)))
 	if err != nil {
 		return "", err
 	}
 	secrets, err := q.Secrets(ctx, scope)
 	return secrets[name], err
+}
+
+// PutSecret stores a value, in place of any that the name has.
+func (q Queries) PutSecret(ctx context.Context, scope, name, value string) error {
+	return q.putSealedSecret(ctx, scope, name, q.Seal(secretLabel(scope, name), []byte(value)))
+}
+
+func (q Queries) putSealedSecret(ctx context.Context, scope, name string, sealed []byte) error {
+	return q.exec(ctx, `INSERT INTO secrets (scope, name, sealed) VALUES ($1, $2, $3)
+		ON CONFLICT (scope, name) DO UPDATE SET sealed = excluded.sealed`, scope, name, sealed)
 }

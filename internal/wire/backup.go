@@ -2,6 +2,12 @@ package wire
 
 import "time"
 
+// EncryptedBackupStart begins every file in the age format, and so a backup that has a passphrase.
+const EncryptedBackupStart = "age-encryption.org/"
+
+// MaxPassphraseBytes limits that of a backup.
+const MaxPassphraseBytes = 1024
+
 // Backup says what a backup holds.
 type Backup struct {
 	Format     int       `json:"format"`
@@ -9,6 +15,8 @@ type Backup struct {
 	CreatedAt  time.Time `json:"created_at"`
 	Clusters   int       `json:"clusters"`
 	ImageFiles int       `json:"image_files"`
+	// Encrypted is set if the file has a passphrase.
+	Encrypted bool `json:"encrypted,omitempty"`
 	// OpenChanges were running or queued. A restore does not resume them.
 	OpenChanges []string `json:"open_changes,omitempty"`
 	// Damaged lists the image files that the backup lacks, and the databases that it holds as they were.

@@ -71,6 +71,7 @@ func New(server Server) http.Handler {
 	r.hookRoutes()
 	r.tokenRoutes()
 	r.secretRoutes()
+	r.rotationRoutes()
 	r.pluginRoutes()
 	r.flavorRoutes()
 	r.notificationRoutes()

@@ -7,12 +7,14 @@ import (
 	"compress/gzip"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"caravan/internal/control/home"
+	"caravan/internal/control/keyfile"
 	"caravan/internal/document"
 	"caravan/internal/image"
 	"caravan/internal/problem"
@@ -34,17 +36,24 @@ const (
 
 // State says where the parts of a control plane are.
 type State struct {
-	Home                           home.Home
-	SecretKey, AdminToken, Plugins string
-	Images                         image.Files
+	Home                home.Home
+	AdminToken, Plugins string
+	// SecretKeys are saved as they are here, where they have been checked. A rotation may change their file meanwhile.
+	SecretKeys [][]byte
+	Images     image.Files
 	// Approve makes the check of the records that a restore will make.
 	Approve func(*store.Store) error
 }
 
+// File is where a backup is, with its passphrase if it has one.
+type File struct{ Path, Passphrase string }
+
 // Write makes a backup of a control plane that may be running. The file appears only once it is whole.
 // What is damaged is listed in the manifest, and the rest is saved.
-func Write(ctx context.Context, state State, key []byte, path string) (manifest wire.Backup, err error) {
-	if err := checkReplaceable(path); err != nil {
+func Write(ctx context.Context, state State, to File) (manifest wire.Backup, err error) {
+	path := to.Path
+	earlier, err := readEarlier(to)
+	if err != nil {
 		return manifest, err
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".caravan-backup-*")
@@ -59,17 +68,25 @@ func Write(ctx context.Context, state State, key []byte, path string) (manifest 
 		return manifest, err
 	}
 	defer os.RemoveAll(staging)
-	manifest, digests, err := snapshot(ctx, state, home.Home(staging), key)
+	manifest, digests, err := snapshot(ctx, state, home.Home(staging))
 	if err != nil {
 		return manifest, err
 	}
 	if _, err := os.Stat(state.Home.Path(temporalVersion)); err != nil {
 		return manifest, unrestorable(err)
 	}
-	if err := writeArchive(ctx, file, state, home.Home(staging), manifest, digests); err != nil {
+	manifest.Encrypted = to.Passphrase != ""
+	content, err := encrypting(file, to.Passphrase)
+	if err != nil {
 		return manifest, err
 	}
-	if manifest.Earlier, err = keepEarlier(path, manifest.Damaged); err != nil {
+	if err := writeArchive(ctx, content, state, home.Home(staging), manifest, digests); err != nil {
+		return manifest, err
+	}
+	if err := errors.Join(content.Close(), file.Sync()); err != nil {
+		return manifest, err
+	}
+	if manifest.Earlier, err = keepEarlier(path, earlier, manifest.Damaged); err != nil {
 		return manifest, err
 	}
 	return manifest, durable.Rename(file.Name(), path)
@@ -77,16 +94,16 @@ func Write(ctx context.Context, state State, key []byte, path string) (manifest 
 
 // writeArchive takes the databases from their copies, and all else from the state itself.
 func writeArchive(
-	ctx context.Context, file *os.File, state State, copies home.Home, manifest wire.Backup, digests []string,
+	ctx context.Context, file io.Writer, state State, copies home.Home, manifest wire.Backup, digests []string,
 ) error {
 	zipped, _ := gzip.NewWriterLevel(file, gzip.BestSpeed)
 	w := writer{ctx: ctx, tar: tar.NewWriter(zipped)}
 	w.add(manifestName, 0o600, strings.NewReader(string(document.ValueOf(manifest))))
+	w.add(home.SecretKey, 0o600, strings.NewReader(keyfile.Format(state.SecretKeys)))
 	parts := []struct{ name, path string }{
 		{home.Database, copies.Path(home.Database)},
 		{temporalDatabase, copies.Path(temporalDatabase)},
 		{temporalVersion, state.Home.Path(temporalVersion)},
-		{home.SecretKey, state.SecretKey},
 		{home.TokenFile, state.AdminToken},
 		{home.PortsFile, state.Home.Path(home.PortsFile)},
 		{home.ConfigFile, state.Home.Path(home.ConfigFile)},
@@ -102,42 +119,44 @@ func writeArchive(
 	if w.err != nil {
 		return w.err
 	}
-	return errors.Join(w.tar.Close(), zipped.Close(), file.Sync())
+	return errors.Join(w.tar.Close(), zipped.Close())
 }
 
 func problemWith(file, cause, fix string) error {
 	return problem.List{{File: file, Cause: cause, Fix: fix}}
 }
 
-// checkReplaceable lets a backup take the place of an earlier one, and of nothing else.
-func checkReplaceable(path string) error {
-	info, err := os.Lstat(path)
+// readEarlier lets a backup take the place of an earlier one that it can read, and of nothing else. It returns that one's manifest.
+func readEarlier(file File) (*wire.Backup, error) {
+	info, err := os.Lstat(file.Path)
 	if err != nil || info.Mode().IsRegular() && info.Size() == 0 {
-		return nil
+		return nil, nil
 	}
 	if info.Mode().IsRegular() {
-		if earlier, err := open(path); err == nil {
-			return earlier.file.Close()
+		earlier, err := open(file)
+		if err == nil {
+			return &earlier.manifest, earlier.file.Close()
+		}
+		if _, isLocked := errors.AsType[lockedOut](err); isLocked {
+			return nil, problemWith(file.Path, "it exists, and is encrypted with a passphrase that was not given", "give that, or choose another name")
 		}
 	}
-	return problemWith(path, "it exists, and is not a backup", "choose another name")
+	return nil, problemWith(file.Path, "it exists, and is not a backup", "choose another name")
 }
 
 // keepEarlier renames the backup at a path, if that may hold the last whole copy of something.
-func keepEarlier(path string, damaged []wire.Damage) (kept string, _ error) {
-	earlier, err := open(path)
-	if err != nil {
-		return "", nil // there is none
+func keepEarlier(path string, earlier *wire.Backup, damaged []wire.Damage) (kept string, _ error) {
+	if earlier == nil {
+		return "", nil
 	}
-	defer earlier.file.Close()
 	isNew := func(now wire.Damage) bool {
-		return !slices.ContainsFunc(earlier.manifest.Damaged, func(then wire.Damage) bool {
+		return !slices.ContainsFunc(earlier.Damaged, func(then wire.Damage) bool {
 			return cmp.Or(then.Digest, then.What) == cmp.Or(now.Digest, now.What)
 		})
 	}
 	if !slices.ContainsFunc(damaged, isNew) {
 		return "", nil
 	}
-	kept = path + "." + earlier.manifest.CreatedAt.UTC().Format(stampLayout)
+	kept = path + "." + earlier.CreatedAt.UTC().Format(stampLayout)
 	return kept, durable.Rename(path, kept)
 }

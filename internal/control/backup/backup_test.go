@@ -62,7 +62,7 @@ func approve(unpacked home.Home) (*store.Store, error) {
 
 func TestARestoreSetsTheStateAsideAndSparesTheRest(t *testing.T) {
 	h := usedHome(t, home.Database, home.Database+"-wal", home.ConfigFile, "nodes/a", "plugins/own")
-	restored, err := Restore(t.Context(), pack(t, `{"format": 1}`, whole(home.ConfigFile, "plugins/own", "plugins/lost/program")...), h, approve)
+	restored, err := Restore(t.Context(), File{Path: pack(t, `{"format": 1}`, whole(home.ConfigFile, "plugins/own", "plugins/lost/program")...)}, h, approve)
 	require.NoError(t, err)
 	for entry, want := range map[string]string{
 		home.SecretKey: "new", home.Database + "-wal": "", home.ConfigFile: "old", "nodes/a": "old", "plugins/own": "old", "plugins/lost/program": "new",
@@ -85,7 +85,7 @@ func TestABadBackupChangesNothing(t *testing.T) {
 		"is no part of a backup": pack(t, manifest, whole("../token")...),
 	} {
 		h := usedHome(t, home.Database)
-		_, err := Restore(t.Context(), file, h, approve)
+		_, err := Restore(t.Context(), File{Path: file}, h, approve)
 		require.ErrorContains(t, err, message)
 		entries, _ := os.ReadDir(string(h))
 		assert.Len(t, entries, 1, message)
@@ -98,7 +98,7 @@ func TestARestoreTakesTheRestOfABackupWithDamagedFiles(t *testing.T) {
 	intact, inTheHome, lost := protocol.Digest([]byte("new")), protocol.Digest([]byte("old")), strings.Repeat("0", 64)
 	h := usedHome(t, "images/"+inTheHome, "images/"+lost)
 	file := pack(t, `{"format": 1}`, whole("images/"+lost, "images/"+inTheHome, "images/"+intact)...)
-	restored, err := Restore(t.Context(), file, h, approve)
+	restored, err := Restore(t.Context(), File{Path: file}, h, approve)
 	require.NoError(t, err)
 	require.Len(t, restored.Damaged, 1)
 	assert.Equal(t, lost, restored.Damaged[0].Digest)

@@ -42,14 +42,20 @@ type reader struct {
 	skipped map[string]error
 }
 
-func open(name string) (reader, error) {
+func open(from File) (reader, error) {
+	name := from.Path
 	const fix = "name a file that `caravan backup` wrote"
 	file, err := os.Open(name)
 	if err != nil {
 		return reader{}, problemWith(name, errors.Unwrap(err).Error(), fix)
 	}
+	content, err := decrypting(name, file, from.Passphrase)
+	if err != nil {
+		_ = file.Close()
+		return reader{}, err
+	}
 	r := reader{file: file, skipped: map[string]error{}}
-	if !r.readManifest() {
+	if !r.readManifest(content) {
 		_ = file.Close()
 		return reader{}, problemWith(name, "it is not a backup", fix)
 	}
@@ -61,9 +67,9 @@ func open(name string) (reader, error) {
 	return r, nil
 }
 
-func (r *reader) readManifest() (ok bool) {
+func (r *reader) readManifest(content io.Reader) (ok bool) {
 	var err error
-	if r.zipped, err = gzip.NewReader(r.file); err != nil {
+	if r.zipped, err = gzip.NewReader(content); err != nil {
 		return false
 	}
 	r.tar = tar.NewReader(r.zipped)

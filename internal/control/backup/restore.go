@@ -23,8 +23,8 @@ type Approver func(unpacked home.Home) (*store.Store, error)
 
 // Restore unpacks a backup beside a home's state, has it approved, and then swaps it in.
 // What it replaces is set aside, not deleted. Nodes and volumes are left alone. The caller holds the home's lock.
-func Restore(ctx context.Context, path string, h home.Home, approve Approver) (restored wire.Restored, err error) {
-	backup, err := open(path)
+func Restore(ctx context.Context, from File, h home.Home, approve Approver) (restored wire.Restored, err error) {
+	backup, err := open(from)
 	if err != nil {
 		return restored, err
 	}

@@ -15,12 +15,12 @@ import (
 )
 
 // snapshot copies both databases, and says what they hold, what is damaged, and which image files are whole.
-func snapshot(ctx context.Context, state State, to home.Home, key []byte) (manifest wire.Backup, whole []string, err error) {
+func snapshot(ctx context.Context, state State, to home.Home) (manifest wire.Backup, whole []string, err error) {
 	manifest = wire.Backup{Format: format, Version: build.Version(), CreatedAt: time.Now().UTC()}
 	if manifest.Damaged, err = copyDatabases(ctx, state.Home, to); err != nil {
 		return manifest, nil, err
 	}
-	records, err := store.Open(ctx, to.Path(home.Database), key)
+	records, err := store.OpenWithKeys(ctx, to.Path(home.Database), store.FixedKeys(state.SecretKeys...))
 	if err != nil {
 		return manifest, nil, unrestorable(err)
 	}

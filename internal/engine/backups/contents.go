@@ -65,10 +65,7 @@ func (b *Backups) HandOverSecrets(ctx context.Context, q store.Queries, id strin
 		}
 	}
 	for name, value := range secrets {
-		if err := q.DeleteSecret(ctx, to.UID, name); err != nil {
-			return err
-		}
-		if _, err := q.KeepSecret(ctx, to.UID, name, value); err != nil {
+		if err := q.PutSecret(ctx, to.UID, name, value); err != nil {
 			return err
 		}
 	}

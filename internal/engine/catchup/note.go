@@ -80,26 +80,51 @@ func Holders(nodes map[string]store.Node) []store.Node {
 
 // Leave gives a cluster's records to its holders. It fails only if none has taken them.
 func (n *Notes) Leave(ctx context.Context, uid string) error {
+	failures, err := n.hand(ctx, uid)
+	if err != nil || slices.Contains(failures, nil) {
+		return err
+	}
+	return errors.Join(failures...)
+}
+
+// Renew is Leave that reports whether every holder has taken the note. It does not write over one that is newer than the records.
+func (n *Notes) Renew(ctx context.Context, uid string) bool {
+	record, recordErr := n.store.ClusterByUID(ctx, uid)
+	nodes, err := n.store.Nodes(ctx, uid)
+	if recordErr != nil || err != nil {
+		return false
+	}
+	asking, cancel := context.WithTimeout(ctx, NoteTimeout)
+	defer cancel()
+	areNewer := fanout.Regardless(holders, Holders(nodes), func(node store.Node) bool {
+		kept, _ := n.agents.Note(asking, node.Target(), protocol.NoteRequest{})
+		return kept.Revision > record.Revision
+	})
+	if slices.Contains(areNewer, true) {
+		return false
+	}
+	failures, err := n.hand(ctx, uid)
+	return err == nil && errors.Join(failures...) == nil
+}
+
+// hand returns how it went with each holder.
+func (n *Notes) hand(ctx context.Context, uid string) ([]error, error) {
 	written, nodes, err := n.write(ctx, uid)
 	if err != nil || written.Cluster.Revision == 0 {
-		return err
+		return nil, err
 	}
 	plain, err := packed.Marshal(written)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	request := protocol.NoteRequest{Put: &protocol.Note{Revision: written.Revision.Number, Sealed: n.store.Seal(label(uid), plain)}}
 
 	ctx, cancel := context.WithTimeout(ctx, NoteTimeout)
 	defer cancel()
-	failures := fanout.Regardless(holders, Holders(nodes), func(node store.Node) error {
+	return fanout.Regardless(holders, Holders(nodes), func(node store.Node) error {
 		_, err := n.agents.Note(ctx, node.Target(), request)
 		return err
-	})
-	if slices.Contains(failures, nil) {
-		return nil
-	}
-	return errors.Join(failures...)
+	}), nil
 }
 
 func (n *Notes) write(ctx context.Context, uid string) (written note, nodes map[string]store.Node, err error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"caravan/internal/control/keyfile"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
@@ -16,9 +17,11 @@ import (
 // Backup is the store's file at some moment.
 type Backup []byte
 
-func openStore(ctx context.Context, path string) (*store.Store, error) {
-	return store.Open(ctx, path, make([]byte, store.KeySize))
-}
+// FirstKey is the secret key until a test rotates it.
+func FirstKey() []byte { return make([]byte, store.KeySize) }
+
+// KeyFile holds the secret key.
+func (h *Harness) KeyFile() keyfile.File { return keyfile.File(filepath.Join(h.dir, "secret.key")) }
 
 // makeDir prefers memory, as the store waits for its disk after every write.
 func makeDir() (string, error) {
@@ -36,7 +39,7 @@ var emptyDatabase = sync.OnceValues(func() (Backup, error) {
 	}
 	defer os.RemoveAll(dir)
 	path := filepath.Join(dir, "db")
-	records, err := openStore(context.Background(), path)
+	records, err := store.Open(context.Background(), path, FirstKey())
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +55,7 @@ func (h *Harness) open(database Backup) {
 	h.path = h.newPath()
 	require.NoError(h.t, os.WriteFile(h.path, database, 0o600))
 	var err error
-	h.Store, err = openStore(h.ctx, h.path)
+	h.Store, err = store.OpenWithKeys(h.ctx, h.path, h.KeyFile().Read)
 	require.NoError(h.t, err)
 	h.buildEngine()
 }

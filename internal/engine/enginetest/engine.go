@@ -12,11 +12,12 @@ import (
 	"caravan/agent/protocol"
 	"caravan/internal/control/shelf"
 	"caravan/internal/engine"
+	"caravan/internal/engine/enrol"
 	"caravan/internal/engine/fleet"
+	"caravan/internal/engine/rekey"
 	"caravan/internal/image"
 	"caravan/internal/plugin"
 	"caravan/internal/provider"
-	"caravan/internal/secret"
 	"caravan/internal/secret/pki"
 	"caravan/internal/wire"
 )
@@ -27,17 +28,16 @@ func (h *Harness) buildEngine() {
 	for _, fake := range Plugins() {
 		plugins = append(plugins, fake)
 	}
-	vault, err := secret.Open(h.ctx, h.Store, "test")
-	require.NoError(h.t, err)
-	authority, err := vault.Authority(h.ctx)
+	authorities, err := enrol.OpenAuthorities(h.ctx, h.Store, 0)
 	require.NoError(h.t, err)
 	h.Plugins = plugin.NewRegistry(nil, plugins...)
 	h.Files = image.Files{Dir: filepath.Join(h.dir, "images")}
 	h.Shelf = &Shelf{Dir: shelf.Dir(filepath.Join(h.dir, "backups"))}
 	h.World.download = h.download
 	h.Engine = engine.New(engine.Dependencies{
-		Shelf: h.Shelf, Store: h.Store, Plugins: h.Plugins, Files: h.Files, Authority: authority, SoakSeconds: 10,
-		Agents: agents{h.World}, Providers: provider.Registry{provider.Default: machines{h.World}},
+		Shelf: h.Shelf, Store: h.Store, Plugins: h.Plugins, Files: h.Files, Authorities: authorities, SoakSeconds: 10,
+		SecretKey: rekey.Settings{File: h.KeyFile(), OwnsFile: true},
+		Agents:    agents{h.World}, Providers: provider.Registry{provider.Default: machines{h.World}},
 		Timeouts: fleet.Timeouts{
 			Enrolment: once, Unreachable: once, Quorum: once, Election: once, SoakSecond: once, AgentStart: once,
 		},

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"caravan/internal/cluster"
+	"caravan/internal/control/keyfile"
 	"caravan/internal/engine"
 	"caravan/internal/engine/bus"
 	"caravan/internal/hook"
@@ -64,6 +65,7 @@ func New(t T) *Harness {
 	t.Cleanup(func() { require.NoError(t, errors.Join(h.Store.Close(), os.RemoveAll(dir))) })
 	empty, err := emptyDatabase()
 	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(string(h.KeyFile()), []byte(keyfile.Format([][]byte{FirstKey()})), 0o600))
 	h.open(empty)
 	return h
 }

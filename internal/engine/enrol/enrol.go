@@ -27,13 +27,13 @@ var ErrReleased = fmt.Errorf("%w: the node has been released", ErrKeyRefused)
 type Keys struct {
 	store *store.Store
 	bus   *bus.Bus
-	// authority signs the certificates of agents.
-	authority *pki.Authority
+	// authorities sign the certificates of agents.
+	authorities *Authorities
 }
 
 // NewKeys returns the keys.
-func NewKeys(records *store.Store, events *bus.Bus, authority *pki.Authority) *Keys {
-	return &Keys{store: records, bus: events, authority: authority}
+func NewKeys(records *store.Store, events *bus.Bus, authorities *Authorities) *Keys {
+	return &Keys{store: records, bus: events, authorities: authorities}
 }
 
 // Token returns what a node on record enrols with.
@@ -42,7 +42,7 @@ func (k *Keys) Token(node store.Node) (protocol.Token, error) {
 	if err != nil {
 		return protocol.Token{}, fmt.Errorf("reading the token of %s: %w", node.Name, err)
 	}
-	return protocol.Token{NodeID: node.ID, Secret: string(secret), CADigest: protocol.Digest(k.authority.Certificate.Raw)}, nil
+	return protocol.Token{NodeID: node.ID, Secret: string(secret), CADigest: k.authorities.IssuerDigest()}, nil
 }
 
 // Enrol trades a one-time token for a certificate. Only the key that used the token may ask with it again.
@@ -59,9 +59,16 @@ func (k *Keys) Enrol(ctx context.Context, request protocol.CertificateRequest) (
 	if err != nil {
 		return protocol.CertificateReply{}, fmt.Errorf("looking the node up: %w", err)
 	}
+	signer, err := k.signerFor(ctx, request)
+	if err != nil {
+		return protocol.CertificateReply{}, err
+	}
 	node, err = k.edit(ctx, node, func(node *store.Node) error {
 		if err := k.checkToken(*node, token, key); err != nil {
 			return err
+		}
+		if node.PublicKey == nil {
+			node.Authority = pki.Digest(signer.Certificate)
 		}
 		takeKey(node, key, request)
 		return nil
@@ -72,7 +79,7 @@ func (k *Keys) Enrol(ctx context.Context, request protocol.CertificateRequest) (
 	if node.KeyState != store.KeyAccepted {
 		return protocol.CertificateReply{}, ErrKeyRefused
 	}
-	return k.Certify(node, request.CSR)
+	return certify(signer, node, request.CSR)
 }
 
 func (k *Keys) checkToken(node store.Node, shown protocol.Token, key []byte) error {
@@ -105,13 +112,32 @@ func takeKey(node *store.Node, key []byte, request protocol.CertificateRequest) 
 }
 
 // Certify issues a certificate for a node's accepted key.
-func (k *Keys) Certify(node store.Node, csr []byte) (protocol.CertificateReply, error) {
+func (k *Keys) Certify(ctx context.Context, node store.Node, request protocol.CertificateRequest) (protocol.CertificateReply, error) {
+	signer, err := k.signerFor(ctx, request)
+	if err != nil {
+		return protocol.CertificateReply{}, err
+	}
+	return certify(signer, node, request.CSR)
+}
+
+// signerFor keeps an agent of the first release with the old CA, as it cannot tell the gateway that it knows another.
+func (k *Keys) signerFor(ctx context.Context, request protocol.CertificateRequest) (*pki.Authority, error) {
+	if err := k.authorities.Refresh(ctx); err != nil {
+		return nil, err
+	}
+	if request.Level < protocol.Level {
+		return k.authorities.Oldest(), nil
+	}
+	return k.authorities.Issuer(), nil
+}
+
+func certify(signer *pki.Authority, node store.Node, csr []byte) (protocol.CertificateReply, error) {
 	key, encoded, err := pki.RequestedKey(csr)
 	if err != nil || !bytes.Equal(encoded, node.PublicKey) {
 		return protocol.CertificateReply{}, ErrKeyRefused
 	}
-	certificate, err := k.authority.Sign(key, node.ID+protocol.NodeSuffix, pki.NodeLifetime)
-	return protocol.CertificateReply{Certificate: certificate, CA: k.authority.Certificate.Raw}, err
+	certificate, err := signer.Sign(key, node.ID+protocol.NodeSuffix, pki.NodeLifetime)
+	return protocol.CertificateReply{Certificate: certificate, CA: signer.Certificate.Raw}, err
 }
 
 // Authenticate finds the node that a verified certificate names, if its key is still accepted.

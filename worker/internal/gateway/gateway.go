@@ -70,6 +70,11 @@ func (g gateway) asNode(serve func(http.ResponseWriter, *http.Request, store.Nod
 		if name == "" {
 			return enrol.ErrKeyRefused
 		}
+		if !g.engine.Authorities.Has(pki.PeerCA(r.TLS)) {
+			// The connection is from before its CA was dropped.
+			w.Header().Set("Connection", "close")
+			return enrol.ErrKeyRefused
+		}
 		// Making this short read cancellable would start two goroutines for every beacon.
 		ctx := context.WithoutCancel(r.Context())
 		node, err := g.engine.Keys.Authenticate(ctx, name, r.TLS.PeerCertificates[0].RawSubjectPublicKeyInfo)
@@ -100,13 +105,19 @@ func (g gateway) enrol(w http.ResponseWriter, r *http.Request) error {
 
 func (g gateway) renew(w http.ResponseWriter, r *http.Request, node store.Node) error {
 	return answer(w, r, func(request protocol.CertificateRequest) (protocol.CertificateReply, error) {
-		return g.engine.Keys.Certify(node, request.CSR)
+		return g.engine.Keys.Certify(r.Context(), node, request)
 	})
 }
 
 func (g gateway) events(w http.ResponseWriter, r *http.Request, node store.Node) error {
 	return answer(w, r, func(events []protocol.Event) (protocol.EventsReply, error) {
-		return g.engine.Beacons.ReceiveEvents(r.Context(), node, events)
+		shouldRenew, err := g.engine.Keys.NoteAuthority(r.Context(), node, pki.PeerCA(r.TLS))
+		if err != nil {
+			return protocol.EventsReply{}, err
+		}
+		reply, err := g.engine.Beacons.ReceiveEvents(r.Context(), node, events)
+		reply.Renew = shouldRenew
+		return reply, err
 	})
 }
 

@@ -44,14 +44,14 @@ func (m *Monitor) durations(name, help string, labels ...string) *prometheus.His
 }
 
 // Watch adds what is read at each scrape. It is called once, before the handlers serve.
-func (m *Monitor) Watch(records *store.Store, caExpiry time.Time, dependencies map[string]func(context.Context) error) {
+func (m *Monitor) Watch(records *store.Store, caExpiry func() time.Time, dependencies map[string]func(context.Context) error) {
 	m.readiness.dependencies = dependencies
-	m.constant("caravan_ca_expiry_timestamp_seconds", "When the CA's certificate ends.", float64(caExpiry.Unix()), nil)
 	m.registry.MustRegister(live(func(out chan<- prometheus.Metric) {
 		for name, up := range m.readiness.look() {
 			labels := prometheus.Labels{"dependency": name}
 			out <- gauge("caravan_dependency_up", "Whether this worker reaches what it needs.", oneIf(up), labels)
 		}
+		out <- gauge("caravan_ca_expiry_timestamp_seconds", "When the CA's certificate ends.", float64(caExpiry().Unix()), nil)
 		census(records, out)
 	}))
 }
