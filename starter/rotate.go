@@ -17,7 +17,7 @@ func (a *app) rotateCommand() *cobra.Command {
 		a.command("status", "Show the secret key and the CA, and how far a rotation has come", cobra.NoArgs, a.showRotations),
 		a.command("key", "Encrypt all that is stored with a new secret key, or finish doing so", cobra.NoArgs, a.rotateKey),
 		group("ca", "Replace the CA of agents and workers, in the steps trust, issue and drop",
-			a.caTrustCommand(),
+			a.caStepCommand(&wire.CARequest{Step: wire.CATrust}, "Make a new CA, and trust it beside the old one"),
 			a.caMoveCommand(wire.CAIssue, "Have the new CA sign, and wait for the agents to move to it"),
 			a.caDropCommand(),
 			a.caMoveCommand(wire.CAReadmit, "Trust the old CA again, so that nodes which were left behind can move"),
@@ -68,9 +68,9 @@ func (a *app) takeCAStep(ctx context.Context, request wire.CARequest) (wire.CASt
 	return call[wire.CAStatus](ctx, a, http.MethodPost, "/rotations/ca", request)
 }
 
-func (a *app) caTrustCommand() *cobra.Command {
-	return a.command(wire.CATrust, "Make a new CA, and trust it beside the old one", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		status, err := a.takeCAStep(ctx, wire.CARequest{Step: wire.CATrust})
+func (a *app) caStepCommand(request *wire.CARequest, short string) *cobra.Command {
+	return a.command(request.Step, short, cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		status, err := a.takeCAStep(ctx, *request)
 		if err != nil {
 			return err
 		}
@@ -96,19 +96,13 @@ func (a *app) caMoveCommand(step, short string) *cobra.Command {
 		}
 		return exitStatus(exitFailed)
 	})
-	command.Flags().DurationVar(&patience, "wait", 45*time.Second, "how long to wait for the agents; the exit code is 1 if some have not moved")
+	command.Flags().DurationVar(&patience, "wait", 45*time.Second, "how long to wait for the agents before exiting with 1")
 	return command
 }
 
 func (a *app) caDropCommand() *cobra.Command {
 	request := wire.CARequest{Step: wire.CADrop}
-	command := a.command(wire.CADrop, "Stop trusting the old CA", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		status, err := a.takeCAStep(ctx, request)
-		if err != nil {
-			return err
-		}
-		return a.show(status, func() { a.describeCA(status) })
-	})
+	command := a.caStepCommand(&request, "Stop trusting the old CA")
 	command.Flags().BoolVar(&request.LeaveBehind, "leave-behind", false, "cut off the nodes that have not moved to the new CA")
 	return command
 }

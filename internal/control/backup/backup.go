@@ -138,7 +138,8 @@ func readEarlier(file File) (*wire.Backup, error) {
 			return &earlier.manifest, earlier.file.Close()
 		}
 		if _, isLocked := errors.AsType[lockedOut](err); isLocked {
-			return nil, problemWith(file.Path, "it exists, and is encrypted with a passphrase that was not given", "give that, or choose another name")
+			const cause = "it exists, and is encrypted with a passphrase that was not given"
+			return nil, problemWith(file.Path, cause, "give that, or choose another name")
 		}
 	}
 	return nil, problemWith(file.Path, "it exists, and is not a backup", "choose another name")
