@@ -17,26 +17,12 @@ func (a *app) applyCommand() *cobra.Command {
 	var refresh bool
 	var options changeOptions
 	run := func(ctx context.Context, _ []string) error {
-		if err := options.check(); err != nil {
-			return err
-		}
-		files, err := a.readFiles(paths)
+		request, err := a.applyRequest(options, paths)
 		if err != nil {
 			return err
 		}
-		return a.apply(ctx, options, wire.ApplyRequest{
-			Key:              rand.Text(),
-			Files:            files,
-			RefreshTemplates: refresh,
-			DryRun:           options.dryRun,
-			AllowRemoval:     options.yes,
-			AllowDataLoss:    options.allowDataLoss,
-			ConfirmUpgrades:  isTerminal(a.stdin),
-			IfRevision:       options.ifRevision.value,
-			IfPlans:          options.ifPlans,
-			KeepFailed:       options.keepFailed,
-			Strict:           options.strict,
-		})
+		request.RefreshTemplates = refresh
+		return a.apply(ctx, options, request)
 	}
 	command := a.command("apply -f FILE|DIR|-", "Make clusters, templates, ConfigMaps and notifications match their files",
 		cobra.NoArgs, run)
@@ -47,6 +33,25 @@ func (a *app) applyCommand() *cobra.Command {
 		"take clusters' templates as they are now, not as the clusters have kept them")
 	options.bind(command)
 	return command
+}
+
+func (a *app) applyRequest(options changeOptions, paths []string) (wire.ApplyRequest, error) {
+	if err := options.check(); err != nil {
+		return wire.ApplyRequest{}, err
+	}
+	files, err := a.readFiles(paths)
+	return wire.ApplyRequest{
+		Key:             rand.Text(),
+		Files:           files,
+		DryRun:          options.dryRun,
+		AllowRemoval:    options.yes,
+		AllowDataLoss:   options.allowDataLoss,
+		ConfirmUpgrades: isTerminal(a.stdin),
+		IfRevision:      options.ifRevision.value,
+		IfPlans:         options.ifPlans,
+		KeepFailed:      options.keepFailed,
+		Strict:          options.strict,
+	}, err
 }
 
 func (a *app) apply(ctx context.Context, options changeOptions, request wire.ApplyRequest) error {

@@ -17,6 +17,8 @@ import (
 func (a *app) clusterCommand() *cobra.Command {
 	return group("cluster", "Look at and change clusters",
 		a.clusterCreateCommand(),
+		a.clusterAdoptCommand(),
+		a.clusterRetireCommand(),
 		a.clusterListCommand(),
 		a.clusterShowCommand(),
 		a.clusterHealthCommand(),

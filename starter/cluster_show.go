@@ -79,6 +79,11 @@ func (a *app) sayCluster(view wire.ClusterView) {
 		}
 		nodes.add(node.Name, node.Host, node.IP, node.Group.Image, live.Status, strings.Join(details, "; "))
 	}
+	if view.Health != nil {
+		for _, old := range view.Health.OldMembers {
+			nodes.add(old.Name, "", old.Address, "", old.Status, "an old member")
+		}
+	}
 	if len(*nodes) > 1 {
 		a.say("\n%s", nodes)
 	}

@@ -23,6 +23,9 @@ func (o Ordinals) NewInstance(clusterUID, cluster, group string) Instance {
 	return Instance{ID: id, Name: name, Number: o[""], Credentials: "key:" + id}
 }
 
+// NumberAfter makes the numbers of further nodes higher than one.
+func (o Ordinals) NumberAfter(number int) { o[""] = max(o[""], number) }
+
 // Resize sets the counts of groups, by name.
 func (c *Cluster) Resize(counts map[string]int) (problems problem.List) {
 	for _, name := range slices.Sorted(maps.Keys(counts)) {

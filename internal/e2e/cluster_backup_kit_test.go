@@ -100,7 +100,7 @@ func (p *plane) saveEtcdClient(name string) etcdClient {
 
 func (c etcdClient) command(view wire.ClusterView, args ...string) *exec.Cmd {
 	all := slices.Concat(c.args, []string{"--endpoints", view.Endpoints["client"]}, args)
-	command := exec.CommandContext(c.t.Context(), checkout("bin", "etcd-image", "etcdctl"), all...)
+	command := exec.Command(checkout("bin", "etcd-image", "etcdctl"), all...)
 	command.Dir = c.dir
 	return command
 }

@@ -173,7 +173,7 @@ func TestMembersThatCaravanDoesNotKnowCountAgainstTheQuorum(t *testing.T) {
 	h.World.AddMember("stranger")
 	require.Equal(t, plugin.Yellow, h.Health().Status)
 	requireRefused(t, h, fake.Scale(fake.Voter, 2), "members that Caravan does not know: stranger")
-	requireRefused(t, h, wire.Request{Kind: wire.KindRestart}, "members that Caravan does not know are down: stranger")
+	requireRefused(t, h, wire.Request{Kind: wire.KindRestart}, "members that Caravan has not made are down: stranger")
 	h.Must(fake.Scale(fake.Helper, 1))
 
 	require.NoError(t, h.World.RemoveMember("stranger"))

@@ -115,7 +115,10 @@ func runsServices(step protocol.Step) bool { return step.StartService != nil || 
 func (b *builder) stepsCall(c cluster.Cluster) *plugin.Call {
 	call := b.To.Call(c)
 	call.Facts = b.Live.Facts
-	call.Founding = b.Creates()
+	call.Founding = b.Founds()
+	if b.adopts() {
+		call.Operation = plugin.Adopt
+	}
 	if !b.Creates() {
 		call.Previous = b.software.PreviousOf(&b.From.Cluster)
 	}
@@ -126,7 +129,8 @@ func (b *builder) stepsCall(c cluster.Cluster) *plugin.Call {
 }
 
 func (b *builder) finalize(ctx context.Context) error {
-	if !b.software.Finalizes() {
+	// An adoption changes nothing in the software but its members.
+	if !b.software.Finalizes() || b.adopts() {
 		return nil
 	}
 	call := b.stepsCall(b.To.Cluster)

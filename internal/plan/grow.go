@@ -34,7 +34,7 @@ func (b *builder) startOrJoin(ctx context.Context) error {
 	if len(b.Add) == 0 {
 		return nil
 	}
-	if b.Creates() {
+	if b.Founds() {
 		return b.startInWaves(ctx, wire.PhaseStart, b.Add)
 	}
 	return b.joinAll(ctx, b.Add)
@@ -56,7 +56,7 @@ func (b *builder) joinAll(ctx context.Context, joiners []string) error {
 
 func (b *builder) startInWaves(ctx context.Context, phase wire.Phase, nodes []string) error {
 	call := b.To.Call(b.To.Cluster)
-	call.Founding = b.Creates()
+	call.Founding = b.Founds()
 	waves, err := b.software.Start(ctx, call)
 	b.To.Cluster = call.Cluster
 	for _, wave := range waves {
@@ -98,6 +98,10 @@ func (b *builder) join(ctx context.Context, node string, waiting []string) (bool
 
 // standIns lets other voters run an undo that one member ran about another, if it is safe to repeat.
 func (b *builder) standIns(step plugin.Step, healthy []string) (standIns []Work) {
+	if b.adopts() {
+		// The undo calls the old members, which any node can.
+		healthy = b.Add
+	}
 	if step.Run == nil || step.Run.Undo == nil || !step.Run.Undo.Repeatable || !slices.Contains(healthy, step.Node) {
 		return nil
 	}

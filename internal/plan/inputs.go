@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"caravan/internal/hook"
@@ -40,6 +41,9 @@ func (p *Plan) Inputs() map[string]any {
 	}
 	inputs["what is done to the running software"] = finalizing
 
+	if origin := cmp.Or(p.To.Origin, p.From.Origin); origin != nil {
+		inputs["the old members"] = origin
+	}
 	if maintained := p.maintained(); len(maintained) > 0 {
 		inputs["the nodes that are rolled"] = maintained
 	}

@@ -13,7 +13,7 @@ import (
 // layOut fills in the target's layout, and from that what changes on each node.
 func (b *builder) layOut(ctx context.Context) (err error) {
 	call := b.To.Call(b.To.Cluster)
-	call.Founding = b.Creates()
+	call.Founding = b.Founds()
 	if b.To.Layout, err = b.software.Configure(ctx, call); err != nil {
 		return err
 	}
@@ -21,7 +21,7 @@ func (b *builder) layOut(ctx context.Context) (err error) {
 	for node, state := range b.To.Layout.Nodes {
 		b.To.Layout.Nodes[node] = withEnvironment(state).KeepingOnce(b.From.Layout.Nodes[node])
 	}
-	if !b.Creates() {
+	if !b.Founds() {
 		if err := b.layOutJoiners(ctx, b.Add); err != nil {
 			return err
 		}

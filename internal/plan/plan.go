@@ -36,6 +36,8 @@ type Revision struct {
 	Generations secret.Generations `json:"generations,omitzero"`
 	// Unrenewed lists the nodes that the last renewal of the certificates could not reach.
 	Unrenewed []string `json:"unrenewed,omitempty"`
+	// Origin has the old members of a cluster that has been adopted, until they are retired.
+	Origin *plugin.Origin `json:"origin,omitempty"`
 	// Stopped is set while the nodes are to run none of the layout's services.
 	Stopped bool `json:"stopped,omitempty"`
 }
@@ -132,6 +134,9 @@ type Quorum struct {
 // Creates reports whether the plan makes a new cluster.
 func (p *Plan) Creates() bool { return p.From.Number == 0 }
 
+// Founds reports whether the new cluster's nodes start it, rather than join one that runs.
+func (p *Plan) Founds() bool { return p.Creates() && p.To.Origin == nil }
+
 // Revises reports whether the plan ends at a new revision, rather than restarting or repairing the old one.
 func (p *Plan) Revises() bool {
 	learnsOfSurplus := p.Settles && !maps.EqualFunc(p.From.Surplus, p.To.Surplus, slices.Equal)
@@ -222,5 +227,5 @@ func (p *Plan) Outline() wire.Outline {
 
 // Call returns a plugin call on a cluster of this revision.
 func (r *Revision) Call(c cluster.Cluster) *plugin.Call {
-	return &plugin.Call{Cluster: c, Flavors: r.Flavors, Generations: r.Generations}
+	return &plugin.Call{Cluster: c, Flavors: r.Flavors, Generations: r.Generations, Origin: r.Origin}
 }

@@ -26,6 +26,10 @@ func CheckRecoverable(revision *Revision, live Survey, lost []string) error {
 		return nil
 	}
 	need := Majority(len(voters))
+	if revision.Origin != nil && len(keep(voters, live.Healthy)) == 0 {
+		// The nodes alone need not be a quorum. Whether the old members still have one is for the caller to find out.
+		return nil
+	}
 	healthy := keep(voters, live.Healthy)
 	withData := keep(without(voters, lost...), func(node string) bool { return len(live.Nodes[node].LostData) == 0 })
 	running := keep(withData, func(node string) bool { return live.Reachable(node) && live.Nodes[node].runs() })

@@ -74,6 +74,9 @@ func (b *builder) checkRotatable() (operation plugin.Operation, err error) {
 	if b.Rotates == wire.RotateCertificates {
 		return operation, nil
 	}
+	if err := b.From.RefuseIfAdopted("this rotation"); err != nil {
+		return operation, err
+	}
 	// A node that is passed over could not speak to the others afterwards.
 	var problems problem.List
 	for _, node := range b.members {

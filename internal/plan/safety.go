@@ -20,6 +20,11 @@ func (b *builder) refuseIfUnsafe(context.Context) error {
 	if err := b.checkWhileStopped(); err != nil {
 		return err
 	}
+	if b.From.Cluster.PluginVersion != b.To.Cluster.PluginVersion {
+		if err := b.From.RefuseIfAdopted("an upgrade"); err != nil {
+			return err
+		}
+	}
 	if err := b.checkMembership(); err != nil {
 		return err
 	}
@@ -46,25 +51,51 @@ func (b *builder) checkMembership() error {
 	if len(voters) == 0 || len(joining)+len(leaving) == 0 {
 		return nil
 	}
-	if strangers := b.Live.Strangers(); len(strangers) > 0 {
-		return problem.New("the software lists members that Caravan does not know: "+plugin.MemberNames(strangers),
-			"after a restore run `caravan catch-up`; otherwise remove them with the software's own client")
+	if err := b.refuseUnknownMembers(); err != nil {
+		return err
 	}
+	others, silent := b.otherVoters()
 	healthy := b.healthyOf(voters)
 	down := without(voters, healthy...)
-	counted := len(voters)
+	counted := len(voters) + others
 	if len(joining)+len(b.healthyOf(leaving)) == 0 {
 		// Taking out the dead harms no quorum, so it is tried whenever the software may have one.
 		counted -= len(keep(down, b.mayHaveNoVote))
 	}
 	switch {
-	case len(healthy) < Majority(counted):
+	case len(healthy)+others-len(silent) < Majority(counted):
 		return problem.New(fmt.Sprintf("the cluster has no quorum: %s, and changing the members takes %d", b.voterCount(), Majority(counted)),
 			"bring a node back (`caravan up`, or `caravan cluster restart`); "+b.recoveryAdvice())
+	case len(joining) > 0 && len(silent) > 0:
+		return problem.New("a voter cannot be added while old members are down: "+plugin.MemberNames(silent),
+			"start them, or run `caravan cluster retire "+b.To.Cluster.Name+"`")
 	case len(joining) > 0 && len(down) > 0:
 		return problem.New("a voter cannot be added while another is down without putting the quorum at risk: "+b.voterCount(), b.repairAdvice())
 	}
 	return nil
+}
+
+func (b *builder) refuseUnknownMembers() error {
+	unknown := b.Live.Unknown(b.From.Origin)
+	if len(unknown) == 0 {
+		return nil
+	}
+	return problem.New("the software lists members that Caravan does not know: "+plugin.MemberNames(unknown),
+		"after a restore run `caravan catch-up`; otherwise remove them with the software's own client")
+}
+
+// otherVoters counts those that are no nodes, as they are old or were added by hand, and lists the ones that are down.
+func (b *builder) otherVoters() (count int, silent []plugin.Member) {
+	for _, member := range b.Live.Strangers() {
+		if member.Learner {
+			continue
+		}
+		count++
+		if !member.InTouch {
+			silent = append(silent, member)
+		}
+	}
+	return count, silent
 }
 
 func (b *builder) mayHaveNoVote(node string) bool {
@@ -125,16 +156,14 @@ func (b *builder) checkSurvivors() error {
 // quorumToRestart refuses a restart that the quorum would not survive, and returns what its undo must check.
 func (b *builder) quorumToRestart(node string) (*Quorum, error) {
 	voters := b.voters()
-	// Members that were added by hand vote too.
-	strangers := b.Live.Strangers()
-	silent := slices.DeleteFunc(slices.Clone(strangers), func(member plugin.Member) bool { return member.InTouch })
+	others, silent := b.otherVoters()
 	healthy := len(b.healthyOf(voters))
-	need := Majority(len(voters)+len(strangers)) - (len(strangers) - len(silent))
+	need := Majority(len(voters)+others) - (others - len(silent))
 	switch {
 	case healthy-1 >= need:
 		return &Quorum{Others: without(voters, node), Need: need}, nil
 	case len(silent) > 0:
-		return nil, problem.New("restarting "+node+" would lose the quorum, as members that Caravan does not know are down: "+
+		return nil, problem.New("restarting "+node+" would lose the quorum, as members that Caravan has not made are down: "+
 			plugin.MemberNames(silent),
 			"start them, or remove them with the software's own client")
 	case healthy == len(voters):
@@ -158,7 +187,8 @@ func (b *builder) refuseBlindRestart(broken []string) error {
 
 func (b *builder) quorumToRemove(node string) error {
 	rest := without(b.voters(), node)
-	if len(b.healthyOf(rest)) >= Majority(len(rest)) {
+	others, silent := b.otherVoters()
+	if len(b.healthyOf(rest))+others-len(silent) >= Majority(len(rest)+others) {
 		return nil
 	}
 	return problem.New(fmt.Sprintf("removing %s would lose the quorum: %s", node, b.voterCount()), b.repairAdvice())

@@ -50,6 +50,9 @@ func (p *Plan) aimAt(stopped bool) {
 
 // BuildStop stops whatever services the nodes have, in the reverse of the order in which they start.
 func (p *Plan) BuildStop(ctx context.Context, software plugin.Guarded) error {
+	if err := p.From.RefuseIfAdopted("a stop"); err != nil {
+		return err
+	}
 	p.aimAt(true)
 	// Drift is left for the start to repair.
 	p.Settles = true

@@ -64,6 +64,10 @@ func (p *Plan) Settle(reached, furthest int, exists func(node string) bool) Revi
 	extra = keep(extra, exists)
 	settled.Halfway = slices.Compact(slices.Concat(settled.Halfway, extra))
 	settled.Number = p.From.Number + 1
+	if p.Seed == nil {
+		// Old members that have not been retired yet must stay known.
+		settled.Origin = p.From.Origin
+	}
 	settled.Cluster = settled.Cluster.With(&other.Cluster, extra...)
 	settled.Spec = settled.Spec.Clone()
 	settled.Images = union(other.Images, settled.Images)

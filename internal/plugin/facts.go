@@ -56,6 +56,14 @@ func (f Facts) Strangers() []Member {
 	return slices.DeleteFunc(slices.Clone(f.Members), func(member Member) bool { return member.Node != "" })
 }
 
+// Unknown lists the strangers that are not the old members of a cluster that has been adopted.
+func (f Facts) Unknown(origin *Origin) []Member {
+	return slices.DeleteFunc(f.Strangers(), func(member Member) bool {
+		_, isOld := origin.Member(member.Name)
+		return isOld
+	})
+}
+
 // MemberNames joins the software's own names of some members.
 func MemberNames(members []Member) string {
 	names := make([]string, len(members))

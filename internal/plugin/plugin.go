@@ -100,6 +100,8 @@ type Call struct {
 	Parameters Settings `json:"parameters,omitempty"`
 	// Time is when a restore or recover was planned, in seconds since 1970. It can tell the new cluster from the old.
 	Time int64 `json:"time,omitempty"`
+	// Origin is set while the cluster has old members.
+	Origin *Origin `json:"-"`
 	// Generations are given to the placeholders in a hook's answer. The plugin knows nothing of them.
 	Generations secret.Generations `json:"-"`
 	// Settings maps a group, then a target, to the values in force. Caravan fills it in.

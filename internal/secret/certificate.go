@@ -3,6 +3,8 @@ package secret
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -65,15 +67,29 @@ func (g Generations) AuthorityName() string { return inGeneration(authorityName,
 // OwnAuthority checks the CA that a cluster names, and returns it as it is stored. The values are those of the user's secrets.
 func OwnAuthority(c *cluster.Cluster, values map[string]string) (string, error) {
 	ca, _ := c.OwnCA()
-	fill := func(text string) string {
-		return reference.ReplaceAllStringFunc(text, func(found string) string { return values[parseReference(found).Key()] })
-	}
 	sample := cluster.Instance{Name: c.Name}
 	for node := range c.Nodes() {
 		sample.Name = node.Name
 	}
-	vetted, err := pki.Vet(pki.Pair{Cert: fill(ca.Certificate), Key: fill(ca.Key)}, termsOf(c.Certificates).subject(sample))
+	given := pki.Pair{Cert: Reveal(ca.Certificate, values), Key: Reveal(ca.Key, values)}
+	vetted, err := pki.Vet(given, termsOf(c.Certificates).subject(sample))
 	return string(document.ValueOf(vetted)), err
+}
+
+// ClientOf returns settings that trust a stored CA, with a certificate from it that lasts for one look at a cluster.
+func ClientOf(stored string) (*tls.Config, error) {
+	var ca pki.Pair
+	if err := json.Unmarshal([]byte(stored), &ca); err != nil {
+		return nil, err
+	}
+	pair, err := pki.Issue(ca, pki.Subject{CommonName: "caravan", Lifetime: time.Hour, ClientOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := tls.X509KeyPair([]byte(pair.Cert), []byte(pair.Key))
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(ca.Cert))
+	return &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: roots, Certificates: []tls.Certificate{certificate}}, err
 }
 
 // Authority returns the scope's first certificate authority, and makes it the first time.

@@ -155,3 +155,8 @@ func CheckWritten(text string) error {
 	}
 	return nil
 }
+
+// Reveal fills in a text's references as they are, from values under their keys.
+func Reveal(text string, values map[string]string) string {
+	return reference.ReplaceAllStringFunc(text, func(found string) string { return values[parseReference(found).Key()] })
+}

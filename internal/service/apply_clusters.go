@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"caravan/internal/document"
 	"caravan/internal/engine/draft"
@@ -30,6 +31,10 @@ func (a *application) planClusters(ctx context.Context) error {
 	}
 	if a.request.IfRevision != nil && len(a.clusterFiles) > 1 {
 		a.problems.Add("if_revision", "it is about one cluster, and the files hold several", "apply them one at a time")
+	}
+	if len(a.request.AdoptFrom) > 0 && len(a.clusterFiles) != 1 {
+		a.problems.Add("", "an adoption is of one cluster, and the files hold "+strconv.Itoa(len(a.clusterFiles)), "give that one's file")
+		return nil
 	}
 	for _, doc := range a.clusterFiles {
 		if err := a.planCluster(ctx, doc); err != nil {
@@ -66,6 +71,10 @@ func (a *application) planCluster(ctx context.Context, doc *document.Document) e
 		Strict:        a.request.Strict,
 		AllowDataLoss: a.request.AllowDataLoss,
 	}}
+	if len(a.request.AdoptFrom) > 0 {
+		planned.request.Kind = wire.KindAdopt
+		planned.request.From = a.request.AdoptFrom
+	}
 	if err := a.changes.authorize(ctx, a.who, file.Name, planned.request); err != nil {
 		return err
 	}

@@ -81,6 +81,8 @@ type Health struct {
 	Leader string         `json:"leader,omitempty"`
 	Checks []plugin.Check `json:"checks"`
 	Nodes  []NodeHealth   `json:"nodes"`
+	// OldMembers are those of a cluster that has been adopted, until they are retired.
+	OldMembers []OldMember `json:"old_members,omitempty"`
 	// Certificates lists the cluster's own, and those of the agents that answer.
 	Certificates []Certificate `json:"certificates,omitempty"`
 	// LastBackup is when the last good backup was taken.
@@ -176,6 +178,8 @@ type ApplyRequest struct {
 	AllowDataLoss   bool `json:"allow_data_loss,omitempty"`
 	// Strict makes a script that would be skipped an error.
 	Strict bool `json:"strict,omitempty"`
+	// AdoptFrom makes the one cluster in the files join the running one that has members at these addresses.
+	AdoptFrom []string `json:"adopt_from,omitempty" maxItems:"64"`
 	// RefreshTemplates takes a cluster's templates as they are now, not as it has kept them.
 	RefreshTemplates bool `json:"refresh_templates,omitempty"`
 }

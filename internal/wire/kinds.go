@@ -25,6 +25,8 @@ const (
 	KindStop      = "stop"
 	KindStart     = "start"
 	KindRotate    = "rotate"
+	KindAdopt     = "adopt"
+	KindRetire    = "retire"
 )
 
 // Planning is a way in which a request becomes a plan.
@@ -54,6 +56,9 @@ const (
 	PlanStart
 	// PlanRotation replaces some of the cluster's own secrets, and nothing else.
 	PlanRotation
+	// PlanAdoption creates a cluster whose nodes join one that runs. PlanRetirement takes that one's old members out.
+	PlanAdoption
+	PlanRetirement
 )
 
 // Kind is all that is particular to one kind of request.
@@ -85,6 +90,7 @@ const (
 	FieldImage      = "image"
 	FieldRoll       = "roll"
 	FieldRotate     = "rotate"
+	FieldFrom       = "from"
 )
 
 // Kinds declares every kind of request. The enum of Request.Kind repeats the names, for the API's document.
@@ -106,6 +112,8 @@ func Kinds() []Kind {
 		{Name: KindStop, Planning: PlanStop, KeepsNodes: true},
 		{Name: KindStart, Planning: PlanStart, Fields: []string{FieldNodes}, KeepsNodes: true},
 		{Name: KindRotate, Planning: PlanRotation, Fields: []string{FieldRotate}},
+		{Name: KindAdopt, Planning: PlanAdoption, Fields: []string{FieldCluster, FieldFrom}, MustBeNew: true},
+		{Name: KindRetire, Planning: PlanRetirement},
 	}
 }
 
@@ -136,7 +144,8 @@ func (k Kind) ReplacesData() bool { return k.Planning == PlanRestore || k.Planni
 
 // AsksPlugin reports whether the kind's plan is the plugin's work, and so changes with it.
 func (k Kind) AsksPlugin() bool {
-	return k.Planning == PlanConvergence || k.Planning == PlanOperation || k.Planning == PlanRotation || k.ReplacesData()
+	others := []Planning{PlanConvergence, PlanOperation, PlanRotation, PlanAdoption, PlanRetirement}
+	return k.ReplacesData() || slices.Contains(others, k.Planning)
 }
 
 // IsFinal reports whether the kind always has something to do, and can be neither cancelled nor rolled back.
@@ -155,7 +164,7 @@ func (r Request) Check() problem.List {
 		return problems
 	}
 	if kind.Takes(FieldCluster) != (r.Cluster != nil) {
-		problems.Add(FieldCluster, "apply and create take a cluster, and no other kind does", "correct the kind")
+		problems.Add(FieldCluster, "apply, create and adopt take a cluster, and no other kind does", "correct the kind")
 	}
 	refuseUnlessTaken := func(field string, given bool) {
 		if given && !kind.Takes(field) {
@@ -172,6 +181,8 @@ func (r Request) Check() problem.List {
 	refuseUnlessTaken(FieldImage, r.Image != "")
 	refuseUnlessTaken(FieldRoll, r.Roll != nil)
 	refuseUnlessTaken(FieldRotate, r.Rotate+r.Until != "")
+	refuseUnlessTaken(FieldFrom, len(r.From) > 0)
+	problems.Merge(r.checkFrom())
 	problems.Merge(r.checkRoll())
 	problems.Merge(r.checkRotation())
 	return problems

@@ -14,10 +14,10 @@ import (
 
 // Request asks for one change of a cluster.
 type Request struct {
-	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,hook,delete,retry,abandon,operation,restore,recover,roll,stop,start,rotate"`
+	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,hook,delete,retry,abandon,operation,restore,recover,roll,stop,start,rotate,adopt,retire"`
 	// Key makes the request safe to send again.
 	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
-	// Cluster is the desired cluster, for apply and create.
+	// Cluster is the desired cluster, for apply, create and adopt.
 	Cluster *cluster.Cluster `json:"cluster,omitempty"`
 	// Templates are those that Cluster was made from. The cluster keeps them.
 	Templates template.Copies `json:"template_copies,omitempty" hidden:"true"`
@@ -45,6 +45,8 @@ type Request struct {
 	// Rotate says which secrets a rotation replaces. Until is, for the CA, the last phase to go through.
 	Rotate string `json:"rotate,omitempty" maxLength:"64"`
 	Until  string `json:"until,omitempty" maxLength:"64"`
+	// From lists, for an adoption, where members of the running cluster take clients, as HOST:PORT.
+	From []string `json:"from,omitempty"`
 	// Trial marks the throwaway cluster in which a backup is verified. It runs none of the user's scripts.
 	Trial bool `json:"trial,omitempty" hidden:"true"`
 	// KeepSecrets leaves the user's secrets at the values that the cluster has, as a request without a cluster does.
@@ -68,7 +70,7 @@ func (r Request) AsksTheSame(earlier Request) bool {
 	sameRemoval := r.Kind == KindApply || slices.Equal(r.Remove, earlier.Remove)
 	sameCluster := document.ValueOf(r.Cluster) == document.ValueOf(earlier.Cluster)
 	sameOperation := r.Operation == earlier.Operation && maps.Equal(r.Parameters, earlier.Parameters)
-	sameSource := r.Backup == earlier.Backup && r.Image == earlier.Image
+	sameSource := r.Backup == earlier.Backup && r.Image == earlier.Image && slices.Equal(r.From, earlier.From)
 	sameScripts := r.Stage == earlier.Stage && document.ValueOf(r.Roll) == document.ValueOf(earlier.Roll)
 	sameRotation := r.Rotate == earlier.Rotate && r.Until == earlier.Until
 	return r.Kind == earlier.Kind && sameOperation && sameSource && sameScripts && sameRotation && sameRemoval && sameCluster &&
@@ -102,6 +104,9 @@ func (r Request) Summary() string {
 	}
 	if r.Backup != "" {
 		words = append(words, "from", r.Backup)
+	}
+	if len(r.From) > 0 {
+		words = append(words, "from", strings.Join(r.From, ","))
 	}
 	if len(r.Remove) > 0 && !KindOf(r.Kind).Replaces {
 		words = append(words, "without")

@@ -64,6 +64,9 @@ func (d *Drafter) seedFromBackup(
 		return problem.New("the cluster is protected, and a restore replaces its data",
 			"restore into a copy with `caravan cluster create NAME --from-backup`, or apply it with is_protected: false first")
 	}
+	if err := p.From.RefuseIfAdopted("a restore"); err != nil {
+		return err
+	}
 	operation, err := software.Require(plugin.Restore)
 	if err != nil {
 		return err
@@ -131,6 +134,9 @@ func (d *Drafter) seedFromSurvivor(
 		return err
 	}
 	if err := cmp.Or(plan.CheckRecoverable(&p.From, p.Live, request.Remove), d.fleets.Lacks(ctx, &p.To, operation).Err()); err != nil {
+		return err
+	}
+	if err := d.leaveOldMembersBehind(ctx, record, p, software); err != nil {
 		return err
 	}
 	survivors := plan.Survivors(&p.From, software.Description, p.Live, request.Remove)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"caravan/internal/cluster"
 	"caravan/internal/plan"
 	"caravan/internal/problem"
 	"caravan/internal/secret"
@@ -36,16 +37,21 @@ func (d *Drafter) provideCertificates(ctx context.Context, record store.Cluster,
 	if !bringsCA || ca == earlier && !needsCA {
 		return nil
 	}
-	stored, err := secret.OwnAuthority(&p.To.Cluster, proposal.Secrets)
-	if err != nil {
-		const fix = "give the CA's certificate, then any of its issuers, and its key without a passphrase, all in PEM"
-		return problem.List{{Path: "certificates.ca", Cause: err.Error(), Fix: fix}}
-	}
-	if !needsCA {
-		return nil
+	stored, err := ownAuthority(&p.To.Cluster, proposal.Secrets)
+	if err != nil || !needsCA {
+		return err
 	}
 	proposal.Secrets[to.AuthorityName()] = stored
 	return d.checkCAIsNew(ctx, record, p, stored)
+}
+
+func ownAuthority(c *cluster.Cluster, values map[string]string) (string, error) {
+	stored, err := secret.OwnAuthority(c, values)
+	if err != nil {
+		const fix = "give the CA's certificate, then any of its issuers, and its key without a passphrase, all in PEM"
+		return "", problem.List{{Path: "certificates.ca", Cause: err.Error(), Fix: fix}}
+	}
+	return stored, nil
 }
 
 func (d *Drafter) checkCAIsNew(ctx context.Context, record store.Cluster, p *plan.Plan, stored string) error {

@@ -35,6 +35,7 @@ func (d *Drafter) draftConvergence(ctx context.Context, record *store.Cluster, r
 	if err != nil {
 		return nil, err
 	}
+	whole.ForgetRemovedMembers()
 	ordinals := maps.Clone(record.Ordinals)
 	whole.Assign(record.UID, ordinals, request.Remove)
 	if err := checkAgreed(whole, request); err != nil {
@@ -113,6 +114,7 @@ func (d *Drafter) draftSequel(ctx context.Context, record store.Cluster, first *
 	if err != nil {
 		return nil, err
 	}
+	second.ForgetRemovedMembers()
 	second.Assign(record.UID, maps.Clone(record.Ordinals), request.Remove)
 	if err := d.placeAndBuild(ctx, record, second, software); err != nil {
 		return nil, err
@@ -163,6 +165,7 @@ func (d *Drafter) setTarget(ctx context.Context, project string, p *plan.Plan, r
 	}
 	p.To = target
 	p.To.Stopped = p.From.Stopped && !wire.KindOf(request.Kind).ReplacesData()
+	p.To.Origin = p.From.Origin
 	p.CarryGenerations()
 	p.ConfigMaps = configMaps.ForStages(hook.Pre, hook.Post)
 	p.StrictScripts = request.Strict

@@ -106,6 +106,10 @@ func (d *Drafter) draft(ctx context.Context, record *store.Cluster, request wire
 		return d.draftStopOrStart(ctx, *record, request)
 	case wire.PlanRotation:
 		return d.draftRotation(ctx, *record, request)
+	case wire.PlanAdoption:
+		return d.draftAdoption(ctx, record, request)
+	case wire.PlanRetirement:
+		return d.draftRetirement(ctx, *record, request)
 	case wire.PlanOperation:
 		return d.draftOperation(ctx, *record, request)
 	case wire.PlanRestore:
@@ -128,6 +132,11 @@ func (d *Drafter) startingPoint(ctx context.Context, record store.Cluster, reque
 		return plan.Revision{}, problem.New("cluster "+record.Name+" is "+record.Status+" after a change that did not finish",
 			"run `caravan change retry "+record.Name+"`, or `caravan change abandon "+record.Name+"` to accept it as it is")
 	}
+	if record.Revision == 0 {
+		if err := d.refuseHalfAdopted(ctx, record); err != nil {
+			return plan.Revision{}, err
+		}
+	}
 	if record.Revision == 0 && request.Cluster == nil {
 		return plan.Revision{}, problem.New("cluster "+record.Name+" was never created", "apply its file again, or delete it")
 	}
@@ -140,7 +149,11 @@ func (d *Drafter) draftDeletion(ctx context.Context, record store.Cluster, reque
 		return nil, err
 	}
 	all, err := d.nodesOutside(ctx, record, &cluster.Cluster{})
-	return &Proposal{Plan: &plan.Plan{Stale: all}}, err
+	if err != nil {
+		return nil, err
+	}
+	p := &plan.Plan{Stale: all}
+	return &Proposal{Plan: p}, d.handBack(ctx, record, p, request)
 }
 
 // nodesOutside lists the nodes that the cluster owns, by the store or by the provider, and that a revision lacks.

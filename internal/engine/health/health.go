@@ -30,6 +30,9 @@ func Grade(revision *plan.Revision, survey plan.Survey, surveyErr error) *wire.H
 		}
 	}
 
+	var oldVoters []wire.NodeHealth
+	health.OldMembers, oldVoters = gradeOldMembers(revision, survey)
+	voters = append(voters, oldVoters...)
 	health.Checks = []plugin.Check{share("nodes", health.Nodes, 1), driftCheck(health.Nodes, survey)}
 	if len(voters) > 0 {
 		quorum := share("quorum", voters, plan.Majority(len(voters)))
@@ -39,7 +42,7 @@ func Grade(revision *plan.Revision, survey plan.Survey, surveyErr error) *wire.H
 		health.Checks = append(health.Checks, quorum)
 	}
 	health.Checks = slices.Concat(health.Checks, memberChecks(revision, survey), recordChecks(revision, survey),
-		crashChecks(health.Nodes), diskChecks(health.Nodes), survey.Checks)
+		oldMemberChecks(revision.Cluster.Name, health.OldMembers), crashChecks(health.Nodes), diskChecks(health.Nodes), survey.Checks)
 	if surveyErr != nil {
 		health.Checks = append(health.Checks, plugin.Check{Name: "plugin", Status: plugin.Red, Detail: surveyErr.Error()})
 	}
@@ -119,11 +122,12 @@ func memberChecks(revision *plan.Revision, survey plan.Survey) []plugin.Check {
 	if len(missing) > 0 {
 		findings = append(findings, "the software does not list "+plan.Describe(missing))
 	}
-	if strangers := survey.Strangers(); len(strangers) > 0 {
+	if strangers := survey.Unknown(revision.Origin); len(strangers) > 0 {
 		findings = append(findings, "the software lists members that Caravan does not know: "+plugin.MemberNames(strangers))
 	}
 	if len(findings) == 0 {
-		return []plugin.Check{{Name: "members", Status: plugin.Green, Detail: "the software lists exactly these nodes"}}
+		detail := "the software lists exactly these nodes" + revision.Origin.AndOld()
+		return []plugin.Check{{Name: "members", Status: plugin.Green, Detail: detail}}
 	}
 	return []plugin.Check{{Name: "members", Status: plugin.Yellow, Detail: strings.Join(findings, "; ")}}
 }

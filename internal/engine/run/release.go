@@ -84,7 +84,7 @@ func (j *job) checkRelease(ctx context.Context, phase wire.Phase, names []string
 	if phase == wire.PhaseRelease && owner.Reached < len(j.plan.Stages) {
 		return changes.StagesLeft()
 	}
-	if j.change.Request.AllowDataLoss {
+	if j.change.Request.AllowDataLoss || j.kind().Deletes() {
 		return nil
 	}
 	existing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !j.fleet.Has(name) })

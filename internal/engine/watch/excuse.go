@@ -128,6 +128,12 @@ func (e excuse) forgive(revision *plan.Revision, survey plan.Survey) plan.Survey
 	}
 	forgiven := plan.Survey{Nodes: map[string]plan.Report{}}
 	forgiven.Leader = survey.Leader
+	if revision.Origin != nil {
+		// The old members are left out: a node that restarts does not hear them, and one that is retired falls silent.
+		for _, node := range revision.Cluster.NodeNames() {
+			forgiven.Members = append(forgiven.Members, plugin.Member{Node: node})
+		}
+	}
 	allHealthy := true
 	mayWait := len(e.restarting) > 0
 	for node := range e.restarting {

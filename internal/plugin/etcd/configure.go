@@ -3,6 +3,7 @@ package etcd
 import (
 	"context"
 	_ "embed"
+	"fmt"
 	"net"
 	"path"
 	"strings"
@@ -41,12 +42,15 @@ func topologyOf(call *plugin.Call) topology {
 	return topology{settings: call.ClusterSettings(name), members: call.Cluster.Running(name)}
 }
 
-func (t topology) url(node cluster.Node, port string) string {
-	scheme := "http://"
+func (t topology) scheme() string {
 	if t.settings.Bool("tls") {
-		scheme = "https://"
+		return "https://"
 	}
-	return scheme + net.JoinHostPort(node.IP, t.settings.Text(port))
+	return "http://"
+}
+
+func (t topology) url(node cluster.Node, port string) string {
+	return t.scheme() + net.JoinHostPort(node.IP, t.settings.Text(port))
 }
 
 func (t topology) clientURL(node cluster.Node) string { return t.url(node, "client-port") }
@@ -68,6 +72,12 @@ func (Plugin) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Lay
 	for _, member := range t.members {
 		clients = append(clients, t.clientURL(member))
 		peers = append(peers, member.Name+"="+t.peerURL(member))
+	}
+	// A joiner finds the members by their peer URLs. Their names need only differ.
+	for i, old := range call.Origin.Old() {
+		for peer := range strings.SplitSeq(old.Peer, ",") {
+			peers = append(peers, fmt.Sprintf("old.%d=%s", i, peer))
+		}
 	}
 	state := "existing"
 	if call.Founding {

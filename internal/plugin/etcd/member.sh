@@ -1,9 +1,11 @@
 # Usage: member.sh add|promote|remove NAME PEER_URL CLIENT_URL FIRST_PEER_URL [last-but-one]
 # It follows login.sh, and each verb is safe to repeat.
-# ETCDCTL_ENDPOINTS lists the other healthy members, and FIRST_PEER_URL is the first one's.
+# ETCDCTL_ENDPOINTS lists the other healthy members, and FIRST_PEER_URL is the first one's, or empty if Caravan has not made that.
 set -eu
 verb=$1 name=$2 peer=$3 client=$4
 export ETCDCTL_COMMAND_TIMEOUT=3s ETCDCTL_DIAL_TIMEOUT=1s
+# Logging in counts as dialling, and takes a busy member seconds.
+[ -z "${ETCDCTL_USER:-}" ] || ETCDCTL_DIAL_TIMEOUT=5s
 
 # When two members become one, a survivor that crashes before it has written the removal down waits for the other's
 # vote for ever. If the other stays silent, this leaves it to alone.sh.
@@ -33,7 +35,7 @@ END
 case $verb in
 add)
 	# A member that started from another's data is still listed under that one's address.
-	[ -z "$successor" ] || [ "$successor_peer" = " $5" ] || etcdctl member update "$successor" --peer-urls "$5"
+	[ -z "$successor" ] || [ -z "$5" ] || [ "$successor_peer" = " $5" ] || etcdctl member update "$successor" --peer-urls "$5"
 	[ -n "$id" ] || etcdctl member add "$name" --learner --peer-urls "$peer"
 	;;
 promote)

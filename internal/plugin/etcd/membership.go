@@ -20,12 +20,13 @@ var (
 	aloneScript string
 )
 
-// memberChange builds the commands by which a healthy member adds or removes another.
+// memberChange builds the commands by which a node adds or removes a member.
 type memberChange struct {
 	topology
-	subject            cluster.Node
+	subject cluster.Node
+	// runnerPeer is the peer URL of the first of the endpoints, unless that is an old member.
 	runner, runnerPeer string
-	healthy            []string
+	endpoints          []string
 	login              map[string]string
 }
 
@@ -41,35 +42,52 @@ func firstHealthy(call *plugin.Call) (cluster.Node, bool) {
 func memberChangeOf(call *plugin.Call) (memberChange, error) {
 	change := memberChange{topology: topologyOf(call)}
 	change.subject, _ = call.Cluster.Node(call.Node)
-	if !change.subject.Group.Runs(name) {
+	if change.subject.Group != nil && !change.subject.Group.Runs(name) {
 		return change, nil
 	}
+	change.login = loginVars(change.settings, previousSettings(call))
 	runner, found := firstHealthy(call)
+	if call.Operation == plugin.Adopt && !call.NodeIsDead {
+		runner, found = change.subject, true
+	}
 	if !found {
 		return change, errors.New("no healthy member is left to change the membership")
 	}
 	change.runner = runner.Name
+	if call.Operation == plugin.Adopt {
+		for _, address := range call.Origin.Clients() {
+			change.endpoints = append(change.endpoints, change.scheme()+address)
+		}
+		return change, nil
+	}
 	change.runnerPeer = change.peerURL(runner)
-	change.login = loginVars(change.settings, previousSettings(call))
 	for _, member := range change.members {
 		if slices.Contains(call.Healthy, member.Name) {
-			change.healthy = append(change.healthy, change.clientURL(member))
+			change.endpoints = append(change.endpoints, change.clientURL(member))
 		}
 	}
 	return change, checkLogin(call)
 }
 
-// command retries, because etcd calls itself unhealthy for five seconds after any member has started.
 func (m memberChange) command(verb string) protocol.Command {
-	vars := withVar(m.login, "ETCDCTL_ENDPOINTS", strings.Join(m.healthy, ","))
+	return m.commandOn(verb, m.subject.Name, m.peerURL(m.subject), m.clientURL(m.subject))
+}
+
+// commandOn retries, because etcd calls itself unhealthy for five seconds after any member has started.
+func (m memberChange) commandOn(verb, member, peerURL, clientURL string) protocol.Command {
 	return protocol.Command{
-		Args: []string{
-			"sh", "-c", loginScript + memberScript, "member.sh",
-			verb, m.subject.Name, m.peerURL(m.subject), m.clientURL(m.subject), m.runnerPeer,
-		},
-		Env:        protocol.Environment{Vars: vars},
+		Args:       []string{"sh", "-c", loginScript + memberScript, "member.sh", verb, member, peerURL, clientURL, m.runnerPeer},
+		Env:        protocol.Environment{Vars: withVar(m.login, "ETCDCTL_ENDPOINTS", strings.Join(m.endpoints, ","))},
 		Repeatable: true, RetrySeconds: 30, TimeoutSeconds: 30,
 	}
+}
+
+func retireSteps(call *plugin.Call) ([]plugin.Step, error) {
+	m, err := memberChangeOf(call)
+	old, _ := call.Origin.Member(call.Node)
+	firstPeer, _, _ := strings.Cut(old.Peer, ",")
+	remove := &protocol.Action{Command: m.commandOn("remove", "old", firstPeer, m.scheme()+old.Client)}
+	return []plugin.Step{{Summary: "remove " + call.Node + " from the members", Node: m.runner, Run: remove}}, err
 }
 
 // Join implements plugin.Joiner. A learner has no vote, so a join that stops halfway cannot cost the quorum.
@@ -108,7 +126,7 @@ func (Plugin) Leave(_ context.Context, call *plugin.Call) ([]plugin.Step, error)
 	}
 	remove := &protocol.Action{Command: m.command("remove")}
 	steps := []plugin.Step{{Summary: "remove " + call.Node + " from the members", Node: m.runner, Run: remove}}
-	if len(m.members) > 2 {
+	if len(m.members) > 2 || call.Origin != nil {
 		return steps, nil
 	}
 	remove.Args = append(remove.Args, "last-but-one")

@@ -60,7 +60,7 @@ func (Plugin) Observe(_ context.Context, call *plugin.Call) (facts plugin.Facts,
 	facts.Members = t.ownMembers(call.Observations, witness(leaders, ready))
 	facts.Findings = map[string]string{loginProbe: login}
 	facts.Checks = []plugin.Check{
-		leaderCheck(leaders, ready), spaceCheck(call.Observations), alarmCheck(call.Observations),
+		leaderCheck(leaders, ready, call.Origin), spaceCheck(call.Observations), alarmCheck(call.Observations),
 	}
 	facts.Checks = append(facts.Checks, t.splitChecks(call.Observations, ready)...)
 	facts.Checks = append(facts.Checks, loginChecks(t.settings, login)...)
@@ -77,24 +77,19 @@ func witness(leaders, ready []string) string {
 	return ""
 }
 
-func leaderCheck(leaders, ready []string) plugin.Check {
+func leaderCheck(leaders, ready []string, origin *plugin.Origin) plugin.Check {
 	switch {
 	case len(leaders) > 1:
 		return plugin.Check{Name: "leader", Status: plugin.Red, Detail: strings.Join(leaders, " and ") + " each lead"}
 	case len(leaders) == 1:
 		return plugin.LeaderCheck(leaders[0])
 	case len(ready) > 0:
-		return plugin.Check{
-			Name:   "leader",
-			Status: plugin.Yellow,
-			Detail: "a member that does not answer Caravan leads",
-		}
+		return origin.LeaderCheck()
 	}
 	return plugin.LeaderCheck("")
 }
 
 func spaceCheck(observations map[string]plugin.Observation) plugin.Check {
-	const nearlyFull = 0.8
 	var fullest float64
 	var measured bool
 	for _, seen := range observations {

@@ -59,6 +59,8 @@ func (Plugin) Operate(_ context.Context, call *plugin.Call) ([]plugin.Step, erro
 		return restoreSteps(call), nil
 	case plugin.Recover:
 		return recoverSteps(call), nil
+	case plugin.Retire:
+		return retireSteps(call)
 	case plugin.Rotate:
 		return authSteps(call)
 	}

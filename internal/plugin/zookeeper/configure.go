@@ -50,6 +50,9 @@ func serverLine(call *plugin.Call, node cluster.Node) string {
 func (Plugin) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Layout, error) {
 	servers := call.Cluster.Running(name)
 	var clients, lines []string
+	for _, old := range call.Origin.Old() {
+		lines = append(lines, old.Peer+"\n")
+	}
 	for _, server := range servers {
 		clients = append(clients, clientAddress(call, server))
 		lines = append(lines, serverLine(call, server)+"\n")
@@ -60,8 +63,20 @@ func (Plugin) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Lay
 		Try:         []string{"zk", "ls", "/"},
 		Credentials: map[string]string{"super-login": superLogin() + "\n"},
 	}
+	hasTLS := call.ClusterSettings(name).Bool(tlsSetting)
+	if hasTLS {
+		layout.Credentials["ca.pem"] = secret.CA
+		layout.Credentials["client.pem"] = secret.ClientKey + secret.ClientCert
+	}
 	for _, server := range servers {
-		layout.Nodes[server.Name] = serverState(call, server, strings.Join(lines, ""))
+		state := serverState(call, server, strings.Join(lines, ""))
+		if hasTLS {
+			state.Files = withTLS(state.Files)
+		}
+		for _, old := range call.Origin.Old() {
+			state.Probes[old.Name] = protocol.Probe{TCP: old.Client, Send: serverProbe, Expect: servingLine.String(), Keep: `^Mode: `}
+		}
+		layout.Nodes[server.Name] = state
 	}
 	return layout, nil
 }
@@ -106,7 +121,10 @@ func serverState(call *plugin.Call, server cluster.Node, members string) plugin.
 }
 
 func serverSettings(call *plugin.Call, server cluster.Node) plugin.Settings {
-	settings := call.SettingsOf(server.Group, name).Without("clientPort", "quorumPort", "electionPort")
+	settings := call.SettingsOf(server.Group, name).Without("clientPort", "quorumPort", "electionPort", tlsSetting, oldUser, oldPassword)
+	if call.ClusterSettings(name).Bool(tlsSetting) {
+		addTLS(settings)
+	}
 	settings.Set("dataDir", "./"+dataDisk)
 	settings.Set("reconfigEnabled", true)
 	settings.Set("standaloneEnabled", false)

@@ -18,6 +18,8 @@ import (
 var dataScript string
 
 const (
+	// verbs begins the last part of zk.sh.
+	verbs    = "\ncase ${1:-} in"
 	longWork = 4 * time.Hour
 	// epochStart is the start of 2026. A cluster that starts anew takes the seconds since then as its epoch.
 	epochStart = 1_767_225_600
@@ -36,7 +38,7 @@ func operations() []plugin.Operation {
 // dataArgs runs data.sh after the part of zk.sh that finds the jars and defines the client.
 // It is no part of that file, since a change of the file restarts every server.
 func dataArgs(args ...string) []string {
-	start, _, _ := strings.Cut(script, "\ncase ${1:-} in")
+	start, _, _ := strings.Cut(script, verbs)
 	return append([]string{"sh", "-c", start + dataScript, "data.sh"}, args...)
 }
 
@@ -64,6 +66,8 @@ func (Plugin) Operate(_ context.Context, call *plugin.Call) (steps []plugin.Step
 			steps = append(steps, dataStep(call.Node, "archive the data", "backup"))
 		}
 		return steps, nil
+	case plugin.Retire:
+		return retireSteps(call)
 	case plugin.Rotate:
 		return nil, nil
 	case plugin.Restore:

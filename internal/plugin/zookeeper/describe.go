@@ -4,6 +4,7 @@ package zookeeper
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"caravan/internal/cluster"
 	"caravan/internal/plugin"
@@ -20,6 +21,13 @@ const (
 	maxVoters   = 9
 )
 
+// Settings of the plugin's own, which do not go into ZooKeeper's.
+const (
+	tlsSetting  = "tls"
+	oldUser     = "adopted-user"
+	oldPassword = "adopted-password"
+)
+
 // Plugin is the ZooKeeper plugin.
 type Plugin struct{}
 
@@ -29,6 +37,8 @@ func searchPath() []string { return []string{"$ZOOKEEPER_HOME/bin", "/usr/share/
 func (Plugin) Describe() plugin.Description {
 	role := plugin.Choice(name, "peerType", "Whether the group's nodes vote", participant, observer)
 	role.Fixed = true
+	tls := plugin.Switch(name, tlsSetting, false, "Mutual TLS between the servers, and at any secureClientPort").ClusterWide()
+	tls.Fixed = true
 	return plugin.Description{
 		Name: name, Title: "Apache ZooKeeper, a coordination service",
 		Versions: []string{"3.8"}, Processes: []string{name},
@@ -47,6 +57,9 @@ func (Plugin) Describe() plugin.Description {
 		}}},
 		Configs: []plugin.ConfigKey{
 			role,
+			tls,
+			plugin.Text(name, oldUser, "super", "Who may reconfigure an ensemble that is adopted").ClusterWide(),
+			plugin.Text(name, oldPassword, "", "That user's password").ClusterWide(),
 			plugin.Port(name, "clientPort", 2181, "Port for clients"),
 			plugin.Port(name, "quorumPort", 2888, "Port at which followers reach the leader"),
 			plugin.Port(name, "electionPort", 3888, "Port for elections"),
@@ -78,6 +91,9 @@ func (Plugin) ValidateCluster(_ context.Context, call *plugin.Call) (problems pr
 	if voters < 1 || voters > maxVoters {
 		problems.Add("node_groups", fmt.Sprintf("%d nodes run the process zookeeper as participants", voters),
 			fmt.Sprintf("use 1 to %d, and make any further ones observers", maxVoters))
+	}
+	if strings.ContainsAny(call.ClusterSettings(name).Text(oldPassword), ` "'`) {
+		problems.Add("cluster_configs.zookeeper."+oldPassword, "ZooKeeper's client cannot give one with a space or a quote", "leave it out")
 	}
 	return append(problems, call.DistinctPorts(name, "clientPort", "quorumPort", "electionPort")...), nil
 }

@@ -3,6 +3,7 @@ package zookeeper
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"errors"
 	"slices"
 	"strconv"
@@ -10,13 +11,19 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/plugin"
+	"caravan/internal/secret"
 )
+
+//go:embed adopt.sh
+var adoptScript string
 
 // reconfiguration builds the commands by which a healthy voter changes the ensemble.
 type reconfiguration struct {
 	runner string
 	// servers are the client addresses of the healthy voters.
 	servers []string
+	// login is the old servers', if they are among those.
+	login string
 }
 
 func reconfigurationOf(call *plugin.Call) (reconfiguration, error) {
@@ -27,19 +34,49 @@ func reconfigurationOf(call *plugin.Call) (reconfiguration, error) {
 			r.servers = append(r.servers, clientAddress(call, node))
 		}
 	}
+	if subject, _ := call.Cluster.Node(call.Node); call.Operation == plugin.Adopt && !call.NodeIsDead {
+		// A server that is no member still passes requests on to the leader.
+		r.runner = subject.Name
+		r.servers = append(r.servers, clientAddress(call, subject))
+	}
+	if call.Operation == plugin.Adopt && call.Origin.Findings[mayReconfigure] != "" {
+		r.servers = call.Origin.Clients()
+		r.login = oldLogin(call)
+	}
 	if r.runner == "" {
 		return r, errors.New("no healthy voter is left to change the ensemble")
 	}
 	return r, nil
 }
 
+// oldLogin is empty if the user has given none.
+func oldLogin(call *plugin.Call) string {
+	settings := call.ClusterSettings(name)
+	if settings.Text(oldPassword) == "" {
+		return ""
+	}
+	return secret.In(secret.Word, settings.Text(oldUser)+":"+settings.Text(oldPassword))
+}
+
 func (r reconfiguration) command(verb, server string) protocol.Command {
-	return protocol.Command{
+	command := protocol.Command{
 		Args:         []string{"zk", verb, server},
 		Env:          protocol.Environment{Vars: map[string]string{"ZK_SERVERS": strings.Join(r.servers, ",")}},
 		Repeatable:   true,
 		RetrySeconds: 45,
 	}
+	if r.login != "" {
+		// This is no part of zk.sh, since a change of that file restarts every server.
+		command.Args = []string{"sh", "-c", strings.Replace(script, verbs, "\n"+adoptScript+verbs, 1), "zk", verb, server}
+		command.Env.Vars["OLD_LOGIN"] = r.login
+	}
+	return command
+}
+
+func retireSteps(call *plugin.Call) ([]plugin.Step, error) {
+	r, err := reconfigurationOf(call)
+	remove := &protocol.Action{Command: r.command("remove", strings.TrimPrefix(call.Node, "server."))}
+	return []plugin.Step{{Summary: "remove " + call.Node + " from the ensemble", Node: r.runner, Run: remove}}, err
 }
 
 // Join implements plugin.Joiner. A server starts first, and follows the leader without a vote until it is added.

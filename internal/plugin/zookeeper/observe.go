@@ -36,14 +36,21 @@ func (Plugin) Observe(_ context.Context, call *plugin.Call) (facts plugin.Facts,
 		facts.Leader = leaders[0]
 		check = plugin.LeaderCheck(facts.Leader)
 	case len(serving) > 0:
-		check.Status = plugin.Yellow
-		check.Detail = "a server that does not answer Caravan leads"
+		check = call.Origin.LeaderCheck()
 	}
 	facts.Checks = []plugin.Check{check}
 
-	config := call.Observations[facts.Leader].Probes[configProbe]
-	for _, match := range listedServer.FindAllStringSubmatch(config, -1) {
+	witness := facts.Leader
+	if witness == "" && call.Origin != nil && len(serving) > 0 {
+		witness = serving[0]
+	}
+	seen := call.Observations[witness].Probes
+	for _, match := range listedServer.FindAllStringSubmatch(seen[configProbe], -1) {
 		member := plugin.Member{Name: "server." + match[1]}
+		if old, isOld := call.Origin.Member(member.Name); isOld {
+			member.Learner = old.Learner
+			member.InTouch = seen[member.Name] != ""
+		}
 		i := slices.IndexFunc(servers, func(server cluster.Node) bool {
 			return strconv.Itoa(server.Number) == match[1]
 		})
@@ -54,16 +61,16 @@ func (Plugin) Observe(_ context.Context, call *plugin.Call) (facts plugin.Facts,
 		facts.Members = append(facts.Members, member)
 	}
 	if len(facts.Members) > 0 {
-		facts.Checks = append(facts.Checks, ensembleCheck(facts, len(servers)))
+		facts.Checks = append(facts.Checks, ensembleCheck(facts, len(servers), call.Origin))
 	}
 	return facts, nil
 }
 
-func ensembleCheck(facts plugin.Facts, servers int) plugin.Check {
-	others := len(facts.Strangers())
-	known := len(facts.Members) - others
+func ensembleCheck(facts plugin.Facts, servers int, origin *plugin.Origin) plugin.Check {
+	others := len(facts.Unknown(origin))
+	known := len(facts.Members) - len(facts.Strangers())
 	if others == 0 && known == servers {
-		return plugin.Check{Name: "ensemble", Status: plugin.Green, Detail: "it lists exactly these nodes"}
+		return plugin.Check{Name: "ensemble", Status: plugin.Green, Detail: "it lists exactly these nodes" + origin.AndOld()}
 	}
 	detail := fmt.Sprintf("it lists %d of the %d nodes, and %d other servers", known, servers, others)
 	return plugin.Check{Name: "ensemble", Status: plugin.Yellow, Detail: detail}
