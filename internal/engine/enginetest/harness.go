@@ -100,6 +100,11 @@ func Scale(group string, count int) wire.Request {
 func (h *Harness) Run(request wire.Request) store.Change {
 	ticket, err := h.Admit(request)
 	require.NoError(h.t, err)
+	return h.RunAdmitted(ticket)
+}
+
+// RunAdmitted is Run for a request that is already queued.
+func (h *Harness) RunAdmitted(ticket wire.Ticket) store.Change {
 	for {
 		h.Runner(ticket)
 		change := h.Change(ticket.ID)

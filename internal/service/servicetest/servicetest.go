@@ -45,12 +45,12 @@ type Queue struct {
 	Submitted []wire.Submission
 }
 
-// Submit admits a request and runs it.
+// Submit admits a request, and runs it and its sequel.
 func (q *Queue) Submit(ctx context.Context, cluster wire.ClusterRef, submission wire.Submission) (wire.Ticket, error) {
 	q.Submitted = append(q.Submitted, submission)
 	ticket, err := q.harness.Engine.Changes.Admit(ctx, cluster, submission)
 	if err == nil && !q.Held && !ticket.Known {
-		q.harness.Runner(ticket)
+		q.harness.RunAdmitted(ticket)
 	}
 	return ticket, err
 }
