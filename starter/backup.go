@@ -18,6 +18,7 @@ func (a *app) backupCommand() *cobra.Command {
 			if passphrase, err = a.choosePassphrase(ctx, passphraseFile); err != nil {
 				return err
 			}
+			a.warnOfPadding("passphrase", passphrase)
 			advice = "It cannot be restored without its passphrase."
 		}
 		backup, err := runBackupJob[wire.Backup](ctx, "backup", args[0], passphrase)

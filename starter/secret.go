@@ -44,6 +44,7 @@ func (a *app) setSecret(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	a.warnOfPadding("value", value)
 	return a.show(set, func() {
 		if set.Changed {
 			a.say("Secret %s is at generation %d.", name, set.Generation)
@@ -69,7 +70,7 @@ func (a *app) readSecret(ctx context.Context, name string) (string, error) {
 	return readValue(a.stdin)
 }
 
-// readValue reads text as an editor or echo leaves it. A single line loses its line break.
+// readValue reads text as an editor or echo leaves it. A single line loses its line break, and blank lines after it.
 func readValue(from io.Reader) (string, error) {
 	// UTF-16 takes twice the room.
 	const most = 2*secret.MaxValueBytes + 8
@@ -81,10 +82,22 @@ func readValue(from io.Reader) (string, error) {
 	if err != nil {
 		return "", problem.New("the value is not UTF-8 text", "save it as UTF-8, or encode it, for example with base64")
 	}
-	if line := strings.TrimRight(text, "\n"); !strings.Contains(line, "\n") {
+	if line, rest, _ := strings.Cut(text, "\n"); strings.TrimSpace(rest) == "" {
 		return line, nil
 	}
 	return text, nil
+}
+
+// isPadded reports white space around one line of text. Nobody sees it, and yet it may be meant.
+func isPadded(value string) bool {
+	trimmed := strings.TrimSpace(value)
+	return trimmed != value && !strings.Contains(trimmed, "\n")
+}
+
+func (a *app) warnOfPadding(what, value string) {
+	if isPadded(value) {
+		a.note("Warning: the %s begins or ends with white space, which is kept. If that is a slip, give it again without.", what)
+	}
 }
 
 // askHidden reads one line from the terminal, which does not show it.

@@ -76,7 +76,7 @@ func TestASecretReachesItsNodesAndAppearsNowhereElse(t *testing.T) {
 addons: [{name: a, block: true, script: 'echo "$ROOT"; ! rm fail', undo: "echo undone", params: {ROOT: "{{caravan:secret:root}}"}}]`)
 	assert.Contains(t, p.apply(2, file, "--dry-run").text, "the project has no secret root")
 	assert.Contains(t, p.apply(2, etcdFile("db", 1, "description: {{caravan:secret:root}}")).text, "in quotes")
-	say(p.feed(0, "two "+word+"\n", "secret", "set", "root"))
+	assert.Contains(t, say(p.feed(0, "two "+word+" \n", "secret", "set", "root")), "ends with white space")
 	say(p.feed(0, key, "secret", "set", "key"))
 	say(p.feed(0, word, "secret", "set", "origin"))
 	assert.Contains(t, say(p.apply(2, file, "--dry-run").text), "it holds white space")
