@@ -58,11 +58,10 @@ func (n *Network) NewKey() string {
 	return path
 }
 
-func (n *Network) run(args ...string) string {
+func (n *Network) run(args ...string) {
 	n.t.Helper()
 	output, err := exec.Command(args[0], args[1:]...).CombinedOutput()
 	require.NoError(n.t, err, "%v: %s", args, output)
-	return string(output)
 }
 
 func (n *Network) publicKey() string {
