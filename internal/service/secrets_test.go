@@ -72,6 +72,13 @@ func TestANewValueIsPreviewedRolledOutAndRolledBack(t *testing.T) {
 	assert.Equal(t, "green", f.Health().Status)
 }
 
+func TestCredentialsLeaveOutTheFilesWithAValue(t *testing.T) {
+	f := runningWithSecret(t)
+	files, err := f.Clusters.Credentials(t.Context(), member, "c", wire.Client{})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"user": "root"}, files)
+}
+
 func TestScalingAndHealingKeepTheValueThatTheClusterHas(t *testing.T) {
 	f := runningWithSecret(t)
 	setSecret(t, f, "level", "second-value")

@@ -147,6 +147,9 @@ func (Quorum) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Lay
 		if _, isSecured := state.File("ca"); isSecured {
 			layout.Credentials = map[string]string{"ca": secret.CA, "cert": secret.ClientCert, "password": secret.Password("root")}
 		}
+		if level := call.SettingsOf(node.Group, "fake").Text("level"); secret.HasReference(level) {
+			layout.Credentials = map[string]string{"user": "root", "login": "root:" + level}
+		}
 	}
 	return layout, nil
 }

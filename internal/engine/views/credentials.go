@@ -3,6 +3,7 @@ package views
 import (
 	"cmp"
 	"context"
+	"maps"
 	"regexp"
 
 	"caravan/internal/cluster"
@@ -31,7 +32,7 @@ func (v *Views) Credentials(ctx context.Context, ref wire.ClusterRef, client wir
 		return nil, err
 	}
 	if client == (wire.Client{}) {
-		return secret.Resolve(ctx, vault, cluster.Instance{}, files)
+		return sharedCredentials(ctx, vault, ref, files)
 	}
 	var problems problem.List
 	lifetime, err := cluster.ParseLifetime(cmp.Or(client.Lifetime, defaultClientLifetime))
@@ -46,4 +47,14 @@ func (v *Views) Credentials(ctx context.Context, ref wire.ClusterRef, client wir
 		return nil, problems
 	}
 	return vault.ForClient(ctx, files, revision.Generations, client.Name, lifetime)
+}
+
+// sharedCredentials leaves out the files that would show one of the user's own secrets.
+func sharedCredentials(ctx context.Context, vault *secret.Vault, ref wire.ClusterRef, all map[string]string) (map[string]string, error) {
+	files := maps.Clone(all)
+	maps.DeleteFunc(files, func(_, content string) bool { return secret.HasReference(content) })
+	if len(files) == 0 {
+		return nil, store.NotFoundError{Message: "the credentials of cluster " + ref.Name + " are secrets of your own, which are never shown"}
+	}
+	return secret.Resolve(ctx, vault, cluster.Instance{}, files)
 }
