@@ -13,6 +13,7 @@ import (
 	"caravan/internal/cluster/host"
 	"caravan/internal/problem"
 	"caravan/internal/provider/inventory"
+	"caravan/internal/provider/sshconfig"
 	"caravan/internal/wire"
 )
 
@@ -21,6 +22,7 @@ const sshPort = 22
 // hostFlags are the options of add and import. They fill in what an inventory leaves out.
 type hostFlags struct {
 	user, key, jump, jumpKey, jumpHostKey string
+	sshConfig                             string
 	knownHosts, labels                    []string
 	sudo, sshAgent, maintenance           bool
 	request                               wire.AddHostsRequest
@@ -33,11 +35,12 @@ func (f *hostFlags) bind(command *cobra.Command) {
 	flags.BoolVar(&f.sshAgent, "ssh-agent", false,
 		"log in with the worker's ssh-agent rather than with any key file (admins only)")
 	flags.BoolVar(&f.sudo, "sudo", false, "become root with sudo, which must ask for no password")
-	flags.StringVar(&f.jump, "jump", "", "log in by way of [USER@]ADDRESS[:PORT]")
+	flags.StringVar(&f.jump, "jump", "", "log in by way of [USER@]ADDRESS[:PORT]; or none, whatever ssh's config says")
 	flags.StringVar(&f.jumpKey, "jump-key", "", "the file of the jump host's private key, if it is another")
 	flags.StringVar(&f.jumpHostKey, "jump-host-key", "", "the jump host's key, or the key's SHA256 fingerprint")
 	flags.StringArrayVar(&f.knownHosts, "known-hosts", nil,
 		"a file of host keys, instead of ~/.ssh/known_hosts and /etc/ssh/ssh_known_hosts")
+	flags.StringVar(&f.sshConfig, "ssh-config", "", "ssh's config file, instead of ~/.ssh/config; or none")
 	flags.BoolVar(&f.request.AcceptNew, "accept-new", false, "trust and remember the host keys that are not known yet")
 	flags.StringArrayVar(&f.labels, "label", nil, "a label, as NAME=VALUE")
 	flags.BoolVar(&f.maintenance, "maintenance", false, "give it no node for now")
@@ -86,11 +89,15 @@ func (a *app) addHosts(ctx context.Context, flags *hostFlags, connections []inve
 	if err != nil {
 		return err
 	}
-	flags.request.RevokedKeys = ring.knownHosts.Revoked()
-	for _, c := range connections {
-		if c.Jump == nil && flags.jump != "" {
-			c.Jump = new(jump)
+	configs := &sshConfigs{flags: flags, ring: ring}
+	for _, given := range connections {
+		if given.Jump == nil && flags.jump == sshconfig.None {
+			given.Direct = true
+		} else if given.Jump == nil && flags.jump != "" {
+			given.Jump = new(jump)
 		}
+		c, err := configs.fillIn(ctx, given)
+		problems.AddAt(host.Place(c.Name), err)
 		own := c.Labels
 		c.Labels = maps.Clone(labels)
 		maps.Copy(c.Labels, own)
@@ -99,6 +106,8 @@ func (a *app) addHosts(ctx context.Context, flags *hostFlags, connections []inve
 		problems = append(problems, entry.Validate()...)
 		flags.request.Hosts = append(flags.request.Hosts, entry)
 	}
+	a.warnOnce(configs.notes)
+	flags.request.RevokedKeys = ring.knownHosts.Revoked()
 	problems = append(problems, ring.problems...)
 	if len(problems) > 0 {
 		return problems
@@ -145,7 +154,8 @@ func (f *hostFlags) complete(ctx context.Context, ring *keyRing, c inventory.Con
 		entry.PrivateKeys.Jump = privateKey(cmp.Or(c.JumpKeyFile, f.jumpKey, keyFile))
 	}
 	if keyFile == "" && !f.sshAgent {
-		return entry, problem.New("there is no key to log in with", "pass --key FILE, or --ssh-agent")
+		return entry, problem.New("there is no key to log in with",
+			"pass --key FILE or --ssh-agent, or name an IdentityFile in ~/.ssh/config")
 	}
 	return entry, nil
 }

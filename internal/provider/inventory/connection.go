@@ -16,6 +16,9 @@ import (
 type Connection struct {
 	host.Spec
 	KeyFile, JumpKeyFile string
+	// ConfigFile is ssh's, if the inventory names one. Direct is set if it turns any jump host of that file off.
+	ConfigFile string
+	Direct     bool
 	// Become is nil unless the inventory says whether to use sudo.
 	Become *bool
 	Notes  []string
