@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"caravan/agent/internal/account"
 	"caravan/agent/internal/ledger"
 	"caravan/agent/internal/power"
 	"caravan/agent/internal/process"
@@ -45,6 +46,10 @@ func Main(args []string) int {
 	}
 	if len(args) == 1 && args[0] == "host" {
 		return serveHost()
+	}
+	if len(args) >= 1 && args[0] == account.Command {
+		fmt.Fprintln(os.Stderr, "caravan-agent:", account.Become(args[1:]))
+		return exitFailed
 	}
 	if len(args) >= 2 && args[0] == sendCommand {
 		return send(args[1], args[2:])
@@ -114,7 +119,6 @@ func run(ctx context.Context, stateDir string) error {
 		Host:           host,
 		Services:       services,
 		Power:          power.Machine{Own: config.Ledger != "", Root: "/"},
-		ImageCache:     config.ImageCache,
 		Download:       link.downloader(protocol.RouteImages),
 		DownloadBackup: link.downloader(protocol.RouteBackups),
 	}
@@ -132,10 +136,11 @@ func readConfig(stateDir string) (protocol.Config, error) {
 
 func openHost(stateDir string, config protocol.Config) (process.Host, error) {
 	host := process.Host{
-		Root:     config.Root,
-		StateDir: stateDir,
-		Ledger:   ledger.Ledger(config.Ledger),
-		Systemd:  config.Ledger != "" && scopes.InAgentUnit(),
+		Root:       config.Root,
+		StateDir:   stateDir,
+		ImageCache: config.ImageCache,
+		Ledger:     ledger.Ledger(config.Ledger),
+		Systemd:    config.Ledger != "" && scopes.InAgentUnit(),
 		Vars: map[string]string{
 			protocol.NodeIDVariable: config.NodeID,
 			"CARAVAN_NODE":          config.NodeName,

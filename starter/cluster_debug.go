@@ -70,6 +70,8 @@ func (a *app) clusterExecCommand() *cobra.Command {
 	command := a.command("exec NAME -- COMMAND...",
 		"Run a command in a node's service environment, and exit as it does", cobra.MinimumNArgs(2), run)
 	command.Flags().StringVar(&request.Node, "node", "", "the node; by default the first that answers")
+	command.Flags().BoolVar(&request.Unprivileged, "unprivileged", false,
+		"run as the services' account rather than as root, if they have one")
 	command.Flags().BoolVarP(&stdin, "stdin", "i", false, "read standard input to its end, and pass it on")
 	return a.completing("/clusters", a.completingNodes("node", command))
 }

@@ -118,6 +118,10 @@ type Inspection struct {
 	LostData []string `json:"lost_data,omitempty"`
 	// Disks lacks the directories that cannot be measured.
 	Disks map[string]DiskSpace `json:"disks,omitempty"`
+	// Account names the one that has the node's data, if any.
+	Account string `json:"account,omitempty"`
+	// WhyNoLimits is set if the node cannot enforce Limits.
+	WhyNoLimits string `json:"why_no_limits,omitempty"`
 	// CertificateEnds is when the agent's own certificate does.
 	CertificateEnds time.Time   `json:"certificate_ends,omitzero"`
 	Watch           WatchStatus `json:"watch,omitzero"`

@@ -70,6 +70,8 @@ type HostFacts struct {
 	// GatewayError says why the workers cannot be reached, and ListenError why the agent's port cannot be opened.
 	GatewayError string `json:"gateway_error,omitempty"`
 	ListenError  string `json:"listen_error,omitempty"`
+	// WhyNoLimits is set if a node could not enforce Limits.
+	WhyNoLimits string `json:"why_no_limits,omitempty"`
 	// Machine is the same by whichever name or address the machine is reached, until it restarts.
 	Machine string `json:"machine,omitempty"`
 	// Addresses are those of its interfaces.

@@ -37,7 +37,9 @@ type Step struct {
 	// DeleteDir deletes data that was set aside. It has no undo.
 	DeleteDir string `json:"delete_dir,omitempty"`
 
-	Reboot *Reboot `json:"reboot,omitempty"`
+	// UseAccount makes the node's account if need be, and gives it its files.
+	UseAccount *Account `json:"use_account,omitempty"`
+	Reboot     *Reboot  `json:"reboot,omitempty"`
 }
 
 // Reboot ends in a later boot of the node's machine than the change's step before it. The caller asks again until it has.
@@ -79,6 +81,8 @@ type Environment struct {
 	Vars map[string]string `json:"vars,omitempty"`
 	// Path lists directories to search after the image's. It may refer to the node's variables: $JAVA_HOME/bin.
 	Path []string `json:"path,omitempty"`
+	// Account names the node's account for a process that is to run as that. A plugin may set it only to Root.
+	Account string `json:"account,omitempty"`
 }
 
 // Command is a program to run in the node's root. No shell reads Args.
@@ -127,6 +131,8 @@ type Service struct {
 	StartSeconds float64 `json:"start_seconds,omitempty"`
 	// StopSeconds is the time from SIGTERM to SIGKILL; 0 means ten seconds.
 	StopSeconds float64 `json:"stop_seconds,omitempty"`
+	// Limits are set by Caravan, from the node's flavor.
+	Limits *Limits `json:"limits,omitempty"`
 }
 
 // Fingerprint identifies the definition: a service is restarted when it changes.

@@ -22,6 +22,8 @@ type Cluster struct {
 	RollingBatchSize int           `json:"rolling_batch_size,omitempty"`
 	SoakSeconds      *int          `json:"soak_seconds,omitempty"`
 	FailureDomain    string        `json:"failure_domain,omitempty"`
+	Unprivileged     *bool         `json:"unprivileged,omitempty"`
+	EnforceFlavors   bool          `json:"enforce_flavors,omitempty"`
 	ClusterConfigs   Configs       `json:"cluster_configs,omitempty"`
 	NodeGroups       []NodeGroup   `json:"node_groups"`
 	Addons           []Addon       `json:"addons,omitempty"`
@@ -92,6 +94,9 @@ type Node struct {
 	*Instance
 	Group *NodeGroup
 }
+
+// IsUnprivileged reports whether the services run as their plugin's account.
+func (c *Cluster) IsUnprivileged() bool { return c.Unprivileged != nil && *c.Unprivileged }
 
 // Nodes yields every node, group by group.
 func (c *Cluster) Nodes() iter.Seq[Node] {

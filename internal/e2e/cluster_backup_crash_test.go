@@ -18,7 +18,7 @@ import (
 
 func TestABackupAndItsVerificationSurviveTheWorkersDeath(t *testing.T) {
 	p := startPlane(t)
-	hold := filepath.Join(t.TempDir(), "hold")
+	hold := filepath.Join(openDir(t), "hold")
 	stall := fmt.Sprintf(`[ "$1" != snapshot ] || while [ -e '%s' ]; do head -c 600000 /dev/zero >&3; sleep 1; done`, hold)
 	p.importWrappers("stalling", "", stall)
 	p.apply(0, etcdFile("db", 3, "default_image: stalling"))

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/internal/testkit"
 	"caravan/internal/testkit/testnet"
 )
 
@@ -98,4 +99,25 @@ func TestOneMachineIsNotAddedUnderTwoNames(t *testing.T) {
 	assert.Contains(t, s.exits(2, append([]string{"host", "add", "twin", alias}, flags...)...).text, "it is the same machine as host h1")
 	s.add(0, "h2", "--key", s.Key)
 	s.ok(append([]string{"host", "add", "h1", alias}, flags...)...)
+}
+
+func TestAnAliasOfSSHsConfigLeadsThroughItsJumpHost(t *testing.T) {
+	testkit.Program(t, "ssh")
+	s := startSite(t, 2)
+	s.hosts["h2"].Block("ip saddr " + testnet.Hub + " tcp dport 22")
+	config := s.file("config", fmt.Sprintf(`Host db
+			HostName %s
+			User %s
+			ProxyJump gate
+		Host gate
+			HostName %s
+			User root
+		Host *
+			IdentityFile %s
+			UserKnownHostsFile %s`, s.hosts["h2"].Address, testnet.User, s.hosts["h1"].Address, s.Key, s.KnownHosts))
+	assert.Contains(t, s.ok("host", "add", "db", "--sudo", "--ssh-config", config).text, "the control plane gets the key "+s.Key)
+	s.ok("host", "import", s.file("hosts", "gate ansible_ssh_common_args='-F "+config+"'\n"))
+	assert.Regexp(t, `(?s)deploy@10.77.0.12:22.*jump host +green +root@10.77.0.11:22`, s.ok("host", "check", "db").text)
+	assert.Contains(t, s.apply(0, onHosts(bareFile("b", 1, "enforce_flavors: true"), ""), "--dry-run").text, "the flavor is not enforced: systemd")
+	assert.Contains(t, s.apply(2, onHosts(bareFile("b", 1, "unprivileged: true"), "")).text, "plugin bare names no account")
 }

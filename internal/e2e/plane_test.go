@@ -110,7 +110,9 @@ func (p *plane) environment() []string {
 			return strings.HasPrefix(assignment, prefix)
 		})
 	})
-	return slices.Concat(inherited, []string{"TEMPORAL_CONFIG_FILE=" + os.DevNull, "CARAVAN_SOAK_SECONDS=0"}, p.env)
+	// Images that wrap etcd need the real one, even in a checkout that is closed to the services' account.
+	own := []string{"TEMPORAL_CONFIG_FILE=" + os.DevNull, "CARAVAN_SOAK_SECONDS=0", "WRAPPED_HOME=" + checkout("bin", "etcd-image")}
+	return slices.Concat(inherited, own, p.env)
 }
 
 func (p *plane) run(args ...string) result {
@@ -165,6 +167,15 @@ func (p *plane) file(name, content string) string {
 	path := filepath.Join(p.t.TempDir(), name)
 	require.NoError(p.t, os.WriteFile(path, []byte(content), 0o755))
 	return path
+}
+
+// openDir makes a directory that the services' account can write to.
+func openDir(t testing.TB) string {
+	dir, err := os.MkdirTemp("/tmp", "caravan-open")
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, os.RemoveAll(dir)) })
+	require.NoError(t, os.Chmod(dir, 0o777))
+	return dir
 }
 
 func (p *plane) apply(code int, content string, flags ...string) result {

@@ -79,7 +79,7 @@ func TestASilentNodeLosesItsKeyButDowntimeIsNotSilence(t *testing.T) {
 func TestSparkGrowsUnderLoadAndShrinksAfter(t *testing.T) {
 	needSpark(t)
 	testkit.Program(t, "curl")
-	p, folder := newPlane(t), t.TempDir() // Not in parallel, like the other test that runs a job.
+	p, folder := newPlane(t), openDir(t) // Not in parallel, like the other test that runs a job.
 	p.apply(0, "name: compute\nplugin_name: spark\nplugin_version: 4.1\nnode_groups: [{name: worker, node_processes: [worker], count: 1, flavor: m1.small}]")
 	p.loadExample("spark-scale", "{seconds: 1, most: 2}")
 	job := make(chan result, 1)

@@ -43,7 +43,7 @@ func TestSparkFromItsConfigFileThroughItsLife(t *testing.T) {
 	view := p.requireHealthy("s", 3)
 	assert.Regexp(t, `^spark://127\.[\d.]+:7078$`, view.Endpoints["master"])
 
-	folder, job := t.TempDir(), make(chan result, 1)
+	folder, job := openDir(t), make(chan result, 1)
 	go func() { job <- p.run("cluster", "exec", "s", "--", "spark-submit", p.file("job.py", heldJob), folder) }()
 	started := func() []string {
 		text, _ := os.ReadFile(filepath.Join(folder, "started"))

@@ -17,7 +17,7 @@ import (
 )
 
 func TestThereIsAWayOutWhenTheMemberThatRunsALeaveIsLost(t *testing.T) {
-	p, mark := startPlane(t), filepath.Join(t.TempDir(), "removed")
+	p, mark := startPlane(t), filepath.Join(openDir(t), "removed")
 	p.importWrappers("marking", "", fmt.Sprintf(`if [ "$1 $2 $CARAVAN_NODE" = "member remove db-m-001" ]; then
 		"$real" "$@" || exit; touch '%s'; exec sleep 600; fi`, mark))
 	p.apply(0, etcdFile("db", 3, "default_image: marking"))

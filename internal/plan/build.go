@@ -76,6 +76,7 @@ func (b *builder) order() []func(context.Context) error {
 	}
 	return []func(context.Context) error{
 		b.layOut,
+		b.warnOfConfinement,
 		b.refuseIfUnsafe,
 		b.findLosses,
 		b.prepare,

@@ -22,6 +22,7 @@ type delta struct {
 	dataPath  string
 	preflight *protocol.Command
 	disks     []string
+	account   *protocol.Account
 	write     []plugin.File
 	remove    []string
 	stop      []string
@@ -29,7 +30,7 @@ type delta struct {
 }
 
 func (d delta) isEmpty() bool {
-	return d.imageName == "" && len(d.disks)+len(d.write)+len(d.remove)+len(d.stop)+len(d.start) == 0
+	return d.imageName == "" && d.account == nil && len(d.disks)+len(d.write)+len(d.remove)+len(d.stop)+len(d.start) == 0
 }
 
 func (d delta) disrupts() bool { return len(d.stop)+len(d.start) > 0 }
@@ -83,6 +84,7 @@ func (p *Plan) deltaOf(node cluster.Node, live Report, isNew, imageChanges bool)
 	filesNeedRestart := d.compareFiles(from, to, live)
 	askedToRestart := slices.Contains(p.Restart, node.Name) && !slices.Contains(p.Woken, node.Name)
 	d.compareServices(from, to, live, filesNeedRestart || newSoftware || askedToRestart || p.Seed != nil)
+	d.compareAccounts(p.From.Layout.Nodes[node.Name], p.To.Layout.Nodes[node.Name], node, live)
 	return d
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -18,8 +19,9 @@ func (b *builder) layOut(ctx context.Context) (err error) {
 		return err
 	}
 	b.To.Cluster = call.Cluster
+	b.To.confine(b.software.Description)
 	for node, state := range b.To.Layout.Nodes {
-		b.To.Layout.Nodes[node] = withEnvironment(state).KeepingOnce(b.From.Layout.Nodes[node])
+		b.To.Layout.Nodes[node] = withEnvironment(state, state.AccountName()).KeepingOnce(b.From.Layout.Nodes[node])
 	}
 	if !b.Founds() {
 		if err := b.layOutJoiners(ctx, b.Add); err != nil {
@@ -56,7 +58,7 @@ func (r *Revision) RefreshProbes(ctx context.Context, software plugin.Guarded) {
 	}
 	r.Layout.Nodes = maps.Clone(r.Layout.Nodes)
 	for node, state := range r.Layout.Nodes {
-		current := withEnvironment(layout.Nodes[node])
+		current := withEnvironment(layout.Nodes[node], state.AccountName())
 		state.Probes = current.Probes
 		state.Position = current.Position
 		r.Layout.Nodes[node] = state
@@ -104,24 +106,26 @@ func (b *builder) clusterWith(leaving, waiting []string) cluster.Cluster {
 	return present.With(&b.From.Cluster, leaving...)
 }
 
-// withEnvironment hands the node's environment down to all that runs there.
-func withEnvironment(state plugin.NodeState) plugin.NodeState {
+// withEnvironment hands the node's environment and account down to all that the plugin runs there.
+// The node's own Env gets no account, since users' commands and scripts run as root.
+func withEnvironment(state plugin.NodeState, account string) plugin.NodeState {
+	env := asAccount(state.Env, account)
 	state.Services = slices.Clone(state.Services)
 	state.Probes = maps.Clone(state.Probes)
 	for i, service := range state.Services {
 		state.Services[i].Env = inherit(state.Env, service.Env)
-		state.Services[i].Ready = inheritProbe(state.Env, service.Ready)
+		state.Services[i].Ready = inheritProbe(asAccount(env, service.Env.Account), service.Ready)
 	}
 	for name, probe := range state.Probes {
-		state.Probes[name] = *inheritProbe(state.Env, &probe)
+		state.Probes[name] = *inheritProbe(env, &probe)
 	}
-	state.Position = inheritProbe(state.Env, state.Position)
-	state.Preflight = inheritCommand(state.Env, state.Preflight)
+	state.Position = inheritProbe(env, state.Position)
+	state.Preflight = inheritCommand(env, state.Preflight)
 	return state
 }
 
 func inherit(node, own protocol.Environment) protocol.Environment {
-	merged := protocol.Environment{Path: slices.Concat(own.Path, node.Path)}
+	merged := protocol.Environment{Path: slices.Concat(own.Path, node.Path), Account: cmp.Or(own.Account, node.Account)}
 	if len(node.Vars)+len(own.Vars) > 0 {
 		merged.Vars = map[string]string{}
 		maps.Copy(merged.Vars, node.Vars)

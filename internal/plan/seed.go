@@ -79,8 +79,9 @@ func (s *seeder) layOut(ctx context.Context) (err error) {
 		return err
 	}
 	s.To.Cluster = call.Cluster
+	s.To.confine(s.software.Description)
 	for node, state := range s.To.Layout.Nodes {
-		s.To.Layout.Nodes[node] = withEnvironment(state)
+		s.To.Layout.Nodes[node] = withEnvironment(state, state.AccountName())
 	}
 	founding := s.To.Call(s.To.Cluster.Without(s.joiners()...))
 	founding.Founding = true

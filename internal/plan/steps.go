@@ -39,6 +39,9 @@ func (d delta) softwareSteps() (steps []protocol.Step) {
 	for _, disk := range d.disks {
 		steps = append(steps, protocol.Step{Summary: "make the disk " + disk, MakeDisk: disk})
 	}
+	if d.account != nil {
+		steps = append(steps, accountStep(d.account))
+	}
 	if d.preflight != nil {
 		check := &protocol.Action{Command: *d.preflight}
 		check.Repeatable = true
@@ -99,13 +102,14 @@ func (b *builder) launchSteps(node string) []protocol.Step {
 // translate turns a plugin's step into work.
 func (b *builder) translate(step plugin.Step) []Work {
 	state := b.state(step.Node)
+	env := b.stepEnv(step.Node)
 	work := Work{Node: step.Node}
 	switch {
 	case step.Run != nil:
 		action := *step.Run
-		action.Command = *inheritCommand(state.Env, &action.Command)
-		action.Done = inheritProbe(state.Env, action.Done)
-		action.Undo = inheritCommand(state.Env, action.Undo)
+		action.Command = *inheritCommand(env, &action.Command)
+		action.Done = inheritProbe(env, action.Done)
+		action.Undo = inheritCommand(env, action.Undo)
 		work.Steps = []protocol.Step{{Summary: step.Summary, Run: &action}}
 	case step.Fetch != "":
 		fetch := &protocol.Fetch{Backup: b.Seed.Backup.ID, SHA256: b.Seed.Backup.SHA256, Path: step.Fetch}
@@ -113,7 +117,7 @@ func (b *builder) translate(step plugin.Step) []Work {
 	case step.Start:
 		work.Steps = startSteps(state.Services)
 		if step.Until != nil {
-			work.Steps = append(work.Steps, awaitSteps(state.Services, inheritProbe(state.Env, step.Until))...)
+			work.Steps = append(work.Steps, awaitSteps(state.Services, inheritProbe(env, step.Until))...)
 		}
 	default:
 		work.Steps = awaitSteps(state.Services, nil)

@@ -37,6 +37,10 @@ type Report struct {
 	NoteRevision int `json:"note_revision,omitempty"`
 	// Disks has the space of the node's directories for data.
 	Disks map[string]protocol.DiskSpace `json:"disks,omitempty"`
+	// Account names the one that has the node's data, if any.
+	Account string `json:"account,omitempty"`
+	// WhyNoLimits is set if the node cannot enforce its flavor.
+	WhyNoLimits string `json:"why_no_limits,omitempty"`
 	// CertificateEnds is when that of the agent does.
 	CertificateEnds time.Time `json:"certificate_ends,omitzero"`
 }
@@ -136,6 +140,8 @@ func Compare(desired plugin.NodeState, image string, seen protocol.Inspection) R
 	report.Outdated = seen.Level < protocol.Level
 	report.NoteRevision = seen.NoteRevision
 	report.Disks = seen.Disks
+	report.Account = seen.Account
+	report.WhyNoLimits = seen.WhyNoLimits
 	report.CertificateEnds = seen.CertificateEnds
 	if len(seen.LostData) > 0 {
 		report.Unready = "its data in " + seen.LostData[0] + " is gone; mount its disk again, or replace it with `caravan cluster replace`"

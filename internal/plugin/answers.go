@@ -46,6 +46,9 @@ func checkNodeState(state NodeState) error {
 	if err := checkFiles(state); err != nil {
 		return err
 	}
+	if err := checkPrivileges(state); err != nil {
+		return err
+	}
 	probes := slices.Collect(maps.Values(state.Probes))
 	for i, service := range state.Services {
 		sameName := func(other protocol.Service) bool { return other.Name == service.Name }

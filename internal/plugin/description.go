@@ -22,6 +22,8 @@ type Description struct {
 	Data       []Data      `json:"data,omitempty"`
 	Releases   *Releases   `json:"releases,omitempty"`
 	Operations []Operation `json:"operations,omitempty"`
+	// Account names the unprivileged account that the services can run as. Without it, they run as the agent does.
+	Account string `json:"account,omitempty"`
 	// Example is the groups of a small working cluster, for the conformance suite.
 	Example []cluster.NodeGroup `json:"example,omitempty"`
 }

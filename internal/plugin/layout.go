@@ -20,7 +20,9 @@ type Layout struct {
 // NodeState is the desired state of one node.
 type NodeState struct {
 	// Disks are directories for data, under the node's root.
-	Disks    []string           `json:"disks,omitempty"`
+	Disks []string `json:"disks,omitempty"`
+	// Owns lists the directories that belong to the plugin's account, if those are not just the disks.
+	Owns     []string           `json:"owns,omitempty"`
 	Files    []File             `json:"files,omitempty"`
 	Services []protocol.Service `json:"services,omitempty"`
 	// Env is given to the node's services, steps, probes and "cluster exec".

@@ -47,6 +47,9 @@ func (d Description) SelfCheck() error {
 			fault("operations[%d]: %v", i, err)
 		}
 	}
+	if err := d.checkAccount(); err != nil {
+		fault("account: %v", err)
+	}
 	if d.Releases != nil && (d.Releases.Program == "" || slices.Contains(d.Releases.Marks, "")) {
 		fault("releases: it needs a program, and no mark may be empty")
 	}

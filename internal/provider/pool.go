@@ -42,12 +42,20 @@ type AgentUpgrader interface {
 	UpgradeAgent(ctx context.Context, owner, name string) error
 }
 
+// Isolator is a provider whose nodes may not keep an unprivileged account from all that it should be kept from.
+type Isolator interface {
+	// AccountCaveats returns the warnings for a preview.
+	AccountCaveats() []string
+}
+
 // Wants is what a node asks of its host.
 type Wants struct {
 	Programs []plugin.Need
 	// MayUseImage is set while it is open whether an image brings the programs.
 	MayUseImage bool
 	Ports       []int
+	// Limits is set if the node's flavor is to be enforced.
+	Limits bool
 }
 
 // Verdict is what Vet found.

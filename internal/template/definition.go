@@ -67,6 +67,8 @@ type Topology struct {
 	DefaultImage     string          `json:"default_image,omitempty" alias:"default_image_id"`
 	RollingBatchSize int             `json:"rolling_batch_size,omitempty"`
 	SoakSeconds      *int            `json:"soak_seconds,omitempty"`
+	Unprivileged     *bool           `json:"unprivileged,omitempty"`
+	EnforceFlavors   *bool           `json:"enforce_flavors,omitempty"`
 	FailureDomain    string          `json:"failure_domain,omitempty"`
 	ClusterConfigs   cluster.Configs `json:"cluster_configs,omitempty"`
 	// AntiAffinity lists processes; the groups that run any of them form one anti-affinity group.

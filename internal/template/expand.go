@@ -37,6 +37,8 @@ func (d Definition) over(weaker Definition) Definition {
 	d.Backup = cmp.Or(d.Backup, weaker.Backup)
 	d.Certificates = cmp.Or(d.Certificates, weaker.Certificates)
 	d.SoakSeconds = cmp.Or(d.SoakSeconds, weaker.SoakSeconds)
+	d.Unprivileged = cmp.Or(d.Unprivileged, weaker.Unprivileged)
+	d.EnforceFlavors = cmp.Or(d.EnforceFlavors, weaker.EnforceFlavors)
 	d.RollingBatchSize = cmp.Or(d.RollingBatchSize, weaker.RollingBatchSize)
 	d.FailureDomain = cmp.Or(d.FailureDomain, weaker.FailureDomain)
 	d.ClusterConfigs = mergeConfigs(weaker.ClusterConfigs, d.ClusterConfigs)
@@ -118,6 +120,8 @@ func (d Definition) cluster() cluster.Cluster {
 		RollingBatchSize: d.RollingBatchSize,
 		FailureDomain:    d.FailureDomain,
 		SoakSeconds:      d.SoakSeconds,
+		Unprivileged:     d.Unprivileged,
+		EnforceFlavors:   d.EnforceFlavors != nil && *d.EnforceFlavors,
 		ClusterConfigs:   d.ClusterConfigs,
 		Addons:           d.Addons,
 		Backup:           d.Backup,

@@ -142,6 +142,8 @@ type ExecRequest struct {
 	Node  string   `json:"node,omitempty"`
 	Args  []string `json:"args" minItems:"1"`
 	Stdin []byte   `json:"stdin,omitempty"`
+	// Unprivileged runs it as the account of the node's services, if they have one.
+	Unprivileged bool `json:"unprivileged,omitempty"`
 }
 
 // ChangeRequest is the body of a call that changes one cluster.

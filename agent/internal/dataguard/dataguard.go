@@ -21,7 +21,7 @@ import (
 
 // Guard remembers which of a node's directories have held data. It is safe for concurrent use.
 type Guard struct {
-	root string
+	open Opener
 	file string
 
 	// briefed closes once the guard knows what to guard.
@@ -31,6 +31,9 @@ type Guard struct {
 	state state
 }
 
+// Opener opens a directory under the node's root.
+type Opener func(relative string) (*os.File, error)
+
 type state struct {
 	Brief protocol.Brief `json:"brief"`
 	// Filled lists the directories of the brief that have been seen with data.
@@ -38,8 +41,8 @@ type state struct {
 }
 
 // Open reads what earlier agents of the node have seen. A damaged file is made again by the next brief.
-func Open(root, stateDir string) *Guard {
-	g := &Guard{root: root, file: filepath.Join(stateDir, "data.json"), briefed: make(chan struct{})}
+func Open(open Opener, stateDir string) *Guard {
+	g := &Guard{open: open, file: filepath.Join(stateDir, "data.json"), briefed: make(chan struct{})}
 	saved, err := durable.ReadJSON[state](g.file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		slog.Warn("the record of the node's data is damaged", "error", err)
@@ -137,7 +140,7 @@ func (g *Guard) Remember(removed string, filled []string) error {
 }
 
 func isWithin(parent string) func(dir string) bool {
-	return func(dir string) bool { return dir == parent || strings.HasPrefix(dir, parent+"/") }
+	return func(dir string) bool { return protocol.IsWithin(dir, parent) }
 }
 
 // Lost lists the directories that have held data and hold none now.
@@ -173,7 +176,12 @@ func (g *Guard) write(next state) error {
 
 // holdsData does not count what a new file system has, or what software removes when it stops.
 func (g *Guard) holdsData(dir string) bool {
-	entries, _ := os.ReadDir(filepath.Join(g.root, dir))
+	opened, err := g.open(dir)
+	if err != nil {
+		return false
+	}
+	defer opened.Close()
+	entries, _ := opened.ReadDir(-1)
 	return slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
 		extension := filepath.Ext(entry.Name())
 		isTransient := extension == ".pid" || extension == ".lock" || entry.Type()&fs.ModeSocket != 0

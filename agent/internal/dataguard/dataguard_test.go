@@ -24,7 +24,9 @@ func newNode(t *testing.T, brief protocol.Brief) node {
 }
 
 // guard is that of an agent which has just started.
-func (n node) guard() *dataguard.Guard { return dataguard.Open(n.root, n.state) }
+func (n node) guard() *dataguard.Guard {
+	return dataguard.Open(func(dir string) (*os.File, error) { return os.Open(filepath.Join(n.root, dir)) }, n.state)
+}
 
 func (n node) write(paths ...string) {
 	for _, path := range paths {

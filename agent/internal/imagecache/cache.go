@@ -88,6 +88,9 @@ func (c Cache) fetch(ctx context.Context, digest string) (_ contents, err error)
 	if err != nil {
 		return contents{}, err
 	}
+	if err := openToAll(fresh); err != nil {
+		return contents{}, err
+	}
 	listed, err := list(fresh)
 	if err != nil {
 		return contents{}, err
@@ -96,6 +99,22 @@ func (c Cache) fetch(ctx context.Context, digest string) (_ contents, err error)
 		return listed, durable.Rename(fresh, dir)
 	}
 	return listed, mend(dir, fresh, listed.differingIn(dir))
+}
+
+// openToAll makes up for a strict umask, since the services' account runs the image's programs.
+func openToAll(dir string) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Type()&fs.ModeSymlink != 0 {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		const ownerReadsAndRuns = 0o500
+		rights := info.Mode() & ownerReadsAndRuns
+		return os.Chmod(path, info.Mode()|rights>>3|rights>>6)
+	})
 }
 
 // mend replaces single entries, since services may be running from the directory and may have added files of their own.

@@ -20,6 +20,7 @@ type Undo struct {
 	Restore     *Snapshot         `json:"restore,omitempty"`
 	RemoveDisk  string            `json:"remove_disk,omitempty"`
 	SwapBack    *SwapBack         `json:"swap_back,omitempty"`
+	UseAccount  *protocol.Account `json:"use_account,omitempty"`
 	Run         *protocol.Command `json:"run,omitempty"`
 	Start       *protocol.Service `json:"start,omitempty"`
 	AwaitReady  bool              `json:"await_ready,omitempty"`

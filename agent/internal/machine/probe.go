@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"caravan/agent/internal/scopes"
 	"caravan/agent/protocol"
 	"caravan/internal/sys/proc"
 )
@@ -54,17 +55,18 @@ func (m Machine) probe(ctx context.Context, request protocol.HostRequest, stdout
 func (m Machine) facts(programs map[string][]string) protocol.HostFacts {
 	node := m.node().ID
 	return protocol.HostFacts{
-		VCPUs:     runtime.NumCPU(),
-		RAMMiB:    memoryMiB(),
-		FreeMiB:   m.freeMiB(),
-		Systemd:   m.hasSystemd(),
-		Node:      node,
-		Outdated:  node != "" && m.outdated(),
-		Obstacle:  m.obstacle(),
-		Listening: listeningPorts(),
-		Missing:   missingPrograms(programs),
-		Machine:   m.identity(),
-		Addresses: interfaceAddresses(),
+		VCPUs:       runtime.NumCPU(),
+		RAMMiB:      memoryMiB(),
+		FreeMiB:     m.freeMiB(),
+		Systemd:     m.hasSystemd(),
+		WhyNoLimits: scopes.WhyNoLimits(m.hasSystemd()),
+		Node:        node,
+		Outdated:    node != "" && m.outdated(),
+		Obstacle:    m.obstacle(),
+		Listening:   listeningPorts(),
+		Missing:     missingPrograms(programs),
+		Machine:     m.identity(),
+		Addresses:   interfaceAddresses(),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"caravan/agent/internal/account"
 	"caravan/agent/internal/scopes"
 	"caravan/agent/protocol"
 	"caravan/internal/sys/agentproc"
@@ -34,6 +35,9 @@ func (m Machine) remove(ctx context.Context, id string) error {
 		if err := m.Systemctl(ctx, "stop", scopes.Slice); err != nil {
 			return err
 		}
+	}
+	if err := errors.Join(account.CloseVolumes(m.path(protocol.HostVolumes)), account.RemoveAll(m.ledger(), "")); err != nil {
+		return err
 	}
 	rootErr := volumedir.Erase(node.Root)
 	ledgerErr := m.ledger().Erase()

@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -31,6 +31,13 @@ const (
 
 // StartService starts a long-running process that appends to the log of its name.
 func (h Host) StartService(service Service) (*Process, error) {
+	if service.Env.IsUnprivileged() && h.Account().Current().Name != service.Env.Account {
+		return nil, fmt.Errorf("the node lacks the account %s; `caravan cluster restart` makes it again", service.Env.Account)
+	}
+	// The logs may have gone with the node's data.
+	if err := h.Account().MakeLogDir(); err != nil {
+		return nil, err
+	}
 	return h.start(launch{
 		record:  serviceRecord(service.Name),
 		script:  serviceScript,
@@ -68,17 +75,14 @@ func serviceRecord(name string) string { return "service-" + name }
 // launch is a process group to start.
 type launch struct {
 	record, script string
-	args           []string
-	env            protocol.Environment
-	logPath        string
-	scope          func(leader int) scopes.Scope
+	// scriptArgs are the script's own, and args those of the program that it runs.
+	scriptArgs, args []string
+	env              protocol.Environment
+	logPath          string
+	scope            func(leader int) scopes.Scope
 }
 
 func (h Host) start(l launch) (*Process, error) {
-	// The logs may have gone with the node's data.
-	if err := os.MkdirAll(filepath.Dir(l.logPath), 0o700); err != nil {
-		return nil, err
-	}
 	output, err := os.OpenFile(l.logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	if err != nil {
 		return nil, err
@@ -89,9 +93,10 @@ func (h Host) start(l launch) (*Process, error) {
 		return nil, err
 	}
 	defer opener.Close()
-	cmd := h.shell(context.Background(), l.script, l.args, l.env)
+	cmd := h.shell(context.Background(), l.script, l.scriptArgs, l.env)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.ExtraFiles = []*os.File{gate}
+	h.addProgram(cmd, l.args, l.env)
 	startErr := cmd.Start()
 	if err := errors.Join(startErr, gate.Close()); err != nil {
 		return nil, err
@@ -108,7 +113,9 @@ func (h Host) start(l launch) (*Process, error) {
 	if err := h.Record(l.record, id); err != nil {
 		return nil, err
 	}
-	h.enclose(l.scope(id.PID))
+	if err := h.enclose(l.scope(id.PID)); err != nil {
+		return nil, err
+	}
 	if _, err := opener.WriteString("\n"); err != nil {
 		return nil, err
 	}

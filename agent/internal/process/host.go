@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"caravan/agent/internal/account"
 	"caravan/agent/internal/ledger"
 	"caravan/agent/protocol"
 	"caravan/internal/sys/shell"
@@ -22,6 +23,8 @@ import (
 type Host struct {
 	Root     string
 	StateDir string
+	// ImageCache may be shared by the agents of one machine.
+	ImageCache string
 	// Ledger is set on a host that the node has to itself.
 	Ledger ledger.Ledger
 	// Systemd is set if it runs the agent. Services and commands then get scopes of their own.
@@ -30,13 +33,20 @@ type Host struct {
 	Vars map[string]string
 }
 
+// Account returns the keeper of the node's account, through which the agent also reaches the files that this may own.
+func (h Host) Account() account.Keeper {
+	return account.Keeper{Root: h.Root, StateDir: h.StateDir, ImageCache: h.ImageCache, Ledger: h.Ledger}
+}
+
 // Prepare makes the directories that the host writes to.
 func (h Host) Prepare() error {
-	for _, dir := range []string{h.state(protocol.ProcessDir), h.state(runDir), h.state(toolDir), h.logDir()} {
+	for _, dir := range []string{h.state(protocol.ProcessDir), h.state(runDir), h.state(toolDir)} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return err
 		}
 	}
+	// Without it the agent still answers, and says why no service starts.
+	_ = h.Account().MakeLogDir()
 	return nil
 }
 
@@ -58,7 +68,11 @@ func (h Host) state(parts ...string) string {
 
 func (h Host) environ(extra protocol.Environment) []string {
 	image := filepath.Join(h.Root, protocol.ImageDir)
-	path := []string{filepath.Join(h.Root, "bin"), image, filepath.Join(image, "bin"), h.state(toolDir)}
+	path := []string{filepath.Join(h.Root, "bin"), image, filepath.Join(image, "bin")}
+	// The tools speak with the agent's key.
+	if !extra.IsUnprivileged() {
+		path = append(path, h.state(toolDir))
+	}
 	path = append(path, protocol.ExpandPath(extra.Path)...)
 	path = append(path, cmp.Or(os.Getenv("PATH"), "/usr/local/bin:/usr/bin:/bin"))
 	environ := append(os.Environ(), "PATH="+strings.Join(path, ":"))
@@ -80,9 +94,20 @@ func (h Host) shell(ctx context.Context, script string, args []string, env proto
 	return cmd
 }
 
+// addProgram appends the arguments of the program that a script is to run. The script itself runs as the agent's user.
+func (h Host) addProgram(cmd *exec.Cmd, args []string, env protocol.Environment) {
+	if env.IsUnprivileged() {
+		prefix, err := h.Account().Prefix(cmd)
+		cmd.Err = cmp.Or(cmd.Err, err)
+		cmd.Args = append(cmd.Args, prefix...)
+	}
+	cmd.Args = append(cmd.Args, args...)
+}
+
 // Attached returns a command whose process group is killed when ctx ends.
 func (h Host) Attached(ctx context.Context, args []string, env protocol.Environment) *exec.Cmd {
-	cmd := h.shell(ctx, `exec "$@"`, args, env)
+	cmd := h.shell(ctx, `exec "$@"`, nil, env)
+	h.addProgram(cmd, args, env)
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second
 	return cmd

@@ -16,18 +16,19 @@ const (
 	keptLogBytes = 1 << 20
 )
 
-func (h Host) logDir() string { return filepath.Join(h.Root, "var", "log") }
-
 // LogPath is the file that a service writes to.
-func (h Host) LogPath(service string) string { return filepath.Join(h.logDir(), service+".log") }
+func (h Host) LogPath(service string) string {
+	return filepath.Join(h.Account().LogDir(), service+".log")
+}
 
 // Logs maps the name of each log, the agent's too, to its file.
 func (h Host) Logs() map[string]string {
 	logs := map[string]string{"agent": h.state(protocol.LogFile)}
-	entries, _ := os.ReadDir(h.logDir())
+	dir := h.Account().LogDir()
+	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".log"); ok && entry.Type().IsRegular() {
-			logs[name] = h.LogPath(name)
+			logs[name] = filepath.Join(dir, entry.Name())
 		}
 	}
 	return logs

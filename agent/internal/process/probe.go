@@ -9,8 +9,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
@@ -80,9 +78,14 @@ func (h Host) probeHTTP(ctx context.Context, probe protocol.Probe) (string, erro
 }
 
 func (h Host) loadTLS(files protocol.ProbeTLS) (*tls.Config, error) {
-	pair, pairErr := tls.LoadX509KeyPair(filepath.Join(h.Root, files.Cert), filepath.Join(h.Root, files.Key))
-	ca, caErr := os.ReadFile(filepath.Join(h.Root, files.CA))
-	if err := errors.Join(pairErr, caErr); err != nil {
+	certificate, certificateErr := h.Account().ReadFile(files.Cert, maxAnswerBytes)
+	key, keyErr := h.Account().ReadFile(files.Key, maxAnswerBytes)
+	ca, caErr := h.Account().ReadFile(files.CA, maxAnswerBytes)
+	if err := errors.Join(certificateErr, keyErr, caErr); err != nil {
+		return nil, err
+	}
+	pair, err := tls.X509KeyPair(certificate, key)
+	if err != nil {
 		return nil, err
 	}
 	roots := x509.NewCertPool()

@@ -53,12 +53,13 @@ func (h Host) Run(ctx context.Context, key string, command protocol.Command) Out
 			}
 		}
 		process, err = h.start(launch{
-			record:  key,
-			script:  commandScript,
-			args:    append([]string{statusPath}, args...),
-			env:     command.Env,
-			logPath: outputPath,
-			scope:   h.commandScope,
+			record:     key,
+			script:     commandScript,
+			scriptArgs: []string{statusPath},
+			args:       args,
+			env:        command.Env,
+			logPath:    outputPath,
+			scope:      h.commandScope,
 		})
 		if err != nil {
 			return Outcome{ExitCode: NoExitCode, Err: err}

@@ -29,7 +29,7 @@ func Grace(service protocol.Service) time.Duration {
 }
 
 func (h Host) serviceScope(service Service, leader int) scopes.Scope {
-	return scopes.Scope{
+	scope := scopes.Scope{
 		Name:        scopes.Name(service.Name, leader),
 		Description: "Caravan's service " + service.Name,
 		PIDs:        []int{leader},
@@ -38,7 +38,14 @@ func (h Host) serviceScope(service Service, leader int) scopes.Scope {
 		Needs:       h.scopesOf(service.Earlier),
 		NeededBy:    h.scopesOf(service.Later),
 	}
+	if h.WhyNoLimits() == "" {
+		scope.Limits = service.Limits
+	}
+	return scope
 }
+
+// WhyNoLimits says why the node cannot enforce its services' limits, or is empty if it can.
+func (h Host) WhyNoLimits() string { return scopes.WhyNoLimits(h.Systemd) }
 
 func (h Host) scopesOf(services []string) (names []string) {
 	for _, service := range services {
@@ -60,14 +67,19 @@ func (h Host) commandScope(leader int) scopes.Scope {
 	}
 }
 
-// enclose lets processes run without their scope rather than not at all.
-func (h Host) enclose(scope scopes.Scope) {
+// enclose lets processes run without their scope rather than not at all, unless that would free them from their limits.
+func (h Host) enclose(scope scopes.Scope) error {
 	if !h.Systemd {
-		return
+		return nil
 	}
-	if err := scope.Start(); err != nil {
+	err := scope.Start()
+	if err != nil {
 		slog.Warn("processes have no unit of their own, so a shutdown will not stop them in order", "error", err)
 	}
+	if scope.Limits == nil {
+		return nil
+	}
+	return err
 }
 
 // EncloseLodgers moves what runs in the agent's own unit to scopes. An agent of release 0.1 kept everything there.
@@ -84,7 +96,7 @@ func (h Host) EncloseLodgers(services []Service) {
 		scope := h.serviceScope(service, leader.PID)
 		scope.PIDs = slices.DeleteFunc(scopes.Lodgers(), func(pid int) bool { return !isInSession(pid, leader) })
 		if len(scope.PIDs) > 0 {
-			h.enclose(scope)
+			_ = h.enclose(scope)
 		}
 	}
 	h.encloseStrays()
@@ -94,7 +106,7 @@ func (h Host) encloseStrays() {
 	if strays := scopes.Lodgers(); len(strays) > 0 {
 		scope := h.commandScope(strays[0])
 		scope.PIDs = strays
-		h.enclose(scope)
+		_ = h.enclose(scope)
 	}
 }
 

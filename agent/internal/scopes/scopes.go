@@ -4,15 +4,15 @@ package scopes
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	systemd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
+
+	"caravan/agent/protocol"
 )
 
 const (
@@ -42,6 +42,8 @@ type Scope struct {
 	Grace time.Duration
 	// Needs names the scopes that are stopped after this one, and NeededBy those that are stopped before it.
 	Needs, NeededBy []string
+	// Limits are shared with the other scopes that have any.
+	Limits *protocol.Limits
 }
 
 var notInUnitNames = regexp.MustCompile(`[^A-Za-z0-9_.-]`)
@@ -60,11 +62,15 @@ func (s Scope) Start() error {
 		return fmt.Errorf("reaching systemd: %w", err)
 	}
 	defer conn.Close()
+	if s.Limits != nil {
+		if err := setLimits(ctx, conn, *s.Limits); err != nil {
+			return fmt.Errorf("setting the limits of %s: %w", limitedSlice, err)
+		}
+	}
 	// Otherwise systemd stops a whole scope when one of its processes runs out of memory. Before version 253 it
 	// neither does so nor knows the property.
 	err = startUnit(ctx, conn, s.Name, append(s.properties(), property("OOMPolicy", "continue")))
-	var refusal dbus.Error
-	if errors.As(err, &refusal) && strings.HasSuffix(refusal.Name, ".PropertyReadOnly") {
+	if isRefusal(err, "PropertyReadOnly") {
 		err = startUnit(ctx, conn, s.Name, s.properties())
 	}
 	if err != nil {
@@ -78,10 +84,14 @@ func (s Scope) properties() []systemd.Property {
 	for i, pid := range s.PIDs {
 		pids[i] = uint32(pid)
 	}
+	slice := Slice
+	if s.Limits != nil {
+		slice = limitedSlice
+	}
 	return []systemd.Property{
 		systemd.PropDescription(s.Description),
 		systemd.PropPids(pids...),
-		systemd.PropSlice(Slice),
+		systemd.PropSlice(slice),
 		systemd.PropAfter(slices.Concat(s.Needs, foundations)...),
 		// The agent stops first, or it would start again what systemd has stopped.
 		systemd.PropBefore(slices.Concat(s.NeededBy, []string{AgentUnit})...),

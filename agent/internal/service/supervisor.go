@@ -42,7 +42,7 @@ func Open(host process.Host, notify func(protocol.ServiceChange)) (*Supervisor, 
 		host:   host,
 		dir:    filepath.Join(host.StateDir, "services"),
 		notify: notify,
-		Data:   dataguard.Open(host.Root, host.StateDir),
+		Data:   dataguard.Open(host.Account().Open, host.StateDir),
 		units:  map[string]*unit{},
 	}
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {

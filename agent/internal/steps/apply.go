@@ -147,6 +147,8 @@ func (e *Executor) act(ctx context.Context, step protocol.Step) (outcome process
 		outcome.Err = e.swapDisk(*step.SwapDisk)
 	case step.DeleteDir != "":
 		outcome.Err = e.removeDisk(step.DeleteDir)
+	case step.UseAccount != nil:
+		outcome.Err = e.Host.Account().Use(*step.UseAccount)
 	default:
 		outcome.Err = errors.New("this agent does not know the step; it is older than the worker")
 	}

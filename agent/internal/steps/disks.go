@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"path/filepath"
 	"syscall"
 
 	"caravan/agent/internal/journal"
@@ -23,11 +23,10 @@ func (e *Executor) stageDisk(disk string) error {
 }
 
 func (e *Executor) fetchBackup(ctx context.Context, fetch protocol.Fetch) error {
-	path, err := e.path(fetch.Path)
-	if err != nil {
+	if err := checkPath(fetch.Path); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	file, err := e.Host.Account().Create(fetch.Path, 0o600)
 	if err != nil {
 		return err
 	}
@@ -44,74 +43,66 @@ func (e *Executor) fetchBackup(ctx context.Context, fetch protocol.Fetch) error 
 	return file.Sync()
 }
 
-// swapPaths are the full paths of a disk's directories.
-type swapPaths struct{ live, staged, aside, undone string }
-
-func (e *Executor) pathsOf(swap protocol.Swap) (swapPaths, error) {
-	live, err := e.path(swap.Disk)
-	if err != nil {
-		return swapPaths{}, err
-	}
-	aside, err := e.path(swap.Aside)
-	return swapPaths{live: live, staged: protocol.Staged(live), aside: aside, undone: protocol.Undone(live)}, err
+func (e *Executor) exists(relative string) bool {
+	_, err := e.lstat(relative)
+	return err == nil
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+func (e *Executor) rename(from, to string) error {
+	return e.at(from, func(source string) error {
+		return e.at(to, func(target string) error { return durable.Rename(source, target) })
+	})
 }
 
 // swapDisk goes on from wherever a crash has left it: the old data is aside exactly when that directory exists.
 func (e *Executor) swapDisk(swap protocol.Swap) error {
-	paths, err := e.pathsOf(swap)
-	if err != nil {
+	if err := errors.Join(checkPath(swap.Disk), checkPath(swap.Aside)); err != nil {
 		return err
 	}
-	if !exists(paths.aside) {
-		if err := durable.SyncTree(paths.staged); err != nil {
+	staged := protocol.Staged(swap.Disk)
+	if !e.exists(swap.Aside) {
+		if err := e.Host.Account().SyncTree(staged); err != nil {
 			return err
 		}
-		if err := setAside(paths); err != nil {
+		if err := e.setAside(swap); err != nil {
 			return err
 		}
 	}
-	if exists(paths.staged) {
-		if err := durable.Rename(paths.staged, paths.live); err != nil {
+	if e.exists(staged) {
+		if err := e.rename(staged, swap.Disk); err != nil {
 			return err
 		}
 	}
 	return e.Services.Data.Forget(swap.Disk)
 }
 
-func setAside(paths swapPaths) error {
-	if target, err := os.Readlink(paths.live); err == nil {
-		return fmt.Errorf("%s is a link to %s, which the new data would not be on; link or mount its parent instead", paths.live, target)
+func (e *Executor) setAside(swap protocol.Swap) error {
+	live := filepath.Join(e.Host.Root, swap.Disk)
+	if found, _ := e.snapshot(swap.Disk); found.Link != "" {
+		return fmt.Errorf("%s is a link to %s, which the new data would not be on; link or mount its parent instead", live, found.Link)
 	}
-	if err := os.MkdirAll(paths.live, 0o700); err != nil {
+	if err := e.makeDisk(swap.Disk); err != nil {
 		return err
 	}
-	err := durable.Rename(paths.live, paths.aside)
+	err := e.rename(swap.Disk, swap.Aside)
 	if errors.Is(err, syscall.EBUSY) {
-		return fmt.Errorf("%s is a mount point, so its data cannot be set aside; mount the disk on its parent instead", paths.live)
+		return fmt.Errorf("%s is a mount point, so its data cannot be set aside; mount the disk on its parent instead", live)
 	}
 	return err
 }
 
 func (e *Executor) swapBack(back journal.SwapBack) error {
-	paths, err := e.pathsOf(back.Swap)
-	if err != nil {
-		return err
-	}
-	if exists(paths.aside) && exists(paths.live) {
-		if err := durable.RemoveTree(paths.undone); err != nil {
+	undone := protocol.Undone(back.Disk)
+	if e.exists(back.Aside) && e.exists(back.Disk) {
+		if err := e.remove(undone, durable.RemoveTree); err != nil {
 			return err
 		}
-		if err := durable.Rename(paths.live, paths.undone); err != nil {
+		if err := e.rename(back.Disk, undone); err != nil {
 			return err
 		}
 	}
-	if exists(paths.aside) {
-		if err := durable.Rename(paths.aside, paths.live); err != nil {
+	if e.exists(back.Aside) {
+		if err := e.rename(back.Aside, back.Disk); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,6 @@ type Executor struct {
 	Host           process.Host
 	Services       *service.Supervisor
 	Power          Power
-	ImageCache     string
 	Download       func(ctx context.Context, digest string) io.ReadCloser
 	DownloadBackup func(ctx context.Context, id string) io.ReadCloser
 

@@ -10,7 +10,7 @@ import (
 )
 
 func (e *Executor) images() imagecache.Cache {
-	return imagecache.Cache{Dir: e.ImageCache, Download: e.Download}
+	return imagecache.Cache{Dir: e.Host.ImageCache, Download: e.Download}
 }
 
 func (e *Executor) imageDir(digest string) string { return e.images().Path(digest) }

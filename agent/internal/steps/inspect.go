@@ -20,11 +20,13 @@ func (e *Executor) Inspect(ctx context.Context, request protocol.InspectRequest)
 	answers := make(chan map[string]string, 1)
 	go func() { answers <- e.probeAll(ctx, request.Probes) }()
 	seen := protocol.Inspection{
-		Version:  build.Version(),
-		Level:    protocol.Level,
-		Files:    map[string]protocol.FileStatus{},
-		Services: e.Services.Statuses(ctx),
-		LostData: e.Services.Data.Lost(),
+		Version:     build.Version(),
+		Level:       protocol.Level,
+		Files:       map[string]protocol.FileStatus{},
+		Services:    e.Services.Statuses(ctx),
+		Account:     e.Host.Account().Current().Name,
+		WhyNoLimits: e.Host.WhyNoLimits(),
+		LostData:    e.Services.Data.Lost(),
 	}
 	if dir, err := filepath.EvalSymlinks(filepath.Join(e.Host.Root, protocol.ImageDir)); err == nil {
 		seen.Image = filepath.Base(dir)

@@ -25,7 +25,7 @@ import (
 )
 
 func newHost(t *testing.T) process.Host {
-	host := process.Host{Root: t.TempDir(), StateDir: t.TempDir()}
+	host := process.Host{Root: t.TempDir(), StateDir: t.TempDir(), ImageCache: t.TempDir()}
 	require.NoError(t, host.Prepare())
 	return host
 }
@@ -35,7 +35,7 @@ func startAgent(t *testing.T, host process.Host) *steps.Executor {
 	services, err := service.Open(host, func(protocol.ServiceChange) {})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, services.Stop("s")) })
-	return &steps.Executor{Host: host, Services: services, ImageCache: filepath.Join(host.StateDir, "cache")}
+	return &steps.Executor{Host: host, Services: services}
 }
 
 func shell(script string) protocol.Command {
@@ -169,7 +169,7 @@ func TestAnImageWithTheWrongDigestIsNotCached(t *testing.T) {
 	digest := strings.Repeat("a", 64)
 	apply, _ := change(protocol.Step{FetchImage: digest})
 	assert.Contains(t, last(t)(agent.Apply(apply)).Error, "the download has the digest")
-	assert.NoDirExists(t, filepath.Join(agent.ImageCache, digest))
+	assert.NoDirExists(t, filepath.Join(agent.Host.ImageCache, digest))
 }
 
 func tree(t require.TestingT, root string) map[string]string {

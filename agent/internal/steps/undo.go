@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"time"
 
@@ -26,15 +25,16 @@ func (e *Executor) undoOf(ctx context.Context, step protocol.Step) (undo journal
 	case step.UseImage != "":
 		undo.Restore, err = e.snapshot(cmp.Or(step.ImageDir, protocol.ImageDir))
 	case step.MakeDisk != "":
-		var path string
-		path, err = e.path(step.MakeDisk)
-		if _, statErr := os.Lstat(path); errors.Is(statErr, fs.ErrNotExist) {
+		_, statErr := e.lstat(step.MakeDisk)
+		if errors.Is(statErr, fs.ErrNotExist) {
 			undo.RemoveDisk = step.MakeDisk
 		}
 	case step.StageDisk != "":
 		undo.RemoveDisk = protocol.Staged(step.StageDisk)
 	case step.SwapDisk != nil:
 		undo.SwapBack = &journal.SwapBack{Swap: *step.SwapDisk, Filled: e.Services.Data.Filled()}
+	case step.UseAccount != nil:
+		undo.UseAccount = new(e.Host.Account().Current())
 	case step.Run != nil:
 		undo.Run = step.Run.Undo
 		undo.Impossible = step.Run.Undo == nil
@@ -112,6 +112,8 @@ func (e *Executor) takeBack(key string, undo journal.Undo) (outcome process.Outc
 		outcome.Err = e.removeDisk(undo.RemoveDisk)
 	case undo.SwapBack != nil:
 		outcome.Err = e.swapBack(*undo.SwapBack)
+	case undo.UseAccount != nil:
+		outcome.Err = e.Host.Account().Use(*undo.UseAccount)
 	case undo.Run != nil:
 		outcome = e.runAction(ctx, key, &protocol.Action{Command: *undo.Run}, actionPast{})
 	}

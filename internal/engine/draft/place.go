@@ -40,7 +40,7 @@ func (d *Drafter) place(ctx context.Context, record store.Cluster, p *plan.Plan,
 		}
 		if len(verdict.Absent) == 0 {
 			p.To.Cluster = placed
-			p.Notices = slices.Concat(p.Notices, warnings, verdict.Warnings)
+			p.Notices = slices.Concat(p.Notices, warnings, verdict.Warnings, caveats(source, p))
 			return nil
 		}
 		for i, h := range hosts {
@@ -51,6 +51,15 @@ func (d *Drafter) place(ctx context.Context, record store.Cluster, p *plan.Plan,
 			}
 		}
 	}
+}
+
+func caveats(source provider.Provider, p *plan.Plan) []string {
+	isolator, knowsOfAny := source.(provider.Isolator)
+	isNews := len(p.Add) > 0 || !p.From.Cluster.IsUnprivileged()
+	if !knowsOfAny || !isNews || !p.To.Cluster.IsUnprivileged() {
+		return nil
+	}
+	return isolator.AccountCaveats()
 }
 
 // freeStaleHosts counts on the nodes that are in no revision going before any new one comes.
@@ -89,6 +98,7 @@ func wantsOf(p *plan.Plan, placed *cluster.Cluster, software plugin.Guarded) map
 			return slices.Contains(used.Programs, need.Program) || boots && !need.FromHost
 		}
 		wants[node.Host] = provider.Wants{
+			Limits:   placed.EnforceFlavors,
 			Ports:    provider.PortsOf(software.Description, placed.ClusterConfigs),
 			Programs: slices.DeleteFunc(slices.Clone(software.Needs), comesWithNode),
 		}

@@ -98,6 +98,11 @@ func (r *resolver) consultPlugin(ctx context.Context) (err error) {
 		_, err := r.software.Require(plugin.Backup)
 		r.problems.AddAt("backup", err)
 	}
+	var earlier *cluster.Cluster
+	if r.from.Number > 0 {
+		earlier = &r.from.Cluster
+	}
+	r.problems.Merge(r.software.SettleAccount(earlier, target))
 	if r.from.Number > 0 && r.from.Cluster.PluginName == target.PluginName {
 		r.problems.Merge(r.software.CheckTransition(&r.from.Cluster, target))
 	}

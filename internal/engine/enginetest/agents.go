@@ -81,6 +81,7 @@ func (agents) Exec(context.Context, protocol.Target, protocol.ExecRequest) (io.R
 func (w *World) inspect(n *node, request protocol.InspectRequest) protocol.Inspection {
 	seen := protocol.Inspection{
 		Files: map[string]protocol.FileStatus{}, Services: map[string]protocol.ServiceStatus{}, Probes: map[string]string{},
+		Account: n.account,
 	}
 	for path := range request.Files {
 		if content, exists := n.files[path]; exists {

@@ -39,6 +39,9 @@ const (
 	DiesLater = "dies-later"
 )
 
+// Account is that of the Quorum's services, unless it is terse.
+const Account = "fake"
+
 const (
 	confFile, primaryFile = "conf", "primary"
 	addVerb, removeVerb   = "add", "remove"
@@ -123,6 +126,7 @@ func (q Quorum) Describe() plugin.Description {
 		plugin.Data{Process: Voter, Holds: plugin.SharedData}, plugin.Data{Process: Helper, Holds: plugin.NoData})
 	if !q.Terse {
 		description.Operations = operations()
+		description.Account = Account
 	}
 	return description
 }

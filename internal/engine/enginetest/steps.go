@@ -97,6 +97,10 @@ func (w *World) perform(n *node, step protocol.Step) error {
 		n.files[step.WriteFile.Path] = step.WriteFile.Content
 	case step.RemoveFile != "":
 		delete(n.files, step.RemoveFile)
+	case step.UseAccount != nil:
+		n.account = step.UseAccount.Name
+	case step.StartService != nil && step.StartService.Env.Account != n.account:
+		return errors.New("the service's account is not the one that has the data")
 	case step.StartService != nil:
 		w.start(n, *step.StartService)
 	case step.StopService != "":
@@ -155,6 +159,8 @@ func (w *World) undoOf(n *node, step protocol.Step) func() error {
 		return n.fileRestorer(step.WriteFile.Path)
 	case step.RemoveFile != "":
 		return n.fileRestorer(step.RemoveFile)
+	case step.UseAccount != nil:
+		return n.accountRestorer()
 	case step.StartService != nil || step.StopService != "":
 		return w.serviceRestorer(n, step)
 	case step.SwapDisk != nil:
@@ -172,6 +178,14 @@ func (n *node) fileRestorer(path string) func() error {
 		if existed {
 			n.files[path] = content
 		}
+		return nil
+	}
+}
+
+func (n *node) accountRestorer() func() error {
+	earlier := n.account
+	return func() error {
+		n.account = earlier
 		return nil
 	}
 }

@@ -42,6 +42,8 @@ type node struct {
 	staged disk
 	aside  map[string]disk
 	files  map[string]string
+	// account has the node's data. It is empty for root.
+	account string
 	// service is nil while it is stopped.
 	service *service
 	// A silent node works, and only the worker cannot reach it. A lost one is gone for good.
@@ -148,7 +150,7 @@ func (w *World) State() map[string]string {
 			started = n.service.files
 		}
 		if !n.isRuined() {
-			state[name] = describe(n.files, started, w.members[name])
+			state[name] = describe(n.files, started, n.account, w.members[name])
 		}
 	}
 	return state
@@ -159,7 +161,7 @@ func StateOf(revision plan.Revision) map[string]string {
 	state := map[string]string{}
 	for name, wanted := range revision.Layout.Nodes {
 		files := filesOf(wanted)
-		state[name] = describe(files, files, wanted.Voter)
+		state[name] = describe(files, files, wanted.AccountName(), wanted.Voter)
 	}
 	return state
 }
@@ -172,8 +174,15 @@ func filesOf(state plugin.NodeState) map[string]string {
 	return files
 }
 
-func describe(files, started map[string]string, votes bool) string {
-	return strings.ReplaceAll(fmt.Sprintf("has %v, runs with %v, votes: %t", files, started, votes), "map", "")
+func describe(files, started map[string]string, account string, votes bool) string {
+	return strings.ReplaceAll(fmt.Sprintf("has %v, runs with %v, account: %q, votes: %t", files, started, account, votes), "map", "")
+}
+
+// AccountOf names the account that has a node's data. It is empty for root.
+func (w *World) AccountOf(name string) string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.nodes[name].account
 }
 
 // Files returns those that a node has, and those that its service has started with, if it runs.

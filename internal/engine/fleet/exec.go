@@ -30,6 +30,9 @@ func (s *Fleets) Exec(ctx context.Context, ref wire.ClusterRef, request wire.Exe
 	if err != nil {
 		return nil, err
 	}
+	if request.Unprivileged {
+		env.Account = revision.Layout.Nodes[node].AccountName()
+	}
 	return s.agents.Exec(ctx, f.Nodes[node].Target(), protocol.ExecRequest{Args: request.Args, Env: env, Stdin: request.Stdin})
 }
 

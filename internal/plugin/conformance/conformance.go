@@ -47,6 +47,9 @@ func Run(ctx context.Context, software plugin.Guarded) []plugin.Check {
 			verdict(version+": observes nodes that do not answer, or answer nonsense", s.observes(ctx)),
 			verdict(version+": vouches for no member when no node answers", s.vouchesForNone(ctx)),
 		)
+		if software.Account != "" {
+			checks = append(checks, verdict(version+": gives its account its data, and nothing that root runs", s.confines(ctx)))
+		}
 		for _, operation := range software.Operations {
 			checks = append(checks, verdict(version+": plans "+operation.Name, s.operates(ctx, operation)))
 		}
@@ -85,11 +88,16 @@ func (s *suite) draft(ctx context.Context, from plan.Revision, spec cluster.Clus
 	call := p.To.Call(spec.Clone())
 	call.TaggedImage = image.System
 	useSampleFlavor(&call.Cluster)
+	earlier := &from.Cluster
+	if from.Number == 0 {
+		earlier = nil
+	}
+	refusals := s.software.SettleAccount(earlier, &call.Cluster)
 	problems, err := s.software.Validate(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	problems = slices.Concat(problems, spec.Validate(), s.software.Check(&spec))
+	problems = slices.Concat(refusals, problems, spec.Validate(), s.software.Check(&spec))
 	if err := problems.Err(); err != nil {
 		return nil, err
 	}

@@ -45,6 +45,27 @@ func (p ignoresBackups) Operate(ctx context.Context, call *plugin.Call) ([]plugi
 	return p.sound.Operate(ctx, call)
 }
 
+// unprivileged names an account, and changes each node's state.
+type unprivileged struct {
+	sound
+	edit func(*plugin.NodeState)
+}
+
+func (p unprivileged) Describe() plugin.Description {
+	description := p.sound.Describe()
+	description.Account = "quorum"
+	return description
+}
+
+func (p unprivileged) ConfigureCluster(ctx context.Context, call *plugin.Call) (plugin.Layout, error) {
+	layout, err := p.sound.ConfigureCluster(ctx, call)
+	for name, state := range layout.Nodes {
+		p.edit(&state)
+		layout.Nodes[name] = state
+	}
+	return layout, err
+}
+
 func breaches(t *testing.T, p plugin.Plugin) (names []string) {
 	for _, check := range conformance.Run(t.Context(), plugin.Guard(p)) {
 		if check.Status != plugin.Green {
@@ -62,4 +83,22 @@ func TestEachBreachIsFoundByItsOwnChecks(t *testing.T) {
 	}, breaches(t, refusesJoins{}))
 	require.Equal(t, []string{"red 1: plans backup", "red 1: plans restore"}, breaches(t, ignoresBackups{}))
 	require.Equal(t, []string{"red 1: vouches for no member when no node answers"}, breaches(t, vouchesBlindly{}))
+}
+
+func TestAPluginsAccountIsHeldToTheContract(t *testing.T) {
+	require.Empty(t, breaches(t, unprivileged{edit: func(*plugin.NodeState) {}}))
+	const unfit, refused = "red 1: gives its account its data, and nothing that root runs", "red 1: creates its example"
+	tool := plugin.NewFile("bin/tool", "").Executable().With(plugin.Once)
+	for _, c := range []struct {
+		breach string
+		edit   func(*plugin.NodeState)
+	}{
+		{unfit, func(s *plugin.NodeState) { s.Env.Account = "root" }},
+		{unfit, func(s *plugin.NodeState) { s.Owns = []string{"elsewhere"} }},
+		{unfit, func(s *plugin.NodeState) { s.Files = append(s.Files, tool) }},
+		{refused, func(s *plugin.NodeState) { s.Env.Account = "daemon" }},
+		{refused, func(s *plugin.NodeState) { s.Owns = []string{".agent"} }},
+	} {
+		require.Equal(t, []string{c.breach}, breaches(t, unprivileged{edit: c.edit}))
+	}
 }

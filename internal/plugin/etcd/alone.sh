@@ -3,7 +3,7 @@ set -eu
 [ -e "$MARK" ] || exit 0
 set -- --force-new-cluster
 while IFS= read -r flag; do set -- "$@" "$flag"; done <etc/etcd/flags
-etcd "$@" >>var/log/etcd.log 2>&1 &
+etcd "$@" >var/etcd-alone.log 2>&1 &
 server=$!
 trap 'kill $server 2>/dev/null && wait $server || true' EXIT
 
@@ -11,7 +11,7 @@ trap 'kill $server 2>/dev/null && wait $server || true' EXIT
 until etcdctl alarm list >/dev/null 2>&1; do
 	if ! kill -0 $server 2>/dev/null; then
 		echo "etcd has exited, and its log ends:"
-		tail -n 3 var/log/etcd.log
+		tail -n 3 var/etcd-alone.log
 		exit 1
 	fi
 	sleep 0.2

@@ -28,6 +28,7 @@ func (Plugin) Describe() plugin.Description {
 	const fix = "import etcd's release tarball with `caravan image import FILE --name N --tag etcd --tag VERSION`"
 	return plugin.Description{
 		Name: name, Title: "etcd, a consistent key-value store",
+		Account:  name,
 		Versions: []string{"3.5", "3.6"}, Processes: []string{name},
 		Example: []cluster.NodeGroup{{Name: "member", NodeProcesses: []string{name}, Count: usualMembers}},
 		Needs:   []plugin.Need{{Program: "etcd", Fix: fix}, {Program: "etcdctl", Fix: fix}},

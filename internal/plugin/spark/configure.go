@@ -71,6 +71,7 @@ func nodeState(call *plugin.Call, node cluster.Node, shared plugin.Settings, ui 
 	defaults.Set("spark.master.rest.enabled", false)
 	state := plugin.NodeState{
 		Disks: []string{workDisk, scratchDisk},
+		Owns:  []string{path.Dir(pidFile)},
 		Files: []plugin.File{plugin.NewFile(confDir+"/spark-defaults.conf", properties.Format(defaults)).Private()},
 		Env: protocol.Environment{Path: append(plugin.Java().Path, "$SPARK_HOME/bin"), Vars: map[string]string{
 			"SPARK_CONF_DIR":       path.Join(node.Root, confDir),

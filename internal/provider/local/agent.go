@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -46,7 +47,9 @@ func (p *Provider) Revive(_ context.Context, owner, name string) error {
 // A node on which nothing runs is like a machine that is switched off, and stays so.
 func (p *Provider) Crashed(owner, name string) bool {
 	node := p.node(owner, name)
-	return !node.AgentRuns() && slices.ContainsFunc(node.Recorded(), proc.ID.Alive)
+	// Trying the lock makes its file, which must not happen in a node that is being released.
+	_, err := os.Stat(configPath(node.Root))
+	return err == nil && !node.AgentRuns() && slices.ContainsFunc(node.Recorded(), proc.ID.Alive)
 }
 
 // UpgradeAgent implements provider.AgentUpgrader.

@@ -32,6 +32,7 @@ func (p *Provider) report(s survey, wants provider.Wants) wire.HostReport {
 		f.add("jump host", plugin.Green, "%s, host key %s", s.Jump, s.Jump.HostKeys[0])
 	}
 	f.machine(s)
+	f.limits(s, wants.Limits)
 	f.contents(s)
 	f.network(s, p.Server)
 	f.ports(s, wants.Ports)
@@ -46,6 +47,17 @@ func (f *findings) machine(s survey) {
 	}
 	f.add("machine", plugin.Green, "%s, %s, %d MiB of memory, %d MiB of free disk, %s",
 		s.Architecture, wire.Plural(s.VCPUs, "core"), s.RAMMiB, s.facts.FreeMiB, systemd)
+}
+
+func (f *findings) limits(s survey, wanted bool) {
+	switch {
+	case s.facts.WhyNoLimits == "":
+		f.add("limits", plugin.Green, "a flavor can be enforced")
+	case wanted:
+		f.add("limits", plugin.Yellow, "the flavor is not enforced: %s", s.facts.WhyNoLimits)
+	default:
+		f.add("limits", plugin.Green, "a flavor cannot be enforced: %s", s.facts.WhyNoLimits)
+	}
 }
 
 func (f *findings) software(s survey, wants provider.Wants) {

@@ -30,15 +30,11 @@ func packDir(writer *tar.Writer, dir, name string, parents []fs.FileInfo) error 
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }) {
-		return fmt.Errorf("%s is a link that leads back to one of its parents", dir)
-	}
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
 	}
-	header := &tar.Header{Typeflag: tar.TypeDir, Name: path.Join(wrapperName, name), Mode: 0o755}
-	if err := writer.WriteHeader(header); err != nil {
+	if err := beginDir(writer, name, info, parents); err != nil {
 		return err
 	}
 	parents = append(parents, info)
@@ -52,16 +48,9 @@ func packDir(writer *tar.Writer, dir, name string, parents []fs.FileInfo) error 
 }
 
 func packEntry(writer *tar.Writer, source, name string, parents []fs.FileInfo) error {
-	header := &tar.Header{Name: path.Join(wrapperName, name)}
 	info, statErr := os.Stat(source)
-	if target, err := os.Readlink(source); err == nil {
-		inside := !path.IsAbs(target) && filepath.IsLocal(path.Join(path.Dir(name), target))
-		if inside || statErr != nil {
-			header.Typeflag = tar.TypeSymlink
-			header.Linkname = target
-			header.Mode = 0o777
-			return writer.WriteHeader(header)
-		}
+	if target, err := os.Readlink(source); err == nil && (statErr != nil || staysInside(name, target)) {
+		return packLink(writer, name, target)
 	}
 	switch {
 	case statErr != nil:
@@ -71,16 +60,34 @@ func packEntry(writer *tar.Writer, source, name string, parents []fs.FileInfo) e
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("%s is a device, pipe or socket", source)
 	}
-	header.Typeflag = tar.TypeReg
-	header.Size = info.Size()
-	header.Mode = int64(portableMode(info.Mode()))
-	if err := writer.WriteHeader(header); err != nil {
-		return err
-	}
 	file, err := os.Open(source)
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyN(writer, file, header.Size)
-	return errors.Join(err, file.Close())
+	return errors.Join(packFile(writer, name, file, info), file.Close())
+}
+
+func beginDir(writer *tar.Writer, name string, info fs.FileInfo, parents []fs.FileInfo) error {
+	if slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }) {
+		return fmt.Errorf("%s is a link that leads back to one of its parents", name)
+	}
+	return writer.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: path.Join(wrapperName, name), Mode: 0o755})
+}
+
+func staysInside(name, target string) bool {
+	return !path.IsAbs(target) && filepath.IsLocal(path.Join(path.Dir(name), target))
+}
+
+func packLink(writer *tar.Writer, name, target string) error {
+	return writer.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: path.Join(wrapperName, name), Linkname: target, Mode: 0o777})
+}
+
+func packFile(writer *tar.Writer, name string, content io.Reader, info fs.FileInfo) error {
+	mode := int64(portableMode(info.Mode()))
+	header := &tar.Header{Typeflag: tar.TypeReg, Name: path.Join(wrapperName, name), Size: info.Size(), Mode: mode}
+	if err := writer.WriteHeader(header); err != nil {
+		return err
+	}
+	_, err := io.CopyN(writer, content, header.Size)
+	return err
 }

@@ -12,11 +12,19 @@ import (
 
 // WriteFile replaces a file and syncs it and its directory.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
+	return WriteFileFor(-1, -1, path, data, mode)
+}
+
+// WriteFileFor is WriteFile for another user or group. As for chown, -1 means this process's own.
+func WriteFileFor(uid, gid int, path string, data []byte, mode fs.FileMode) error {
 	temporary, err := os.CreateTemp(filepath.Dir(path), ".caravan-*")
 	if err != nil {
 		return err
 	}
 	_, err = temporary.Write(data)
+	if uid >= 0 || gid >= 0 {
+		err = errors.Join(err, temporary.Chown(uid, gid))
+	}
 	err = errors.Join(err, temporary.Chmod(mode), temporary.Sync(), temporary.Close())
 	if err == nil {
 		err = Rename(temporary.Name(), path)
@@ -90,7 +98,8 @@ func RemoveTree(dir string) error {
 		return nil
 	}
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
-		if entry != nil && entry.IsDir() {
+		// No mode is in root's way, and a chmod by root could be led astray by a link.
+		if entry != nil && entry.IsDir() && os.Geteuid() != 0 {
 			_ = os.Chmod(path, 0o700)
 		}
 		return nil

@@ -47,7 +47,7 @@ func Archive(location string, to io.Writer) error {
 	if err != nil {
 		return err
 	}
-	err = archive.Pack(location, compressed)
+	err = archive.PackData(location, compressed)
 	return errors.Join(err, compressed.Close())
 }
 
