@@ -6,6 +6,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/coreos/go-systemd/v22/daemon"
+
 	"caravan/agent/protocol"
 	"caravan/internal/control/build"
 	"caravan/internal/control/home"
@@ -98,6 +100,8 @@ func (c *controlPlane) serve(signalled context.Context, access temporalAccess, a
 	}
 	slog.Info("Caravan is up", "version", status.Version, "api", status.APIURL, "web_ui", status.UIURL,
 		"temporal", status.TemporalAddress, "agents", c.advertisedAgents())
+	// Under systemd, the unit counts as started from here on.
+	_, _ = daemon.SdNotify(true, daemon.SdNotifyReady)
 	<-ctx.Done()
 	slog.Info("Caravan is going down; its clusters keep running")
 	if signalled.Err() != nil {
