@@ -17,21 +17,15 @@ const defaultClientLifetime = "365d"
 
 var clientName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@:-]{0,63}$`)
 
-// Credentials returns the files that a client of the cluster needs, but for those with one of the user's own secrets in them.
-// A client with a name gets a new certificate of its own.
+// Credentials returns the files that a client of the cluster needs. A client with a name gets a new certificate of its own.
 func (v *Views) Credentials(ctx context.Context, ref wire.ClusterRef, client wire.Client) (map[string]string, error) {
 	record, revision, err := v.store.FindWithRevision(ctx, ref)
 	if err != nil {
 		return nil, err
 	}
-	files := maps.Clone(revision.Layout.Credentials)
+	files := revision.Layout.Credentials
 	if len(files) == 0 || record.Revision == 0 {
 		return nil, store.NotFoundError{Message: "cluster " + ref.Name + " has no credentials: its clients need none"}
-	}
-	maps.DeleteFunc(files, func(_, content string) bool { return secret.HasReference(content) })
-	if len(files) == 0 {
-		message := "the credentials of cluster " + ref.Name + " are secrets of your own, which are never shown"
-		return nil, store.NotFoundError{Message: message}
 	}
 	vault, err := secret.Open(ctx, v.store, record.UID)
 	if err != nil {
