@@ -46,6 +46,7 @@ func (a *app) applyRequest(options changeOptions, paths []string) (wire.ApplyReq
 		DryRun:          options.dryRun,
 		AllowRemoval:    options.yes,
 		AllowDataLoss:   options.allowDataLoss,
+		IgnoreChecks:    options.ignoreChecks,
 		ConfirmUpgrades: isTerminal(a.stdin),
 		IfRevision:      options.ifRevision.value,
 		IfPlans:         options.ifPlans,

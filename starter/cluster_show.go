@@ -71,6 +71,9 @@ func (a *app) sayCluster(view wire.ClusterView) {
 	for node := range view.Nodes() {
 		live := health[node.Name]
 		details := []string{}
+		if live.Role != "" {
+			details = append(details, live.Role)
+		}
 		if live.Detail != "" {
 			details = append(details, live.Detail)
 		}

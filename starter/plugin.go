@@ -70,6 +70,8 @@ func (a *app) sayPlugin(d plugin.Description) {
 		}
 		if key.Fixed {
 			key.Description += " (set at creation)"
+		} else if key.OnChange != "" {
+			key.Description += " (on change: " + key.OnChange + ")"
 		}
 		settings.add(key.Target, key.Name, key.Type, key.Scope, key.Default.Text(), key.Description)
 	}

@@ -70,7 +70,9 @@ func describeField(field cluster.FieldChange) string {
 }
 
 func describeNode(text *strings.Builder, node wire.NodePreview) {
-	marks := map[string]string{wire.ActionAdd: "+", wire.ActionRemove: "-", wire.ActionUpdate: "~", wire.ActionRestart: "~"}
+	marks := map[string]string{
+		wire.ActionAdd: "+", wire.ActionRemove: "-", wire.ActionUpdate: "~", wire.ActionRestart: "~", wire.ActionReload: "~",
+	}
 	fmt.Fprintf(text, "  %s %s (%s)\n", marks[node.Action], node.Name, node.Action)
 	if node.OldImage != "" {
 		fmt.Fprintf(text, "      image %s -> %s\n", node.OldImage, node.Image)

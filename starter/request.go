@@ -20,7 +20,7 @@ type changeOptions struct {
 	dryRun, checkOnly, detach, yes, keepFailed, strict bool
 	allowDataLoss                                      bool
 	ifRevision                                         optionalInt
-	ifPlans                                            []string
+	ifPlans, ignoreChecks                              []string
 }
 
 func (o *changeOptions) bind(command *cobra.Command) {
@@ -38,6 +38,7 @@ func (o *changeOptions) bind(command *cobra.Command) {
 		"refuse unless the plan has this digest, which --dry-run prints; one for each cluster")
 	flags.BoolVar(&o.allowDataLoss, "allow-data-loss", false,
 		"go ahead although the last copy of some data may be destroyed")
+	flags.StringSliceVar(&o.ignoreChecks, "ignore-check", nil, "restart nodes although this check of the plugin's is red")
 	yesFlag(command, &o.yes)
 }
 
@@ -99,6 +100,7 @@ func (a *app) request(ctx context.Context, options changeOptions, name string, r
 	request.KeepFailed = options.keepFailed
 	request.Strict = options.strict
 	request.AllowDataLoss = options.allowDataLoss
+	request.IgnoreChecks = options.ignoreChecks
 	mustAsk := !options.yes && !options.dryRun && !wire.KindOf(request.Kind).KeepsNodes
 	if mustAsk {
 		if err := a.agree(ctx, name, &request); err != nil {

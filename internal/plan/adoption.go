@@ -58,10 +58,11 @@ func (p *Plan) BuildRetirement(ctx context.Context, software plugin.Guarded) err
 	p.To.Number++
 	p.To.Origin = nil
 	b := p.newBuilder(software)
-	if voters := b.voters(); len(b.healthyOf(voters)) < Majority(len(voters)) || len(p.Live.Members) == 0 {
-		return problem.New("the nodes could not go on without the old members: "+b.voterCount(), b.repairAdvice())
+	nodes := b.electorateOf(plugin.Set{})
+	if !nodes.hasQuorum() || len(p.Live.Members) == 0 {
+		return problem.New("the nodes could not go on without the old members: "+nodes.count(), b.repairAdvice())
 	}
-	if err := b.refuseUnknownMembers(); err != nil {
+	if err := nodes.refuseUnknownMembers(); err != nil {
 		return err
 	}
 	old := p.Live.Strangers()
@@ -86,9 +87,7 @@ func (b *builder) retire(ctx context.Context, member string) error {
 	call.Healthy = b.healthyOf(b.members)
 	steps, err := b.software.Operate(ctx, call)
 	b.gate(wire.PhaseDecommission)
-	for _, step := range steps {
-		b.add(Stage{Phase: wire.PhaseDecommission, Summary: step.Summary, Work: b.translate(step), Irreversible: true})
-	}
+	b.addSteps(Stage{Phase: wire.PhaseDecommission, Irreversible: true}, steps)
 	return err
 }
 
@@ -127,9 +126,7 @@ func (p *Plan) BuildHandBack(ctx context.Context, software plugin.Guarded, found
 		if err != nil {
 			return err
 		}
-		for _, step := range steps {
-			b.add(Stage{Phase: wire.PhaseDecommission, Summary: step.Summary, Work: b.translate(step), Irreversible: true, BestEffort: force})
-		}
+		b.addSteps(Stage{Phase: wire.PhaseDecommission, Irreversible: true, BestEffort: force}, steps)
 	}
 	b.warn("the old members keep the data and go on: %s", strings.Join(serving.Names(), ", "))
 	return nil

@@ -74,9 +74,13 @@ func provisionalAddress(index int) string {
 	return fmt.Sprintf("240.240.%d.%d", 100+index/100, 100+index%100)
 }
 
-// DeadVoters lists the voters that the plan removes and that are not healthy.
+// DeadVoters lists the voters that the plan removes and that do not serve their quorum.
 func (p *Plan) DeadVoters() []string {
-	return keep(p.Remove, func(node string) bool { return p.From.Layout.Nodes[node].Voter && !p.Live.Healthy(node) })
+	quorums := p.From.Layout.Quorums()
+	return keep(p.Remove, func(node string) bool {
+		isDeadIn := func(set plugin.Set) bool { return set.HasVoter(p.From.Layout.Nodes[node]) && !p.Live.Serves(node, set) }
+		return slices.ContainsFunc(quorums, isDeadIn)
+	})
 }
 
 // Without returns a plan that only takes some nodes out of the revision that this one starts from.
@@ -85,7 +89,9 @@ func (p *Plan) Without(nodes []string) *Plan {
 	to.Number = p.From.Number + 1
 	to.Cluster = p.From.Cluster.Without(nodes...)
 	to.MatchSpecToNodes()
-	return &Plan{From: p.From, To: to, Stale: p.Stale, Remove: nodes, Live: p.Live, Unattended: p.Unattended}
+	return &Plan{
+		From: p.From, To: to, Stale: p.Stale, Remove: nodes, Live: p.Live, Unattended: p.Unattended, IgnoredChecks: p.IgnoredChecks,
+	}
 }
 
 // MatchSpecToNodes makes the spec's counts tell the truth about the revision's nodes.

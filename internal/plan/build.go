@@ -19,11 +19,13 @@ type builder struct {
 	// deltas holds what changes on each node that is new or stays.
 	deltas map[string]delta
 	briefs map[string]*protocol.Brief
-	// soaked holds the groups of which a node has soaked.
+	// soaked holds the groups, each with a set, of which a node has soaked.
 	soaked map[string]bool
 	// members are the nodes that belong to the software's cluster at this point, and healthy those that work.
 	members []string
 	healthy map[string]bool
+	// started and mended hold, by node, the names of the sets that have been started or restarted there.
+	started, mended map[string][]string
 	// pastReturn is set from the first stage that cannot be undone.
 	pastReturn bool
 }
@@ -46,7 +48,10 @@ func (p *Plan) Build(ctx context.Context, software plugin.Guarded) error {
 }
 
 func (p *Plan) newBuilder(software plugin.Guarded) *builder {
-	b := &builder{Plan: p, software: software, members: p.From.Cluster.NodeNames(), healthy: map[string]bool{}, soaked: map[string]bool{}}
+	b := &builder{
+		Plan: p, software: software, members: p.From.Cluster.NodeNames(),
+		healthy: map[string]bool{}, started: map[string][]string{}, mended: map[string][]string{}, soaked: map[string]bool{},
+	}
 	for _, node := range b.members {
 		b.healthy[node] = p.Live.Healthy(node)
 	}
@@ -140,10 +145,16 @@ func (b *builder) finalize(ctx context.Context) error {
 	if len(steps) > 0 && b.To.Stopped {
 		return b.To.RefuseIfStopped("the step to " + steps[0].Summary)
 	}
-	for _, step := range steps {
-		// What it does is in the software, and so outlasts a new node that ran it.
-		b.add(Stage{Phase: wire.PhaseConfigure, Summary: step.Summary, Work: b.translate(step), Finalizes: true, Membership: !b.Creates()})
-	}
+	// What it does is in the software, and so outlasts a new node that ran it.
+	b.addSteps(Stage{Phase: wire.PhaseConfigure, Finalizes: true, Membership: !b.Creates()}, steps)
+	return err
+}
+
+// begin adds what the plugin does before a set first starts, or restarts.
+func (b *builder) begin(ctx context.Context, call *plugin.Call, phase wire.Phase, set plugin.Set) error {
+	call.Set = set.Name
+	steps, err := b.software.Begin(ctx, call)
+	b.addSteps(Stage{Phase: phase, Begins: true, Membership: !b.Creates()}, steps)
 	return err
 }
 
@@ -162,7 +173,15 @@ func (b *builder) addOn(stage Stage, nodes []string, steps func(node string) []p
 
 // gate waits until every healthy voter is ready again.
 func (b *builder) gate(phase wire.Phase) {
-	b.addOn(Stage{Phase: phase, Summary: "check the health of"}, b.healthyOf(b.voters()), b.awaitSteps)
+	voters := keep(b.members, func(node string) bool { return b.state(node).Voter })
+	b.addOn(Stage{Phase: phase, Summary: "check the health of"}, voters, func(node string) (steps []protocol.Step) {
+		for _, set := range b.quorumsOf(node, plugin.Set{}) {
+			if b.serves(node, set) {
+				steps = append(steps, awaitSteps(only(set, b.lasting(node)), nil)...)
+			}
+		}
+		return steps
+	})
 }
 
 func (b *builder) verify(context.Context) error {
@@ -171,12 +190,18 @@ func (b *builder) verify(context.Context) error {
 	}
 	if len(b.leaving()) > 0 {
 		// Nothing is given up for successors that may not last.
-		b.soak(wire.PhaseVerify, b.Add)
+		b.soak(wire.PhaseVerify, plugin.Set{}, b.Add)
 	}
 	if len(b.Stages)+len(b.Woken) > 0 {
-		b.addOn(Stage{Phase: wire.PhaseVerify, Summary: "check the health of"}, b.healthyOf(b.To.Cluster.NodeNames()), b.awaitSteps)
+		b.checkHealth(b.healthyOf(b.To.Cluster.NodeNames()))
 	}
 	return nil
+}
+
+// checkHealth ends a change. What has stopped a roll between two nodes stops it after the last too.
+func (b *builder) checkHealth(nodes []string) {
+	wasGated := slices.ContainsFunc(b.Stages, func(stage Stage) bool { return stage.Gated })
+	b.addOn(Stage{Phase: wire.PhaseVerify, Summary: "check the health of", Gated: wasGated}, nodes, b.awaitSteps)
 }
 
 // state is what a node holds at this point: its target state if it has one, else the one that it leaves with.
@@ -187,8 +212,23 @@ func (b *builder) state(node string) plugin.NodeState {
 	return b.From.Held(node)
 }
 
-func (b *builder) voters() []string {
-	return keep(b.members, func(node string) bool { return b.state(node).Voter })
+// serves reports whether a member's services of one set work at this point.
+func (b *builder) serves(node string, set plugin.Set) bool {
+	if b.healthy[node] || set.IsWhole() {
+		return b.healthy[node]
+	}
+	return slices.Contains(b.mended[node], set.Name) || b.Live.Serves(node, set)
+}
+
+func (b *builder) serving(set plugin.Set, nodes []string) []string {
+	return keep(nodes, func(node string) bool { return b.serves(node, set) })
+}
+
+// mend notes that a set has been restarted on a node, and has been waited for.
+func (b *builder) mend(node string, restarted plugin.Set) {
+	b.mended[node] = append(b.mended[node], restarted.Name)
+	isDown := func(set plugin.Set) bool { return set.RunsOn(b.state(node)) && !b.serves(node, set) }
+	b.healthy[node] = restarted.IsWhole() || !slices.ContainsFunc(b.To.Layout.Sets, isDown)
 }
 
 func (b *builder) healthyOf(nodes []string) []string {
@@ -207,6 +247,16 @@ func keep(nodes []string, wanted func(string) bool) []string {
 
 func without(nodes []string, unwanted ...string) []string {
 	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return slices.Contains(unwanted, node) })
+}
+
+// distinct keeps the first of each.
+func distinct(nodes []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(nodes, func(node string) bool {
+		isRepeat := seen[node]
+		seen[node] = true
+		return isRepeat
+	})
 }
 
 // Describe names a few nodes, or counts many.

@@ -15,6 +15,8 @@ type delta struct {
 	isNew bool
 	// imageName is set when the image changes. Its digest is empty for the system image.
 	imageName, imageDigest string
+	// formerImage, in the share of a set whose turn comes after the image has changed, leads back to the old one.
+	formerImage *delta
 	// boot is the location of the volume that takes the image's place.
 	boot string
 	// devices are a new node's disks, and dataPath the one that its data lies on.
@@ -27,6 +29,22 @@ type delta struct {
 	remove    []string
 	stop      []string
 	start     []protocol.Service
+	reload    []reload
+	// concerns maps a file that takes a restart or a reload to one of the services that it concerns.
+	concerns map[string]string
+}
+
+// reload has a service that keeps running read its files again.
+type reload struct {
+	service string
+	command protocol.Command
+}
+
+func (d delta) reloaded() (services []string) {
+	for _, one := range d.reload {
+		services = append(services, one.service)
+	}
+	return services
 }
 
 func (d delta) isEmpty() bool {
@@ -81,9 +99,15 @@ func (p *Plan) deltaOf(node cluster.Node, live Report, isNew, imageChanges bool)
 	if newSoftware {
 		d.preflight = to.Preflight
 	}
-	filesNeedRestart := d.compareFiles(from, to, live)
+	restart, reload := d.compareFiles(from, to, live)
 	askedToRestart := slices.Contains(p.Restart, node.Name) && !slices.Contains(p.Woken, node.Name)
-	d.compareServices(from, to, live, filesNeedRestart || newSoftware || askedToRestart || p.Seed != nil)
+	if newSoftware || askedToRestart || p.Seed != nil {
+		restart = serviceNames(from.Services)
+	}
+	// A service that is not ready may not listen to a reload.
+	isDown := func(service string) bool { return slices.Contains(p.Live.Nodes[node.Name].Down, service) }
+	d.compareServices(from, to, live, slices.Concat(restart, keep(reload, isDown)))
+	d.planReloads(to, without(reload, serviceNames(d.start)...))
 	d.compareAccounts(p.From.Layout.Nodes[node.Name], p.To.Layout.Nodes[node.Name], node, live)
 	return d
 }
@@ -97,35 +121,59 @@ func (d *delta) useImage(node cluster.Node, used Image) {
 	}
 }
 
-func (d *delta) compareFiles(from, to plugin.NodeState, live Report) (restart bool) {
-	restarts := func(file plugin.File) bool { return file.OnChange == "" || file.OnChange == plugin.Restart }
+// compareFiles returns the services that must restart, and those that must reload, for the files' sake.
+func (d *delta) compareFiles(from, to plugin.NodeState, live Report) (restart, reload []string) {
+	d.concerns = map[string]string{}
+	note := func(file plugin.File, state plugin.NodeState) {
+		for _, service := range state.Concerned(file) {
+			_, reloads := to.Reloads[service]
+			switch {
+			case file.OnChange == plugin.Reload && reloads:
+				reload = append(reload, service)
+			case file.OnChange == plugin.Reload || file.Restarts():
+				restart = append(restart, service)
+			default:
+				continue
+			}
+			d.concerns[file.Path] = service
+		}
+	}
 	for _, file := range to.Files {
 		earlier, _ := from.File(file.Path)
 		if _, drifted := live.DriftedFiles[file.Path]; drifted || earlier.File != file.File {
 			d.write = append(d.write, file)
-			restart = restart || restarts(file)
+			note(file, to)
 		}
 	}
 	for _, file := range from.Files {
 		if _, wanted := to.File(file.Path); !wanted {
 			d.remove = append(d.remove, file.Path)
-			restart = restart || restarts(file)
+			note(file, from)
 		}
 	}
 	for _, path := range live.SurplusFiles {
 		if _, wanted := to.File(path); !wanted {
 			d.remove = append(d.remove, path)
-			restart = true
+			// Nobody knows any more which services it concerned.
+			restart = serviceNames(from.Services)
 		}
 	}
-	return restart
+	return restart, reload
 }
 
-func (d *delta) compareServices(from, to plugin.NodeState, live Report, restartAll bool) {
+func (d *delta) planReloads(to plugin.NodeState, services []string) {
+	for _, service := range to.Services {
+		if slices.Contains(services, service.Name) {
+			d.reload = append(d.reload, reload{service: service.Name, command: to.Reloads[service.Name]})
+		}
+	}
+}
+
+func (d *delta) compareServices(from, to plugin.NodeState, live Report, restart []string) {
 	d.stop = slices.Clone(live.DriftedServices)
 	for _, service := range from.Services {
 		next, wanted := to.Service(service.Name)
-		mustStop := restartAll || !wanted || next.Fingerprint() != service.Fingerprint()
+		mustStop := slices.Contains(restart, service.Name) || !wanted || next.Fingerprint() != service.Fingerprint()
 		if mustStop && !slices.Contains(d.stop, service.Name) {
 			d.stop = append(d.stop, service.Name)
 		}

@@ -35,86 +35,152 @@ func (b *builder) startOrJoin(ctx context.Context) error {
 		return nil
 	}
 	if b.Founds() {
-		return b.startInWaves(ctx, wire.PhaseStart, b.Add)
+		return b.startNew(ctx, wire.PhaseStart, b.Add)
 	}
 	return b.joinAll(ctx, b.Add)
 }
 
 func (b *builder) joinAll(ctx context.Context, joiners []string) error {
-	var plain []string
-	for i, node := range joiners {
-		joined, err := b.join(ctx, node, joiners[i+1:])
-		if err != nil {
+	singles, batch := b.singlesAndBatch(joiners)
+	for i, node := range singles {
+		if err := b.join(ctx, node, slices.Concat(singles[i+1:], batch)); err != nil {
 			return err
 		}
-		if !joined {
-			plain = append(plain, node)
-		}
 	}
-	return b.startInWaves(ctx, wire.PhaseJoin, plain)
+	if err := b.joinBatch(ctx, batch); err != nil {
+		return err
+	}
+	return b.startNew(ctx, wire.PhaseJoin, joiners)
 }
 
-func (b *builder) startInWaves(ctx context.Context, phase wire.Phase, nodes []string) error {
+// singlesAndBatch picks the nodes that the plugin takes in, or out, in one call.
+func (b *builder) singlesAndBatch(nodes []string) (singles, batch []string) {
+	for _, node := range nodes {
+		if b.software.Batches && !b.state(node).Voter {
+			batch = append(batch, node)
+		} else {
+			singles = append(singles, node)
+		}
+	}
+	return singles, batch
+}
+
+// startNew starts what the plugin's steps have not on some new nodes.
+func (b *builder) startNew(ctx context.Context, phase wire.Phase, nodes []string) error {
 	call := b.To.Call(b.To.Cluster)
 	call.Founding = b.Founds()
-	waves, err := b.software.Start(ctx, call)
+	err := b.startInOrder(ctx, call, Stage{Phase: phase}, nodes)
 	b.To.Cluster = call.Cluster
-	for _, wave := range waves {
-		wave = keep(wave, func(node string) bool { return slices.Contains(nodes, node) })
-		b.addOn(Stage{Phase: phase, Summary: "start", Admits: wave}, wave, b.launchSteps)
-		b.admit(wave...)
-	}
+	b.admit(nodes...)
 	return err
 }
 
-// join adds one node by the plugin's steps, and a voter by itself in any case. It reports whether it did.
-func (b *builder) join(ctx context.Context, node string, waiting []string) (bool, error) {
+// startInOrder starts some nodes set by set, and each set in the plugin's waves. It leaves out what has been started.
+func (b *builder) startInOrder(ctx context.Context, call *plugin.Call, like Stage, nodes []string) error {
+	for _, set := range b.To.Layout.SetsInOrder() {
+		if call.Founding && b.software.Begins() {
+			beginning := b.stepsCall(call.Cluster)
+			beginning.Founding = true
+			beginning.Healthy = nodes
+			if err := b.begin(ctx, beginning, like.Phase, set); err != nil {
+				return err
+			}
+		}
+		call.Set = set.Name
+		waves, err := b.software.Start(ctx, call)
+		if err != nil {
+			return err
+		}
+		for _, wave := range waves {
+			b.start(like, set, keep(wave, func(node string) bool { return slices.Contains(nodes, node) }))
+		}
+	}
+	return nil
+}
+
+func (b *builder) start(stage Stage, set plugin.Set, nodes []string) {
+	nodes = keep(nodes, func(node string) bool {
+		return !slices.Contains(b.started[node], "") && !slices.Contains(b.started[node], set.Name)
+	})
+	stage.Summary = summaryFor("start", set)
+	if b.Seed == nil || stage.Phase == wire.PhaseJoin {
+		stage.Admits = keep(nodes, func(node string) bool { return b.deltas[node].isNew || b.Seed != nil })
+	}
+	b.addOn(stage, nodes, func(node string) []protocol.Step {
+		b.started[node] = append(b.started[node], set.Name)
+		return delta{start: only(set, b.deltas[node].start)}.launchSteps()
+	})
+}
+
+// join adds one node by the plugin's steps, and a voter by itself in any case.
+func (b *builder) join(ctx context.Context, node string, waiting []string) error {
 	voter := b.state(node).Voter
 	if !voter && !b.software.Joins() {
-		return false, nil
+		return nil
 	}
 	call := b.stepsCall(b.clusterWith(b.leaving(), waiting))
 	call.Node = node
 	call.Healthy = b.healthyOf(b.members)
 	steps, err := b.software.Join(ctx, call)
 	if err != nil || !voter && len(steps) == 0 {
-		return false, err
+		return err
 	}
-	if len(steps) == 0 {
-		b.addOn(Stage{Phase: wire.PhaseJoin, Summary: "start", Admits: []string{node}}, []string{node}, b.launchSteps)
-	}
-	for _, step := range steps {
-		b.add(Stage{
-			Phase: wire.PhaseJoin, Summary: step.Summary, Work: b.translate(step), Admits: []string{node},
-			Membership: step.Run != nil, StandIns: b.standIns(step, call.Healthy),
-		})
+	b.addJoin([]string{node}, steps, call.Healthy)
+	for _, set := range b.To.Layout.SetsInOrder() {
+		b.start(Stage{Phase: wire.PhaseJoin}, set, []string{node})
 	}
 	b.admit(node)
 	if voter && len(waiting) > 0 {
 		b.gate(wire.PhaseJoin)
 	}
-	return true, nil
+	return nil
+}
+
+func (b *builder) joinBatch(ctx context.Context, nodes []string) error {
+	if len(nodes) == 0 || !b.software.Joins() {
+		return nil
+	}
+	call := b.stepsCall(b.clusterWith(b.leaving(), nil))
+	call.Nodes = nodes
+	call.Healthy = b.healthyOf(b.members)
+	steps, err := b.software.Join(ctx, call)
+	b.addJoin(nodes, steps, call.Healthy)
+	return err
+}
+
+func (b *builder) addJoin(nodes []string, steps []plugin.Step, healthy []string) {
+	for _, together := range byStage(steps) {
+		runs := slices.ContainsFunc(together, func(step plugin.Step) bool { return step.Run != nil })
+		b.add(b.stageOf(Stage{Phase: wire.PhaseJoin, Admits: nodes, Membership: runs, StandIns: b.standIns(together, healthy)}, together))
+	}
+	for _, step := range steps {
+		if step.Start {
+			b.started[step.Node] = append(b.started[step.Node], b.To.Layout.Set(step.Set).Name)
+		}
+	}
 }
 
 // standIns lets other voters run an undo that one member ran about another, if it is safe to repeat.
-func (b *builder) standIns(step plugin.Step, healthy []string) (standIns []Work) {
+func (b *builder) standIns(together []plugin.Step, healthy []string) (standIns []Work) {
+	step := together[0]
 	if b.adopts() {
 		// The undo calls the old members, which any node can.
 		healthy = b.Add
 	}
-	if step.Run == nil || step.Run.Undo == nil || !step.Run.Undo.Repeatable || !slices.Contains(healthy, step.Node) {
+	isSafe := len(together) == 1 && step.Run != nil && step.Run.Undo != nil && step.Run.Undo.Repeatable
+	if !isSafe || !slices.Contains(healthy, step.Node) {
 		return nil
 	}
 	for _, node := range keep(without(healthy, step.Node), func(node string) bool { return b.state(node).Voter }) {
-		work := b.translate(plugin.Step{Summary: "undo: " + step.Summary, Node: node, Run: &protocol.Action{Command: *step.Run.Undo}})
-		work[0].Steps[0].ID = strconv.Itoa(len(b.Stages))
-		standIns = append(standIns, work...)
+		steps := b.translate(plugin.Step{Summary: "undo: " + step.Summary, Node: node, Run: &protocol.Action{Command: *step.Run.Undo}})
+		steps[0].ID = strconv.Itoa(len(b.Stages))
+		standIns = append(standIns, Work{Node: node, Steps: steps})
 	}
 	return standIns
 }
 
 func (b *builder) admit(nodes ...string) {
-	b.members = append(b.members, nodes...)
+	b.members = distinct(slices.Concat(b.members, nodes))
 	for _, node := range nodes {
 		b.healthy[node] = true
 	}

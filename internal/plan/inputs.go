@@ -35,7 +35,7 @@ func (p *Plan) Inputs() map[string]any {
 	}
 	var finalizing []string
 	for _, stage := range p.Stages {
-		if stage.Finalizes {
+		if stage.Begins || stage.Finalizes {
 			finalizing = append(finalizing, stage.Summary)
 		}
 	}
@@ -51,7 +51,7 @@ func (p *Plan) Inputs() map[string]any {
 	drift := map[string]any{}
 	for node, d := range p.deltas() {
 		if !d.isNew && !d.isEmpty() {
-			work[node] = []any{d.imageDigest, filePaths(d.write), d.remove, d.stop, serviceNames(d.start)}
+			work[node] = []any{d.imageDigest, filePaths(d.write), d.remove, d.stop, serviceNames(d.start), d.reloaded()}
 		}
 		if report := p.Live.Nodes[node]; len(report.Drift()) > 0 {
 			drift[node] = []any{report.Drift(), report.DriftedFiles}

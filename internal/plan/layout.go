@@ -70,12 +70,16 @@ func (b *builder) layOutJoiners(ctx context.Context, joiners []string) error {
 	if !b.software.Joins() {
 		return nil
 	}
-	for i, node := range joiners {
-		if err := b.takeOnce(ctx, b.To.Call(b.clusterWith(b.leaving(), joiners[i+1:])), node); err != nil {
+	singles, batch := b.singlesAndBatch(joiners)
+	for i, node := range singles {
+		if err := b.takeOnce(ctx, b.To.Call(b.clusterWith(b.leaving(), slices.Concat(singles[i+1:], batch))), node); err != nil {
 			return err
 		}
 	}
-	return nil
+	if len(batch) == 0 {
+		return nil
+	}
+	return b.takeOnce(ctx, b.To.Call(b.clusterWith(b.leaving(), nil)), batch...)
 }
 
 // takeOnce gives nodes the write-once files and arguments that the plugin has for them in another call.
@@ -118,6 +122,12 @@ func withEnvironment(state plugin.NodeState, account string) plugin.NodeState {
 	}
 	for name, probe := range state.Probes {
 		state.Probes[name] = *inheritProbe(env, &probe)
+	}
+	state.Reloads = maps.Clone(state.Reloads)
+	for name, command := range state.Reloads {
+		service, _ := state.Service(name)
+		command.Repeatable = true
+		state.Reloads[name] = *inheritCommand(asAccount(env, service.Env.Account), &command)
 	}
 	state.Position = inheritProbe(env, state.Position)
 	state.Preflight = inheritCommand(env, state.Preflight)

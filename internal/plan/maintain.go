@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"slices"
 
 	"caravan/agent/protocol"
@@ -22,28 +23,29 @@ type Maintenance struct {
 }
 
 // BuildMaintenance makes the plan of a roll, which leaves the revision as it is.
-func (p *Plan) BuildMaintenance(m Maintenance) error {
+func (p *Plan) BuildMaintenance(ctx context.Context, software plugin.Guarded, m Maintenance) error {
 	p.To = p.From
 	// Drift is left for an apply to repair.
 	p.Settles = true
-	b := p.newBuilder(plugin.Guarded{})
+	b := p.newBuilder(software)
 	if err := b.checkFitFor(m); err != nil {
 		return err
 	}
 	nodes := b.chooseFor(m)
-	batches := b.batches(nodes)
-	for _, batch := range batches {
-		if err := b.maintain(m, batch); err != nil {
-			return err
-		}
-		if len(batches) > 1 {
-			b.soak(wire.PhaseMaintain, batch)
-		}
+	if len(nodes) == 0 {
+		return nil
 	}
-	if len(nodes) > 0 {
-		b.addOn(Stage{Phase: wire.PhaseVerify, Summary: "check the health of"}, b.healthyOf(b.members), b.awaitSteps)
+	reason := plugin.ForCommand
+	if m.Reboot {
+		reason = plugin.ForReboot
 	}
-	return nil
+	r, err := b.roundOf(ctx, wire.PhaseMaintain, plugin.Set{}, nodes, reason)
+	if err != nil {
+		return err
+	}
+	err = r.each(func(stage Stage, _ int, batch []string) error { return b.maintain(m, stage, batch) })
+	b.checkHealth(b.healthyOf(b.members))
+	return err
 }
 
 // checkFitFor lists all that keeps a roll from beginning.
@@ -63,11 +65,6 @@ func (b *builder) checkFitFor(m Maintenance) error {
 			problems.Add("", node+" cannot be rebooted, as "+power.Obstacle, "roll without --reboot")
 		case power.Error != "":
 			problems.Add("", "it is unknown whether "+node+" needs a reboot: "+power.Error, "roll without --if-needed")
-		}
-	}
-	for _, check := range b.Live.Checks {
-		if check.Status == plugin.Red && !m.Named && len(problems) == 0 {
-			problems.Add("", "the check "+check.Name+" is red: "+check.Detail, "mend that first, or name the nodes to roll with --node")
 		}
 	}
 	return problems.Err()
@@ -93,27 +90,19 @@ func (b *builder) chooseFor(m Maintenance) []string {
 	return nodes
 }
 
-// maintain adds the stages of one batch, from the gate before it until its services are ready again.
-func (b *builder) maintain(m Maintenance, batch []string) (err error) {
-	stage := Stage{Phase: wire.PhaseMaintain, Summary: m.summary(), Maintains: true}
-	if b.state(batch[0]).Voter && b.healthy[batch[0]] && !b.From.Stopped {
-		if stage.Quorum, err = b.quorumToRestart(batch[0]); err != nil {
-			return err
-		}
-	}
-	b.gate(wire.PhaseMaintain)
+// maintain adds the stages of one batch, until its services are ready again.
+func (b *builder) maintain(m Maintenance, stage Stage, batch []string) error {
 	if m.Scripts != "" {
 		scripts := Stage{Phase: wire.Phase(m.Scripts), Scripts: &Scripts{Stage: m.Scripts}, Maintains: true, Quorum: stage.Quorum}
 		if err := b.addScripts(scripts, batch); err != nil {
 			return err
 		}
 	}
+	stage.Summary = m.summary()
+	stage.Maintains = true
 	b.addOn(stage, batch, func(node string) []protocol.Step {
 		return slices.Concat(b.commandSteps(m, node), m.rebootSteps(node), b.awaitSteps(node))
 	})
-	for _, node := range batch {
-		b.healthy[node] = true
-	}
 	return nil
 }
 

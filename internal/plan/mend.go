@@ -13,9 +13,14 @@ import (
 // LastToUndo reports whether a node that stays should be as it was before the change, once a stage has been undone.
 func (p *Plan) LastToUndo(stage int, node string) bool {
 	changesNode := func(s Stage) bool {
-		return s.Phase == wire.PhaseRoll && slices.ContainsFunc(s.Work, func(work Work) bool { return work.Node == node && work.mutates() })
+		return slices.ContainsFunc(s.Work, func(work Work) bool { return work.Node == node && s.changes(work) })
 	}
 	return slices.IndexFunc(p.Stages, changesNode) == stage
+}
+
+// changes reports whether some work of the stage brings a node that stays to its target.
+func (s Stage) changes(work Work) bool {
+	return s.Phase == wire.PhaseRoll && len(s.Around) == 0 && !s.Begins && work.mutates()
 }
 
 // MendingSteps bring a node back to the revision that the change started from, without its journal. They leave alone
@@ -38,7 +43,7 @@ func (p *Plan) MendingSteps(node string, now Report, surplus []string) []protoco
 	d.remove = surplus
 	steps := slices.Concat(d.fetchSteps(), stopSteps(d.stop), d.softwareSteps(), d.fileSteps(), startSteps(d.start))
 	if p.Live.Healthy(node) {
-		steps = append(steps, awaitSteps(d.start, nil)...)
+		steps = slices.Concat(steps, awaitSteps(d.start, nil), d.reloadSteps())
 	}
 	for i := range steps {
 		steps[i].ID = strconv.Itoa(i)

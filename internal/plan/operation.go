@@ -28,42 +28,12 @@ func (p *Plan) BuildOperation(ctx context.Context, software plugin.Guarded, oper
 		if err := b.allowPauses(together); err != nil {
 			return err
 		}
-		b.add(b.stageOf(wire.PhaseOperate, together))
+		b.add(b.stageOf(Stage{Phase: wire.PhaseOperate}, together))
 	}
 	if operation.Destroys != "" && len(steps) > 0 {
 		p.Confirm = "destroy " + operation.Destroys
 	}
 	return nil
-}
-
-// byStage gathers the steps that run together.
-func byStage(steps []plugin.Step) (stages [][]plugin.Step) {
-	for i, step := range steps {
-		if i == 0 || !step.Together {
-			stages = append(stages, nil)
-		}
-		last := len(stages) - 1
-		stages[last] = append(stages[last], step)
-	}
-	return stages
-}
-
-// stageOf gives each node its share of some steps, in their order. The first step's summary stands for all.
-func (b *builder) stageOf(phase wire.Phase, steps []plugin.Step) Stage {
-	stage := Stage{Phase: phase, Summary: steps[0].Summary}
-	indexOf := map[string]int{}
-	for _, step := range steps {
-		if _, seen := indexOf[step.Node]; !seen {
-			indexOf[step.Node] = len(stage.Work)
-			stage.Work = append(stage.Work, Work{Node: step.Node})
-		}
-		work := &stage.Work[indexOf[step.Node]]
-		work.Steps = append(work.Steps, b.translate(step)[0].Steps...)
-	}
-	if len(stage.Work) > 1 {
-		stage.Summary += " on " + Describe(stage.Nodes())
-	}
-	return stage
 }
 
 // allowPauses treats a voter that does not serve for a while as one that restarts.
@@ -78,7 +48,7 @@ func (b *builder) allowPauses(together []plugin.Step) error {
 	case 0:
 		return nil
 	case 1:
-		_, err := b.quorumToRestart(paused[0])
+		_, err := b.quorumsToStop(paused[0], plugin.Set{})
 		b.gate(wire.PhaseOperate)
 		return err
 	}
@@ -96,5 +66,5 @@ func (r *Revision) BackupStep(ctx context.Context, software plugin.Guarded, live
 	if err != nil || len(steps) == 0 {
 		return nil, err
 	}
-	return &b.translate(steps[0])[0].Steps[0], nil
+	return &b.translate(steps[0])[0], nil
 }

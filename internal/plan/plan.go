@@ -72,6 +72,8 @@ type Plan struct {
 	Only []string `json:"only,omitempty"`
 	// SoakSeconds is how long the first node of a group must stay up before the change goes on.
 	SoakSeconds int `json:"soak_seconds,omitempty"`
+	// IgnoredChecks names those of the plugin's that may be red while nodes restart.
+	IgnoredChecks []string `json:"ignored_checks,omitempty"`
 	// Unattended counts any doubt about data as a loss.
 	Unattended bool `json:"unattended,omitempty"`
 	// Seed is set when the cluster starts from other data than its nodes have.
@@ -99,8 +101,14 @@ type Stage struct {
 	Restarts bool `json:"restarts,omitempty"`
 	// Maintains is set when the stage's nodes may be away altogether, for as long as the request's roll allows.
 	Maintains bool `json:"maintains,omitempty"`
+	// Around lists the nodes whose stop the plugin's steps in this stage prepare or follow.
+	Around []string `json:"around,omitempty"`
+	// Gated is set when the stage begins only if no check of the plugin's is red.
+	Gated bool `json:"gated,omitempty"`
 	// SoakSeconds is for how long the stage's nodes must then run without an exit.
 	SoakSeconds int `json:"soak_seconds,omitempty"`
+	// Begins marks a step that the plugin takes before a set starts or restarts.
+	Begins bool `json:"begins,omitempty"`
 	// Finalizes marks a step that changes the running software itself, which no file on a node shows.
 	Finalizes bool `json:"finalizes,omitempty"`
 	// Swaps marks the stage from which on the nodes have the data of the plan's seed.
@@ -123,12 +131,18 @@ type Work struct {
 	Node  string          `json:"node"`
 	Steps []protocol.Step `json:"steps"`
 	Brief *protocol.Brief `json:"brief,omitempty"`
+	// Progress says how far the steps have come.
+	Progress *protocol.Probe `json:"progress,omitempty"`
 }
 
 // Quorum asks that Need of the Others be ready.
 type Quorum struct {
 	Others []string `json:"others"`
 	Need   int      `json:"need"`
+	// Set has the services that count.
+	Set plugin.Set `json:"set,omitzero"`
+	// And is another quorum that the node votes in.
+	And *Quorum `json:"and,omitempty"`
 }
 
 // Creates reports whether the plan makes a new cluster.
@@ -143,7 +157,7 @@ func (p *Plan) Revises() bool {
 	return p.Seed != nil || learnsOfSurplus || p.To.substance() != p.From.substance()
 }
 
-// substance leaves out the probes, checks and pages of metrics, and which files take a restart.
+// substance leaves out the probes, checks and pages of metrics, and what a change of a file takes.
 // They are on no node, and a newer plugin may have others.
 func (r Revision) substance() document.Value {
 	r.Number, r.Surplus = 0, nil
@@ -153,11 +167,13 @@ func (r Revision) substance() document.Value {
 		state.Preflight = nil
 		state.Position = nil
 		state.Metrics = nil
+		state.Reloads = nil
 		state.Files = slices.Clone(state.Files)
 		for i, file := range state.Files {
 			if file.OnChange != plugin.Once {
 				state.Files[i].OnChange = ""
 			}
+			state.Files[i].Services = nil
 		}
 		r.Layout.Nodes[node] = state
 	}
@@ -170,6 +186,10 @@ func (p *Plan) Changes() bool { return len(p.Stages) > 0 || len(p.Stale) > 0 || 
 // MustUndo reports whether a rollback has to take the work back. What is on a new node goes with the node,
 // but a membership or a user's script may reach beyond it.
 func (p *Plan) MustUndo(stage Stage, work Work) bool {
+	if len(stage.Around) > 0 {
+		// Its node may be the one that has not come back, which must not hold up a rollback for nothing.
+		return len(work.UndoCommands().Steps) > 0
+	}
 	return stage.Scripts != nil || work.mutates() && (stage.Membership || !slices.Contains(p.Add, work.Node))
 }
 
@@ -193,7 +213,7 @@ func (p *Plan) Rolled(before int) (nodes []string) {
 			nodes = append(nodes, stage.Nodes()...)
 		}
 	}
-	return nodes
+	return distinct(nodes)
 }
 
 // Starts reports whether any stage starts a service on a node.

@@ -140,5 +140,8 @@ func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wi
 		}
 		preview.Services = append(preview.Services, item)
 	}
+	for _, name := range d.reloaded() {
+		preview.Services = append(preview.Services, wire.ItemPreview{Name: name, Action: wire.ActionReload})
+	}
 	return preview
 }

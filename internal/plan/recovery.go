@@ -14,28 +14,51 @@ import (
 // The lost nodes are those that the user has named.
 func CheckRecoverable(revision *Revision, live Survey, lost []string) error {
 	name := revision.Cluster.Name
-	replace := "replace what is broken with `caravan cluster replace " + name + " NODE...`"
-	voters := keep(revision.Cluster.NodeNames(), func(node string) bool { return revision.Layout.Nodes[node].Voter })
+	voters := revision.Voters(plugin.Set{})
 	if revision.Stopped {
 		return checkStartable(revision, live, lost, voters)
 	}
-	if len(voters) == 0 {
-		if live.Leader != "" && live.Healthy(live.Leader) {
-			return problem.New(live.Leader+" leads and is healthy, so there is nothing to recover from", replace)
-		}
+	hasLeader := live.Leader != "" && live.Healthy(live.Leader)
+	if len(voters) == 0 && hasLeader {
+		return problem.New(live.Leader+" leads and is healthy, so there is nothing to recover from", replaceAdvice(name))
+	}
+	isWhole := func(node string) bool { return live.Workable(node) && !slices.Contains(lost, node) }
+	nodes := revision.Cluster.NodeNames()
+	// Beside its quorum, software with sets may have lost all nodes that it would let lead.
+	if len(revision.Layout.Sets) > 0 && !hasLeader && len(keep(nodes, isWhole)) < len(nodes) {
 		return nil
 	}
+	var refusal error
+	for _, set := range revision.Layout.Quorums() {
+		if len(revision.Voters(set)) == 0 {
+			continue
+		}
+		if refusal = checkQuorumLost(revision, live, lost, set); refusal == nil {
+			return nil
+		}
+	}
+	return refusal
+}
+
+func replaceAdvice(cluster string) string {
+	return "replace what is broken with `caravan cluster replace " + cluster + " NODE...`"
+}
+
+func checkQuorumLost(revision *Revision, live Survey, lost []string, set plugin.Set) error {
+	name := revision.Cluster.Name
+	voters := revision.Voters(set)
 	need := Majority(len(voters))
-	if revision.Origin != nil && len(keep(voters, live.Healthy)) == 0 {
+	healthy := keep(voters, func(node string) bool { return live.Serves(node, set) })
+	if revision.Origin != nil && len(healthy) == 0 {
 		// The nodes alone need not be a quorum. Whether the old members still have one is for the caller to find out.
 		return nil
 	}
-	healthy := keep(voters, live.Healthy)
 	withData := keep(without(voters, lost...), func(node string) bool { return len(live.Nodes[node].LostData) == 0 })
 	running := keep(withData, func(node string) bool { return live.Reachable(node) && live.Nodes[node].runs() })
 	switch {
 	case len(healthy) >= need:
-		return problem.New(fmt.Sprintf("the cluster has its quorum: %d of %d voters are healthy", len(healthy), len(voters)), replace)
+		cause := fmt.Sprintf("the cluster has its quorum: %d of %d voters are healthy", len(healthy), len(voters))
+		return problem.New(cause, replaceAdvice(name))
 	case len(healthy) > 0 && len(withData) >= need:
 		return problem.New(healthy[0]+" is serving, so the cluster has its quorum, with members that do not answer Caravan",
 			"bring their agents back; if they have only just failed, try again in a moment")
@@ -87,12 +110,16 @@ func MostAdvanced(survivors []string, positions map[string]*big.Float) (source, 
 	return source, "the most advanced survivor", nil
 }
 
-// Survivors lists the nodes that a cluster can be recovered from.
+// Survivors lists the nodes that a cluster can be recovered from. With sets, those are the ones that can say how far they have come.
 func Survivors(revision *Revision, description plugin.Description, live Survey, lost []string) []string {
-	hasVoters := slices.ContainsFunc(revision.Cluster.NodeNames(), func(node string) bool { return revision.Layout.Nodes[node].Voter })
+	hasVoters := len(revision.Voters(plugin.Set{})) > 0
 	briefs := revision.Briefs(description)
 	return keep(without(revision.Cluster.NodeNames(), lost...), func(node string) bool {
+		state := revision.Layout.Nodes[node]
+		if len(revision.Layout.Sets) > 0 {
+			return live.Workable(node) && state.Position != nil
+		}
 		holdsData := briefs[node] != nil && len(briefs[node].Data) > 0
-		return live.Workable(node) && (revision.Layout.Nodes[node].Voter || !hasVoters && holdsData)
+		return live.Workable(node) && (state.Voter || !hasVoters && holdsData)
 	})
 }

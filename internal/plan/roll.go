@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,85 +11,127 @@ import (
 )
 
 // roll brings the nodes that stay to their target state.
-func (b *builder) roll(context.Context) error {
+func (b *builder) roll(ctx context.Context) error {
 	changed := keep(b.To.Cluster.NodeNames(), func(node string) bool {
 		return !b.deltas[node].isNew && !b.deltas[node].isEmpty() && b.Live.Workable(node)
 	})
-	disrupted := keep(changed, func(node string) bool { return b.deltas[node].disrupts() })
-	b.addOn(Stage{Phase: wire.PhaseRoll, Summary: "update, without a restart,"}, without(changed, disrupted...), b.rewriteSteps)
+	quiet := keep(changed, func(node string) bool { return !b.deltas[node].disrupts() && len(b.deltas[node].reload) == 0 })
+	b.addOn(Stage{Phase: wire.PhaseRoll, Summary: "update, without a restart,"}, quiet, b.rewriteSteps)
 
-	upgrade, _ := b.software.Upgrade(b.From.Cluster.PluginVersion, b.To.Cluster.PluginVersion)
-	batches := b.batches(disrupted)
-	for i, batch := range batches {
-		stage := Stage{Phase: wire.PhaseRoll, Summary: "restart", Restarts: true}
-		voter := b.state(batch[0]).Voter
-		if voter && b.healthy[batch[0]] {
-			var err error
-			if stage.Quorum, err = b.quorumToRestart(batch[0]); err != nil {
-				return err
-			}
-			b.gate(wire.PhaseRoll)
-		}
-		if !b.healthy[batch[0]] {
-			if err := b.refuseBlindRestart(batch); err != nil {
-				return err
-			}
-		}
-		isFirst, isLast := i == 0, i == len(batches)-1
-		if upgrade.NoReturn == plugin.FirstNode && isFirst || upgrade.NoReturn == plugin.LastNode && isLast {
-			b.NoReturn = "upgrade from " + upgrade.From + " to " + upgrade.To
-			// All but the start itself can still be undone.
-			stage.Summary = "stop and update"
-			b.addOn(stage, batch, b.rewriteSteps)
-			b.addOn(Stage{Phase: wire.PhaseRoll, Summary: "start version " + upgrade.To + " on", Irreversible: true}, batch, b.launchSteps)
-		} else {
-			b.addOn(stage, batch, func(node string) []protocol.Step { return append(b.rewriteSteps(node), b.launchSteps(node)...) })
-		}
-		for _, node := range batch {
-			b.healthy[node] = true
-		}
-		// After a mere restart of the only batch there is nothing to hold back, and nothing to go back to.
-		if len(batches) > 1 || b.Revises() {
-			b.soak(wire.PhaseRoll, batch)
+	turns := b.turns(without(changed, quiet...))
+	noReturn := b.turnOfNoReturn(turns)
+	for i, t := range turns {
+		b.reload(t)
+		if err := b.restart(ctx, t, i == noReturn); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
+func (t turn) restarting() []string {
+	return keep(t.nodes, func(node string) bool { return t.shares[node].disrupts() })
+}
+
+func (t turn) rewriteSteps(node string) []protocol.Step { return t.shares[node].rewriteSteps() }
+
+func (t turn) launchSteps(node string) []protocol.Step { return t.shares[node].launchSteps() }
+
+func (t turn) allSteps(node string) []protocol.Step {
+	return append(t.rewriteSteps(node), t.launchSteps(node)...)
+}
+
+// summaryFor begins the summary of a stage that works on one set, which its nodes complete.
+func summaryFor(verb string, set plugin.Set) string {
+	if set.IsWhole() {
+		return verb
+	}
+	return verb + " " + set.Name + " on"
+}
+
+// reload tries one node first, and the leader last. Voters go one at a time.
+func (b *builder) reload(t turn) {
+	nodes := without(t.nodes, t.restarting()...)
+	batches := b.batches(t.set, nodes)
+	if len(batches) > 2 && !slices.ContainsFunc(nodes, func(node string) bool { return len(b.quorumsOf(node, t.set)) > 0 }) {
+		last := len(batches) - 1
+		batches = [][]string{batches[0], slices.Concat(batches[1:last]...), batches[last]}
+	}
+	for _, batch := range batches {
+		b.addOn(Stage{Phase: wire.PhaseRoll, Summary: summaryFor("reload", t.set)}, batch, t.allSteps)
+	}
+}
+
+func (b *builder) upgrade() plugin.Upgrade {
+	upgrade, _ := b.software.Upgrade(b.From.Cluster.PluginVersion, b.To.Cluster.PluginVersion)
+	return upgrade
+}
+
+// turnOfNoReturn finds the turn in which an upgrade passes its point of no return, or returns -1.
+func (b *builder) turnOfNoReturn(turns []turn) int {
+	upgrade := b.upgrade()
+	found := -1
+	for i, t := range turns {
+		isMeant := upgrade.Set == "" || t.set.IsWhole() || t.set.Name == upgrade.Set
+		if isMeant && len(t.restarting()) > 0 && (found < 0 || upgrade.NoReturn == plugin.LastNode) {
+			found = i
+		}
+	}
+	return found
+}
+
+func (b *builder) restart(ctx context.Context, t turn, mayPassReturn bool) error {
+	nodes := t.restarting()
+	if len(nodes) == 0 {
+		return nil
+	}
+	if b.software.Begins() {
+		if err := b.begin(ctx, b.rollCall(t.set), wire.PhaseRoll, t.set); err != nil {
+			return err
+		}
+	}
+	reason := plugin.ForRestart
+	if b.From.Cluster.PluginVersion != b.To.Cluster.PluginVersion || t.shares[nodes[0]].imageName != "" {
+		reason = plugin.ForUpgrade
+	}
+	r, err := b.roundOf(ctx, wire.PhaseRoll, t.set, nodes, reason)
+	if err != nil {
+		return err
+	}
+	upgrade := b.upgrade()
+	return r.each(func(stage Stage, i int, batch []string) error {
+		stage.Restarts = true
+		passesReturn := upgrade.NoReturn == plugin.FirstNode && i == 0 || upgrade.NoReturn == plugin.LastNode && i == len(r.batches)-1
+		if !mayPassReturn || !passesReturn {
+			stage.Summary = summaryFor("restart", t.set)
+			b.addOn(stage, batch, t.allSteps)
+			return nil
+		}
+		b.NoReturn = "upgrade from " + upgrade.From + " to " + upgrade.To
+		// All but the start itself can still be undone.
+		stage.Summary = summaryFor("stop and update", t.set)
+		b.addOn(stage, batch, t.rewriteSteps)
+		b.addOn(Stage{Phase: wire.PhaseRoll, Summary: "start version " + upgrade.To + " on", Irreversible: true}, batch, t.launchSteps)
+		return nil
+	})
+}
+
 // soak watches the first node of each group for a while, since a service may pass its probe and then die.
-func (b *builder) soak(phase wire.Phase, nodes []string) {
+func (b *builder) soak(phase wire.Phase, set plugin.Set, nodes []string) {
 	if b.SoakSeconds == 0 {
 		return
 	}
 	var first []string
 	for node := range b.To.Cluster.Nodes() {
-		if !b.soaked[node.Group.Name] && slices.Contains(nodes, node.Name) {
-			b.soaked[node.Group.Name] = true
+		if which := node.Group.Name + "/" + set.Name; !b.soaked[which] && slices.Contains(nodes, node.Name) {
+			b.soaked[which] = true
 			first = append(first, node.Name)
 		}
 	}
 	stage := Stage{Phase: phase, Summary: fmt.Sprintf("watch, for %d s,", b.SoakSeconds), SoakSeconds: b.SoakSeconds}
-	b.addOn(stage, first, func(node string) []protocol.Step { return awaitSteps(b.state(node).Services, nil) })
+	b.addOn(stage, first, func(node string) []protocol.Step { return awaitSteps(only(set, b.state(node).Services), nil) })
 }
 
-// rewriteSteps stops first, so that the undo, which runs backwards, restores the files before it starts the old service.
 func (b *builder) rewriteSteps(node string) []protocol.Step {
-	d := b.deltas[node]
-	return slices.Concat(stopSteps(d.stop), d.softwareSteps(), d.fileSteps())
-}
-
-// batches orders restarts. Broken nodes go first and together, as they may need each other to recover; the leader goes last.
-func (b *builder) batches(nodes []string) (batches [][]string) {
-	working := b.healthyOf(nodes)
-	if broken := without(nodes, working...); len(broken) > 0 {
-		batches = append(batches, broken)
-	}
-	voters := keep(working, func(node string) bool { return b.state(node).Voter })
-	others := without(working, append(voters, b.Live.Leader)...)
-	batches = slices.AppendSeq(batches, slices.Chunk(others, cmp.Or(b.To.Cluster.RollingBatchSize, 1)))
-	batches = slices.AppendSeq(batches, slices.Chunk(without(voters, b.Live.Leader), 1))
-	if slices.Contains(working, b.Live.Leader) {
-		batches = append(batches, []string{b.Live.Leader})
-	}
-	return batches
+	return b.deltas[node].rewriteSteps()
 }

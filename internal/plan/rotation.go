@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 
+	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/document"
 	"caravan/internal/plugin"
@@ -98,9 +99,11 @@ func (b *builder) layOutRotation(ctx context.Context) error {
 	b.To.Layout.Nodes = maps.Clone(b.To.Layout.Nodes)
 	for node, state := range b.To.Layout.Nodes {
 		state = state.KeepingOnce(b.From.Layout.Nodes[node])
+		state.Reloads = withEnvironment(current.Nodes[node], state.AccountName()).Reloads
 		for i, file := range state.Files {
 			if now, stays := current.Nodes[node].File(file.Path); stays {
 				state.Files[i].OnChange = now.OnChange
+				state.Files[i].Services = now.Services
 			}
 		}
 		b.To.Layout.Nodes[node] = state
@@ -120,14 +123,14 @@ func (p *Plan) driftToMend(node cluster.Node) Report {
 
 // restartTogether is for software whose nodes cannot go on beside one that has other passwords.
 func (b *builder) restartTogether(ctx context.Context) error {
-	waves, err := b.software.Start(ctx, b.To.Call(b.To.Cluster))
 	b.addOn(Stage{Phase: wire.PhaseRoll, Summary: "stop and update", Restarts: true}, b.members, b.rewriteSteps)
-	for _, wave := range waves {
-		b.addOn(Stage{Phase: wire.PhaseRoll, Summary: "start"}, wave, b.launchSteps)
-	}
 	if !b.To.Stopped {
 		b.warn("all nodes restart at once, which ends whatever runs on them")
 	}
+	err := b.startInOrder(ctx, b.To.Call(b.To.Cluster), Stage{Phase: wire.PhaseRoll}, b.members)
+	b.addOn(Stage{Phase: wire.PhaseRoll, Summary: "reload"}, b.members, func(node string) []protocol.Step {
+		return b.deltas[node].reloadSteps()
+	})
 	return err
 }
 
@@ -142,9 +145,7 @@ func (b *builder) setPasswords(ctx context.Context) error {
 	if len(steps) > 0 && b.To.Stopped {
 		return b.To.RefuseIfStopped("setting its passwords")
 	}
-	for _, step := range secret.WithFormerAs(steps, b.From.Generations.Passwords) {
-		b.add(Stage{Phase: wire.PhaseConfigure, Summary: step.Summary, Work: b.translate(step), Finalizes: true})
-	}
+	b.addSteps(Stage{Phase: wire.PhaseConfigure, Finalizes: true}, secret.WithFormerAs(steps, b.From.Generations.Passwords))
 	b.Confirm = "replace the passwords of cluster " + b.To.Cluster.Name + ", after which its clients need new credentials"
 	return err
 }

@@ -133,17 +133,11 @@ func (s *seeder) onDisks(step func(disk string) protocol.Step) func(node string)
 	}
 }
 
-func (s *seeder) addSteps(phase wire.Phase, steps []plugin.Step) {
-	for _, together := range byStage(steps) {
-		s.add(s.stageOf(phase, together))
-	}
-}
-
 func (s *seeder) load(context.Context) error {
 	s.addOn(Stage{Phase: wire.PhaseLoad, Summary: "make room for the new data on"}, s.nodes, s.onDisks(func(disk string) protocol.Step {
 		return protocol.Step{Summary: "make " + plugin.Staged(disk), StageDisk: disk}
 	}))
-	s.addSteps(wire.PhaseLoad, s.whileRunning)
+	s.addSteps(Stage{Phase: wire.PhaseLoad}, s.whileRunning)
 	return nil
 }
 
@@ -154,7 +148,7 @@ func (s *seeder) swap(context.Context) error {
 		}
 		return stopSteps(s.deltas[node].stop)
 	})
-	s.addSteps(wire.PhaseStop, s.whileStopped)
+	s.addSteps(Stage{Phase: wire.PhaseStop}, s.whileStopped)
 
 	swapSteps := s.onDisks(func(disk string) protocol.Step {
 		swap := &protocol.Swap{Disk: disk, Aside: s.Seed.aside(disk)}
@@ -183,15 +177,11 @@ func (s *seeder) start(ctx context.Context) error {
 	clear(s.healthy)
 	call := s.To.Call(s.To.Cluster.Without(s.joiners()...))
 	call.Founding = true
-	waves, err := s.software.Start(ctx, call)
-	if err != nil {
+	// A rollback stops the new nodes too, or the old ones could take on their data.
+	if err := s.startInOrder(ctx, call, Stage{Phase: wire.PhaseStart, Membership: !s.Creates()}, s.founders); err != nil {
 		return err
 	}
-	for _, wave := range waves {
-		// A rollback stops the new nodes too, or the old ones could take on their data.
-		s.addOn(Stage{Phase: wire.PhaseStart, Summary: "start", Membership: !s.Creates()}, wave, s.launchSteps)
-		s.admit(wave...)
-	}
+	s.admit(s.founders...)
 	// The cluster takes writes again, and what it came from had no quorum to go back to.
 	s.pastReturn = s.Seed.Operation == plugin.Recover
 	return s.joinAll(ctx, s.joiners())
@@ -209,7 +199,7 @@ func (s *seeder) tryData(ctx context.Context) error {
 	call.Parameters = parameters
 	call.Healthy = s.nodes
 	steps, err := s.software.Operate(ctx, call)
-	s.addSteps(wire.PhaseVerify, steps)
+	s.addSteps(Stage{Phase: wire.PhaseVerify}, steps)
 	return err
 }
 

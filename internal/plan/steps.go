@@ -5,7 +5,6 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
-	"caravan/internal/plugin"
 )
 
 func (d delta) fetchSteps() []protocol.Step {
@@ -29,13 +28,7 @@ func (d delta) softwareSteps() (steps []protocol.Step) {
 	if d.dataPath != "" {
 		link("put the data on "+d.dataPath, cluster.DataDir, d.dataPath)
 	}
-	if d.boot != "" {
-		link("use the software on the root volume", protocol.ImageDir, d.boot)
-	} else if d.imageDigest != "" {
-		steps = append(steps, protocol.Step{Summary: "use the image " + d.imageName, UseImage: d.imageDigest})
-	} else if d.imageName != "" && !d.isNew {
-		steps = append(steps, protocol.Step{Summary: "use the node's own software", RemoveFile: protocol.ImageDir})
-	}
+	steps = append(steps, d.imageSteps()...)
 	for _, disk := range d.disks {
 		steps = append(steps, protocol.Step{Summary: "make the disk " + disk, MakeDisk: disk})
 	}
@@ -46,6 +39,46 @@ func (d delta) softwareSteps() (steps []protocol.Step) {
 		check := &protocol.Action{Command: *d.preflight}
 		check.Repeatable = true
 		steps = append(steps, protocol.Step{Summary: "check the software", Run: check})
+	}
+	return steps
+}
+
+func (d delta) imageSteps() []protocol.Step {
+	switch {
+	case d.boot != "":
+		link := &protocol.Link{Path: protocol.ImageDir, Target: d.boot}
+		return []protocol.Step{{Summary: "use the software on the root volume", Link: link}}
+	case d.imageDigest != "":
+		return []protocol.Step{{Summary: "use the image " + d.imageName, UseImage: d.imageDigest}}
+	case d.imageName != "" && !d.isNew:
+		return []protocol.Step{{Summary: "use the node's own software", RemoveFile: protocol.ImageDir}}
+	}
+	return nil
+}
+
+// rewriteSteps are ordered for their undo, which runs backwards: that restores the files, and only then starts the old
+// services, on the old image, and has the others reload.
+func (d delta) rewriteSteps() (steps []protocol.Step) {
+	for _, one := range d.reload {
+		onlyUndo := &protocol.Action{Command: protocol.Command{Args: []string{"true"}, Repeatable: true}, Undo: &one.command}
+		steps = append(steps, protocol.Step{Summary: "prepare to reload " + one.service, Run: onlyUndo})
+	}
+	if d.formerImage != nil {
+		steps = append(steps, d.formerImage.imageSteps()...)
+	}
+	return slices.Concat(steps, stopSteps(d.stop), d.softwareSteps(), d.fileSteps())
+}
+
+func (d delta) launchSteps() []protocol.Step {
+	return slices.Concat(startSteps(d.start), awaitSteps(d.start, nil), d.reloadSteps())
+}
+
+func (d delta) reloadSteps() (steps []protocol.Step) {
+	for _, one := range d.reload {
+		steps = append(steps,
+			protocol.Step{Summary: "reload " + one.service, Run: &protocol.Action{Command: one.command}},
+			protocol.Step{Summary: "wait for " + one.service, Await: &protocol.Await{Service: one.service}},
+		)
 	}
 	return steps
 }
@@ -82,8 +115,10 @@ func awaitSteps(services []protocol.Service, probe *protocol.Probe) (steps []pro
 	return steps
 }
 
-// awaitSteps waits for the services that a node has both before and after the change, or that it starts with.
-func (b *builder) awaitSteps(node string) []protocol.Step {
+func (b *builder) awaitSteps(node string) []protocol.Step { return awaitSteps(b.lasting(node), nil) }
+
+// lasting lists the services that a node has both before and after the change, or that it starts with.
+func (b *builder) lasting(node string) []protocol.Service {
 	services := slices.Clone(b.state(node).Services)
 	if from, existed := b.From.Layout.Nodes[node]; existed {
 		services = slices.DeleteFunc(services, func(service protocol.Service) bool {
@@ -91,36 +126,5 @@ func (b *builder) awaitSteps(node string) []protocol.Step {
 			return !had
 		})
 	}
-	return awaitSteps(services, nil)
-}
-
-func (b *builder) launchSteps(node string) []protocol.Step {
-	services := b.deltas[node].start
-	return append(startSteps(services), awaitSteps(services, nil)...)
-}
-
-// translate turns a plugin's step into work.
-func (b *builder) translate(step plugin.Step) []Work {
-	state := b.state(step.Node)
-	env := b.stepEnv(step.Node)
-	work := Work{Node: step.Node}
-	switch {
-	case step.Run != nil:
-		action := *step.Run
-		action.Command = *inheritCommand(env, &action.Command)
-		action.Done = inheritProbe(env, action.Done)
-		action.Undo = inheritCommand(env, action.Undo)
-		work.Steps = []protocol.Step{{Summary: step.Summary, Run: &action}}
-	case step.Fetch != "":
-		fetch := &protocol.Fetch{Backup: b.Seed.Backup.ID, SHA256: b.Seed.Backup.SHA256, Path: step.Fetch}
-		work.Steps = []protocol.Step{{Summary: step.Summary, FetchBackup: fetch}}
-	case step.Start:
-		work.Steps = startSteps(state.Services)
-		if step.Until != nil {
-			work.Steps = append(work.Steps, awaitSteps(state.Services, inheritProbe(env, step.Until))...)
-		}
-	default:
-		work.Steps = awaitSteps(state.Services, nil)
-	}
-	return []Work{work}
+	return services
 }

@@ -57,12 +57,18 @@ func (p *Plan) BuildStop(ctx context.Context, software plugin.Guarded) error {
 	// Drift is left for the start to repair.
 	p.Settles = true
 	b := p.newBuilder(software)
-	waves, err := software.Start(ctx, p.To.Call(p.To.Cluster))
-	if err != nil {
-		return err
-	}
-	for _, wave := range slices.Backward(waves) {
-		b.addOn(Stage{Phase: wire.PhaseShutDown, Summary: "stop"}, wave, b.shutDownSteps)
+	call := p.To.Call(p.To.Cluster)
+	call.Facts = p.Live.Facts
+	for _, set := range slices.Backward(p.To.Layout.SetsInOrder()) {
+		call.Set = set.Name
+		waves, err := software.Start(ctx, call)
+		if err != nil {
+			return err
+		}
+		for _, wave := range slices.Backward(waves) {
+			stage := Stage{Phase: wire.PhaseShutDown, Summary: summaryFor("stop", set)}
+			b.addOn(stage, wave, func(node string) []protocol.Step { return b.shutDownSteps(node, set) })
+		}
 	}
 	for _, node := range p.Live.Unchecked() {
 		b.skip(node, "stopped")
@@ -71,8 +77,9 @@ func (p *Plan) BuildStop(ctx context.Context, software plugin.Guarded) error {
 }
 
 // shutDownSteps go by what the node has, so that a second stop gets what the first could not reach.
-func (b *builder) shutDownSteps(node string) []protocol.Step {
+func (b *builder) shutDownSteps(node string, set plugin.Set) []protocol.Step {
 	present := slices.Sorted(maps.Keys(b.Live.Nodes[node].Services))
+	present = keep(present, func(service string) bool { return b.To.Layout.SetOf(service).Name == set.Name })
 	inOrder := keep(serviceNames(b.From.Layout.Nodes[node].Services), func(name string) bool { return slices.Contains(present, name) })
 	return stopSteps(append(inOrder, without(present, inOrder...)...))
 }
@@ -91,19 +98,17 @@ func (p *Plan) BuildStart(ctx context.Context, software plugin.Guarded, nodes []
 	b := p.newBuilder(software)
 	b.deltas = p.deltas()
 	b.briefs = p.To.Briefs(software.Description)
-	if err := b.checkStartingVoters(); err != nil {
-		return err
-	}
-	waves, err := software.Start(ctx, p.To.Call(p.To.Cluster))
-	if err != nil {
-		return err
+	for _, e := range b.electorates() {
+		if err := b.checkStartingVoters(e.voters); err != nil {
+			return err
+		}
 	}
 	b.addOn(Stage{Phase: wire.PhasePrepare, Summary: "mend the files of"}, p.Only, func(node string) []protocol.Step {
 		d := b.deltas[node]
 		return slices.Concat(d.fetchSteps(), d.softwareSteps(), d.fileSteps())
 	})
-	for _, wave := range waves {
-		b.addOn(Stage{Phase: wire.PhaseStart, Summary: "start"}, wave, b.launchSteps)
+	if err := b.startInOrder(ctx, p.To.Call(p.To.Cluster), Stage{Phase: wire.PhaseStart}, p.Only); err != nil {
+		return err
 	}
 	for _, node := range nodes {
 		if !p.Live.Workable(node) {
@@ -111,16 +116,15 @@ func (p *Plan) BuildStart(ctx context.Context, software plugin.Guarded, nodes []
 		}
 	}
 	if len(p.Stages) > 0 {
-		b.addOn(Stage{Phase: wire.PhaseVerify, Summary: "check the health of"}, p.Only, b.awaitSteps)
+		b.checkHealth(p.Only)
 	}
 	return nil
 }
 
 // checkStartingVoters refuses a start after which no voter could become ready.
-func (b *builder) checkStartingVoters() error {
-	voters := b.voters()
+func (b *builder) checkStartingVoters(voters []string) error {
 	running := keep(voters, func(node string) bool { return slices.Contains(b.Only, node) || len(b.Live.Nodes[node].Services) > 0 })
-	if len(b.Only) == 0 && !b.From.Stopped || len(voters) == 0 || len(running) >= Majority(len(voters)) {
+	if len(b.Only) == 0 && !b.From.Stopped || len(running) >= Majority(len(voters)) {
 		return nil
 	}
 	cause := fmt.Sprintf("only %d of %d voters would run (not %s), which is no quorum",

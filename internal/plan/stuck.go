@@ -113,7 +113,7 @@ func (p *Plan) Admitted(reached int) (nodes []string) {
 	for _, stage := range p.Stages[:reached] {
 		nodes = append(nodes, stage.Admits...)
 	}
-	return nodes
+	return distinct(nodes)
 }
 
 func union[V any](weaker, stronger map[string]V) map[string]V {

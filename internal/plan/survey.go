@@ -23,6 +23,8 @@ type Report struct {
 	Services    map[string]protocol.ServiceStatus `json:"services,omitempty"`
 	// Unready says which service is not doing its job, and why.
 	Unready string `json:"unready,omitempty"`
+	// Down lists the services that are to blame for that, if it is the fault of some.
+	Down []string `json:"down,omitempty"`
 	// DriftedFiles maps a path to what is there instead, when that can be shown.
 	DriftedFiles    map[string]*string `json:"drifted_files,omitempty"`
 	DriftedServices []string           `json:"drifted_services,omitempty"`
@@ -48,6 +50,12 @@ type Report struct {
 // Healthy reports whether a node answers and all its services are ready.
 func (s Survey) Healthy(node string) bool {
 	return s.Reachable(node) && s.Nodes[node].Unready == ""
+}
+
+// Serves reports whether a node answers and its services of one set are ready.
+func (s Survey) Serves(node string, set plugin.Set) bool {
+	down := s.Nodes[node].Down
+	return s.Healthy(node) || s.Reachable(node) && len(down) > 0 && !slices.ContainsFunc(down, set.Has)
 }
 
 // Reachable reports whether a node's agent answers.
@@ -76,10 +84,14 @@ func (s Survey) Unchecked() []string {
 // TakeFacts sets the facts. A voter that the software does not list is not healthy, however well it runs.
 func (s *Survey) TakeFacts(facts plugin.Facts, layout plugin.Layout) {
 	s.Facts = facts
-	for node, report := range s.Nodes {
-		if layout.Nodes[node].Voter && s.Healthy(node) && facts.Excludes(node) {
-			report.Unready = "the software does not list it as a member; replace it"
-			s.Nodes[node] = report
+	for _, set := range layout.Quorums() {
+		listed := facts.Of(set)
+		for node, report := range s.Nodes {
+			if set.HasVoter(layout.Nodes[node]) && s.Serves(node, set) && listed.Excludes(node) {
+				report.Unready = "the software does not list it as a member; replace it"
+				report.Down = slices.Concat(report.Down, set.Services)
+				s.Nodes[node] = report
+			}
 		}
 	}
 }
@@ -129,6 +141,9 @@ func Compare(desired plugin.NodeState, image string, seen protocol.Inspection) R
 			report.Unready = service.Name + " is stopped"
 		} else if !status.Ready {
 			report.Unready = service.Name + ": " + status.Detail
+		}
+		if !status.Ready {
+			report.Down = append(report.Down, service.Name)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(seen.Services)) {

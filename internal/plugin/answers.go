@@ -1,6 +1,7 @@
 package plugin
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
@@ -19,6 +21,7 @@ import (
 const (
 	maxFileBytes = 1 << 20
 	maxFileMode  = 0o777
+	maxRoleBytes = 64
 )
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
@@ -26,11 +29,14 @@ var plainName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
 func checkLayout(c *cluster.Cluster, layout Layout) error {
 	names := c.NodeNames()
 	slices.Sort(names)
+	if err := checkSets(layout); err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(layout.Nodes)) {
 		if _, known := slices.BinarySearch(names, name); !known {
 			return fmt.Errorf("nodes.%s: the cluster has no such node", name)
 		}
-		if err := checkNodeState(layout.Nodes[name]); err != nil {
+		if err := cmp.Or(checkNodeState(layout.Nodes[name]), checkConcerns(layout, layout.Nodes[name])); err != nil {
 			return fmt.Errorf("nodes.%s.%w", name, err)
 		}
 	}
@@ -64,22 +70,29 @@ func checkNodeState(state NodeState) error {
 		probes = append(probes, *state.Position)
 	}
 	for _, probe := range probes {
-		kinds := countTrue(probe.HTTP != "", probe.TCP != "", len(probe.Exec) > 0)
-		_, expectErr := regexp.Compile(probe.Expect)
-		_, keepErr := regexp.Compile(probe.Keep)
-		if err := errors.Join(expectErr, keepErr); err != nil || kinds != 1 {
-			return errors.Join(errors.New("probes: a probe needs one of http, tcp and exec, and a valid expect and keep"), err)
+		if err := checkProbe(probe); err != nil {
+			return fmt.Errorf("probes: %w", err)
 		}
 	}
 	return checkMetrics(state)
 }
 
+func checkProbe(probe protocol.Probe) error {
+	kinds := countTrue(probe.HTTP != "", probe.TCP != "", len(probe.Exec) > 0)
+	_, expectErr := regexp.Compile(probe.Expect)
+	_, keepErr := regexp.Compile(probe.Keep)
+	if err := errors.Join(expectErr, keepErr); err != nil || kinds != 1 {
+		return errors.Join(errors.New("a probe needs one of http, tcp and exec, and a valid expect and keep"), err)
+	}
+	return nil
+}
+
 func checkFiles(state NodeState) error {
 	paths := slices.Clone(state.Disks)
 	for _, file := range state.Files {
-		knownOnChange := slices.Contains([]string{"", Restart, Nothing, Once}, file.OnChange)
+		knownOnChange := slices.Contains([]string{"", Restart, Reload, Nothing, Once}, file.OnChange)
 		if !knownOnChange || file.Mode > maxFileMode || len(file.Content) > maxFileBytes {
-			return fmt.Errorf("files: %s needs an on_change of restart, nothing or once, "+
+			return fmt.Errorf("files: %s needs an on_change of restart, reload, nothing or once, "+
 				"a mode of at most 0777 and at most 1 MiB of content", file.Path)
 		}
 		paths = append(paths, file.Path)
@@ -106,6 +119,16 @@ func checkFacts(c *cluster.Cluster, facts Facts) error {
 	}
 	nodes := c.NodeNames()
 	slices.Sort(nodes)
+	for _, node := range slices.Concat(slices.Collect(maps.Values(facts.Leaders)), slices.Collect(maps.Keys(facts.Roles))) {
+		if _, known := slices.BinarySearch(nodes, node); !known && node != "" {
+			return fmt.Errorf("leaders, roles: %q is not a node", node)
+		}
+	}
+	for node, role := range facts.Roles {
+		if len(role) > maxRoleBytes || strings.ContainsFunc(role, unicode.IsControl) {
+			return fmt.Errorf("roles.%s: a role is one line of at most %d bytes", node, maxRoleBytes)
+		}
+	}
 	for i, member := range facts.Members {
 		_, known := slices.BinarySearch(nodes, member.Node)
 		if !known && (member.Node != "" || member.Name == "") {

@@ -24,6 +24,8 @@ type Description struct {
 	Operations []Operation `json:"operations,omitempty"`
 	// Account names the unprivileged account that the services can run as. Without it, they run as the agent does.
 	Account string `json:"account,omitempty"`
+	// Batches has the nodes without a vote join in one call, and leave in one.
+	Batches bool `json:"batches,omitempty"`
 	// Example is the groups of a small working cluster, for the conformance suite.
 	Example []cluster.NodeGroup `json:"example,omitempty"`
 }
@@ -55,6 +57,8 @@ type ConfigKey struct {
 	Max         *int64         `json:"max,omitempty"`
 	// Fixed settings cannot change once the cluster exists.
 	Fixed bool `json:"fixed,omitempty"`
+	// OnChange tells users what a change of it takes: Restart, Reload or Nothing. The files that have it decide.
+	OnChange string `json:"on_change,omitempty"`
 }
 
 // Target opens a target to unlisted settings.
@@ -86,6 +90,8 @@ type Upgrade struct {
 	To   string `json:"to"`
 	// NoReturn names the node from whose restart on the step cannot be undone. Empty means that it always can.
 	NoReturn string `json:"no_return,omitempty"`
+	// Set is the one whose first or last node is meant; by default the first or last set that restarts.
+	Set string `json:"set,omitempty"`
 	// Least is the release that every member must run beforehand. Below Advised, the preview warns.
 	Least   string `json:"least,omitempty"`
 	Advised string `json:"advised,omitempty"`
@@ -98,6 +104,11 @@ func (d Description) Upgrade(from, to string) (Upgrade, bool) {
 		return Upgrade{}, false
 	}
 	return d.Upgrades[i], true
+}
+
+// GoesBack reports whether a step leads to an older version.
+func (d Description) GoesBack(from, to string) bool {
+	return slices.Contains(d.Versions, from) && slices.Index(d.Versions, to) < slices.Index(d.Versions, from)
 }
 
 // Key finds a listed setting.

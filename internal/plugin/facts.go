@@ -15,8 +15,12 @@ type Observation struct {
 // Facts is what a plugin makes of the observations.
 type Facts struct {
 	// Leader is changed last in a rolling change, and stays when the cluster shrinks.
-	Leader string  `json:"leader,omitempty"`
-	Checks []Check `json:"checks,omitempty"`
+	Leader string `json:"leader,omitempty"`
+	// Leaders maps a set to its own leader, where that is another.
+	Leaders map[string]string `json:"leaders,omitempty"`
+	// Roles says in a word or two what each node does just now, such as "primary".
+	Roles  map[string]string `json:"roles,omitempty"`
+	Checks []Check           `json:"checks,omitempty"`
 	// Members is the software's own list. It is absent unless a node that would know has given it.
 	Members []Member `json:"members,omitempty"`
 	// Findings mean nothing to Caravan, which hands them back to the hooks that return steps.
@@ -28,12 +32,26 @@ type Member struct {
 	// Node is empty for a member that is none of the cluster's nodes. Name is then what the software calls it.
 	Node string `json:"node,omitempty"`
 	Name string `json:"name,omitempty"`
+	// Set is the one whose list this is, in a layout with sets.
+	Set string `json:"set,omitempty"`
 	// InTouch is set when the other members hear from this one, whether or not Caravan does.
 	InTouch bool `json:"in_touch,omitempty"`
 	// Learner is set for a member that has joined, and has no vote yet.
 	Learner bool `json:"learner,omitempty"`
 	// Release is the exact version that the member runs, such as 3.5.21.
 	Release string `json:"release,omitempty"`
+}
+
+// Of returns the facts with the leader and the members of one set.
+func (f Facts) Of(set Set) Facts {
+	if set.IsWhole() {
+		return f
+	}
+	if leader, hasOwn := f.Leaders[set.Name]; hasOwn {
+		f.Leader = leader
+	}
+	f.Members = slices.DeleteFunc(slices.Clone(f.Members), func(member Member) bool { return member.Set != set.Name })
+	return f
 }
 
 // Member finds a node in the software's own list.
@@ -85,6 +103,8 @@ type Check struct {
 	Name   string `json:"name"`
 	Status string `json:"status"`
 	Detail string `json:"detail,omitempty"`
+	// MendedBy names a setting. While the check is red, a change of that may still restart nodes.
+	MendedBy string `json:"mended_by,omitempty"`
 }
 
 // LeaderCheck is the check that a cluster has a leader.

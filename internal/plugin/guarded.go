@@ -88,6 +88,7 @@ func (g Guarded) Configure(ctx context.Context, call *Call) (layout Layout, err 
 		if layout, err = g.plugin.ConfigureCluster(ctx, call); err != nil {
 			return err
 		}
+		layout.markVoters()
 		return checkLayout(&call.Cluster, layout)
 	})
 	return secret.InGenerations(layout, call.Generations), err
@@ -182,7 +183,7 @@ func (g Guarded) Finalize(ctx context.Context, call *Call) ([]Step, error) {
 	return nil, nil
 }
 
-// stepsHook is a plugin's join, leave, finalize or operate.
+// stepsHook is one that answers with a list of steps.
 type stepsHook func(context.Context, *Call) ([]Step, error)
 
 func (g Guarded) steps(ctx context.Context, hook string, call *Call, run stepsHook) (steps []Step, err error) {
@@ -192,8 +193,15 @@ func (g Guarded) steps(ctx context.Context, hook string, call *Call, run stepsHo
 		}
 		return checkSteps(hook, call, steps)
 	})
-	if problems, refused := problem.From(err); refused {
-		return nil, &Refusal{Hook: hook, Problems: problems}
+	if err != nil {
+		return nil, asRefusal(hook, err)
 	}
-	return secret.InGenerations(steps, call.Generations), err
+	return secret.InGenerations(steps, call.Generations), nil
+}
+
+func asRefusal(hook string, err error) error {
+	if problems, refused := problem.From(err); refused {
+		return &Refusal{Hook: hook, Problems: problems}
+	}
+	return err
 }

@@ -57,6 +57,12 @@ func (k ConfigKey) ClusterWide() ConfigKey {
 	return k
 }
 
+// With returns the setting with what a change of it takes.
+func (k ConfigKey) With(onChange string) ConfigKey {
+	k.OnChange = onChange
+	return k
+}
+
 // DistinctPorts reports port settings that have the same value.
 func (c *Call) DistinctPorts(target string, names ...string) (problems problem.List) {
 	settings := c.ClusterSettings(target)

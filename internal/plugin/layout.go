@@ -9,6 +9,10 @@ import (
 // Layout is the desired state of a whole cluster.
 type Layout struct {
 	Nodes map[string]NodeState `json:"nodes,omitempty"`
+	// Sets divides the services, in the order in which they start and roll. GoingBack is the order for a step
+	// to an older version, and by default the reverse.
+	Sets      []Set    `json:"sets,omitempty"`
+	GoingBack []string `json:"going_back,omitempty"`
 	// Endpoints are the addresses that users need, by name.
 	Endpoints map[string]string `json:"endpoints,omitempty"`
 	// Try is a command that works in "caravan cluster exec".
@@ -25,9 +29,12 @@ type NodeState struct {
 	Owns     []string           `json:"owns,omitempty"`
 	Files    []File             `json:"files,omitempty"`
 	Services []protocol.Service `json:"services,omitempty"`
+	// Reloads maps a service to the command that has it read its files again. The command should wait until it has.
+	Reloads map[string]protocol.Command `json:"reloads,omitempty"`
 	// Env is given to the node's services, steps, probes and "cluster exec".
 	Env protocol.Environment `json:"env,omitzero"`
 	// Voter marks a member of a majority quorum. Voters change one at a time, and never at the cost of the quorum.
+	// In a layout with sets, Caravan sets it.
 	Voter bool `json:"voter,omitempty"`
 	// Probes are run whenever the cluster is observed.
 	Probes map[string]protocol.Probe `json:"probes,omitempty"`
@@ -42,8 +49,10 @@ type NodeState struct {
 
 // What a change of a file's content means.
 const (
-	// Restart, the default, restarts the node's services.
+	// Restart, the default, restarts the services that the file concerns.
 	Restart = "restart"
+	// Reload runs their commands in NodeState.Reloads.
+	Reload = "reload"
 	// Nothing rewrites the file under the running services.
 	Nothing = "nothing"
 	// Once writes the file when the node first gets it, and then leaves it to the software.
@@ -54,6 +63,17 @@ const (
 type File struct {
 	protocol.File
 	OnChange string `json:"on_change,omitempty"`
+	// Services are those that the file concerns; by default all of the node's.
+	Services []string `json:"services,omitempty"`
+}
+
+// Restarts reports whether a change of the file restarts services.
+func (f File) Restarts() bool { return f.OnChange == "" || f.OnChange == Restart }
+
+// For returns the file as one that concerns only some services.
+func (f File) For(services ...string) File {
+	f.Services = services
+	return f
 }
 
 // NewFile returns a file whose change restarts the services.
@@ -86,6 +106,16 @@ func (s NodeState) File(path string) (File, bool) {
 		return File{}, false
 	}
 	return s.Files[i], true
+}
+
+// Concerned names the services that a file concerns.
+func (s NodeState) Concerned(file File) (services []string) {
+	for _, service := range s.Services {
+		if len(file.Services) == 0 || slices.Contains(file.Services, service.Name) {
+			services = append(services, service.Name)
+		}
+	}
+	return services
 }
 
 // Service finds a service by name.

@@ -5,7 +5,6 @@ package plugin
 import (
 	"context"
 
-	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/problem"
 	"caravan/internal/secret"
@@ -13,17 +12,19 @@ import (
 
 // Hook names, as in errors and in the protocol of external plugins.
 const (
-	HookDescribe  = "describe"
-	HookConvert   = "convert"
-	HookValidate  = "validate_cluster"
-	HookInfra     = "update_infra"
-	HookConfigure = "configure_cluster"
-	HookStart     = "start_cluster"
-	HookObserve   = "observe"
-	HookJoin      = "join"
-	HookLeave     = "leave"
-	HookFinalize  = "finalize"
-	HookOperate   = "operate"
+	HookDescribe   = "describe"
+	HookConvert    = "convert"
+	HookValidate   = "validate_cluster"
+	HookInfra      = "update_infra"
+	HookConfigure  = "configure_cluster"
+	HookStart      = "start_cluster"
+	HookObserve    = "observe"
+	HookJoin       = "join"
+	HookLeave      = "leave"
+	HookFinalize   = "finalize"
+	HookOperate    = "operate"
+	HookBegin      = "begin"
+	HookAroundStop = "around_stop"
 )
 
 // Plugin is all that a plugin must do. Every hook gives the same answer for the same call.
@@ -51,6 +52,7 @@ type Observer interface {
 }
 
 // Joiner brings Call.Node into a running cluster. Without it, the node's services are started and awaited.
+// Sets that its steps do not start are started after them.
 type Joiner interface {
 	Join(context.Context, *Call) ([]Step, error)
 }
@@ -84,6 +86,13 @@ type Call struct {
 	Founding bool `json:"founding,omitempty"`
 	// Node is the node that joins or leaves, that a backup is taken from, or whose data a cluster is recovered from.
 	Node string `json:"node,omitempty"`
+	// Nodes are those that stop, or that join or leave together. Dead lists those of them that can run no step.
+	Nodes []string `json:"nodes,omitempty"`
+	Dead  []string `json:"dead,omitempty"`
+	// Set is, in start_cluster, begin and around_stop, the one whose turn it is.
+	Set string `json:"set,omitempty"`
+	// Reason says, in around_stop, why the nodes stop.
+	Reason string `json:"reason,omitempty"`
 	// Healthy lists, in the hooks that return steps, the other members that can run steps.
 	Healthy []string `json:"healthy,omitempty"`
 	// NodeIsDead is set when the leaving node can run no step.
@@ -113,24 +122,4 @@ type Previous struct {
 	PluginVersion string `json:"plugin_version"`
 	// Settings maps a target to the values in force on the whole cluster.
 	Settings map[string]Settings `json:"settings,omitempty"`
-}
-
-// Step is one move of a join, a leave, a finalize or an operation. Exactly one of Run, Start, Await, Fetch and Stop is set.
-type Step struct {
-	Summary string           `json:"summary"`
-	Node    string           `json:"node"`
-	Run     *protocol.Action `json:"run,omitempty"`
-	// Start starts the node's services and waits for Until, if it is given.
-	Start bool            `json:"start,omitempty"`
-	Until *protocol.Probe `json:"until,omitempty"`
-	// Await waits until the node's services are ready.
-	Await bool `json:"await,omitempty"`
-	// Fetch, in a restore, is the file in a staged disk that the node downloads the backup to.
-	Fetch string `json:"fetch,omitempty"`
-	// Stop, in a restore or recover, is where the services of all nodes stop. It has no node.
-	Stop *Stop `json:"stop,omitempty"`
-	// Together, in an operation, puts the step in one stage with the step before. A stage's nodes work at the same time.
-	Together bool `json:"together,omitempty"`
-	// Pauses, in an operation, says that the node does not serve meanwhile, so that the quorum must hold without it.
-	Pauses bool `json:"pauses,omitempty"`
 }

@@ -25,6 +25,9 @@ func (d Description) SelfCheck() error {
 		if !knownType || !knownScope {
 			fault("configs[%d]: the type must be string, int or bool, and the scope cluster or node", i)
 		}
+		if !slices.Contains([]string{"", Restart, Reload, Nothing}, key.OnChange) {
+			fault("configs[%d].on_change: it must be restart, reload, nothing or absent", i)
+		}
 		if cause, _ := key.checkValue(key.Default); cause != "" && !key.Default.IsNull() {
 			fault("configs[%d].default: %s", i, cause)
 		}

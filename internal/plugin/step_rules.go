@@ -11,18 +11,21 @@ import (
 )
 
 func checkSteps(hook string, call *Call, steps []Step) error {
-	var starts, stops int
+	var stops int
+	started := map[string][]string{}
 	for i, step := range steps {
 		if err := checkStep(hook, call, step); err != nil {
 			return fmt.Errorf("steps[%d]%w", i, err)
 		}
-		starts += countTrue(step.Start)
+		if step.Start {
+			started[step.Node] = append(started[step.Node], step.Set)
+		}
 		stops += countTrue(step.Stop != nil)
 	}
 	isBackup := hook == HookOperate && call.Operation == Backup
 	switch {
-	case hook == HookJoin && len(steps) > 0 && starts != 1:
-		return errors.New("steps: exactly one must start the joining node")
+	case hook == HookJoin && len(steps) > 0 && !startsEachOnce(call, started):
+		return errors.New("steps: exactly one must start the joining node, or each of its sets")
 	case replacesData(hook, call) && stops != 1:
 		return errors.New("steps: exactly one must stop the cluster")
 	case isBackup && len(steps) > 0 && (len(steps) > 1 || steps[0].Run == nil || steps[0].Node != call.Node):
@@ -31,13 +34,32 @@ func checkSteps(hook string, call *Call, steps []Step) error {
 	return secret.CheckPlaceholders(string(document.ValueOf(steps)))
 }
 
+// startsEachOnce is given the sets that are started on each node. A batch may leave nodes for Caravan to start.
+func startsEachOnce(call *Call, started map[string][]string) bool {
+	for _, sets := range started {
+		slices.Sort(sets)
+		if len(sets) > 1 && sets[0] == "" || len(slices.Compact(sets)) < len(sets) {
+			return false
+		}
+	}
+	return call.Node == "" || len(started) > 0
+}
+
+// isSubject reports whether a node is one that the call is about, and can run steps.
+func (c *Call) isSubject(node string) bool {
+	if c.Node != "" {
+		return node == c.Node && !c.NodeIsDead
+	}
+	return slices.Contains(c.Nodes, node) && !slices.Contains(c.Dead, node)
+}
+
 func replacesData(hook string, call *Call) bool {
 	return hook == HookOperate && (call.Operation == Restore || call.Operation == Recover)
 }
 
 // checkStep returns an error that continues the step's path.
 func checkStep(hook string, call *Call, step Step) error {
-	onSubject := step.Node == call.Node && call.Node != "" && !call.NodeIsDead
+	onSubject := call.isSubject(step.Node)
 	actions := countTrue(step.Run != nil, step.Start, step.Await, step.Fetch != "", step.Stop != nil)
 	switch {
 	case step.Summary == "" || actions != 1:
@@ -50,6 +72,10 @@ func checkStep(hook string, call *Call, step Step) error {
 		return errors.New(".run.args: it is empty")
 	case step.Start && (hook != HookJoin || !onSubject):
 		return errors.New(".start: only a joining node is started")
+	case step.NoReturn && hook != HookBegin && hook != HookFinalize:
+		return errors.New(".no_return: it is only for begin and finalize")
+	case step.Progress != nil && checkProbe(*step.Progress) != nil:
+		return fmt.Errorf(".progress: %w", checkProbe(*step.Progress))
 	case step.Fetch == "":
 		return nil
 	case hook != HookOperate || call.Operation != Restore:

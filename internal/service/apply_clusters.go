@@ -70,6 +70,7 @@ func (a *application) planCluster(ctx context.Context, doc *document.Document) e
 		KeepFailed:    a.request.KeepFailed,
 		Strict:        a.request.Strict,
 		AllowDataLoss: a.request.AllowDataLoss,
+		IgnoreChecks:  a.request.IgnoreChecks,
 	}}
 	if len(a.request.AdoptFrom) > 0 {
 		planned.request.Kind = wire.KindAdopt

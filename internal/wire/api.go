@@ -91,9 +91,11 @@ type Health struct {
 
 // NodeHealth is one node as it is at this moment.
 type NodeHealth struct {
-	Name     string                            `json:"name"`
-	Status   string                            `json:"status"`
-	Detail   string                            `json:"detail,omitempty"`
+	Name   string `json:"name"`
+	Status string `json:"status"`
+	Detail string `json:"detail,omitempty"`
+	// Role is what the software says that the node does just now.
+	Role     string                            `json:"role,omitempty"`
 	Services map[string]protocol.ServiceStatus `json:"services,omitempty"`
 	Drift    []string                          `json:"drift,omitempty"`
 	// Silent is set when the node's agent does not answer.
@@ -178,6 +180,8 @@ type ApplyRequest struct {
 	// ConfirmUpgrades has an upgrade that cannot be undone wait for agreement too.
 	ConfirmUpgrades bool `json:"confirm_upgrades,omitempty"`
 	AllowDataLoss   bool `json:"allow_data_loss,omitempty"`
+	// IgnoreChecks is that of each cluster's request.
+	IgnoreChecks []string `json:"ignore_checks,omitempty" maxItems:"20"`
 	// Strict makes a script that would be skipped an error.
 	Strict bool `json:"strict,omitempty"`
 	// AdoptFrom makes the one cluster in the files join the running one that has members at these addresses.

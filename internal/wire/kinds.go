@@ -144,7 +144,7 @@ func (k Kind) ReplacesData() bool { return k.Planning == PlanRestore || k.Planni
 
 // AsksPlugin reports whether the kind's plan is the plugin's work, and so changes with it.
 func (k Kind) AsksPlugin() bool {
-	others := []Planning{PlanConvergence, PlanOperation, PlanRotation, PlanAdoption, PlanRetirement}
+	others := []Planning{PlanConvergence, PlanOperation, PlanRotation, PlanAdoption, PlanRetirement, PlanRoll}
 	return k.ReplacesData() || slices.Contains(others, k.Planning)
 }
 

@@ -77,6 +77,7 @@ const (
 	ActionRemove  = "remove"
 	ActionUpdate  = "update"
 	ActionRestart = "restart"
+	ActionReload  = "reload"
 )
 
 // NodePreview is what would happen on one node.

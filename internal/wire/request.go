@@ -60,6 +60,8 @@ type Request struct {
 	PlanInputs map[string]string `json:"plan_inputs,omitempty" maxProperties:"5000"`
 	// AllowDataLoss lets the change destroy what may be the last copy of data.
 	AllowDataLoss bool `json:"allow_data_loss,omitempty"`
+	// IgnoreChecks names checks of the plugin's that do not keep nodes from being restarted while they are red.
+	IgnoreChecks []string `json:"ignore_checks,omitempty" maxItems:"20"`
 	// Unattended says that nobody has looked at the plan, so that any doubt about data refuses it.
 	Unattended bool `json:"unattended,omitempty"`
 }

@@ -102,6 +102,7 @@ func restOf(request wire.Request, whole *plan.Plan, dead []string) *wire.Request
 		KeepFailed:     request.KeepFailed,
 		Strict:         request.Strict,
 		AllowDataLoss:  request.AllowDataLoss,
+		IgnoreChecks:   request.IgnoreChecks,
 		Unattended:     request.Unattended,
 	}
 }
@@ -171,6 +172,7 @@ func (d *Drafter) setTarget(ctx context.Context, project string, p *plan.Plan, r
 	p.StrictScripts = request.Strict
 	p.SoakSeconds = *cmp.Or(spec.SoakSeconds, &d.soakSeconds)
 	p.Unattended = request.Unattended
+	p.IgnoredChecks = request.IgnoreChecks
 	return software, nil
 }
 

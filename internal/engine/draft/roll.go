@@ -36,8 +36,13 @@ func (d *Drafter) buildRoll(ctx context.Context, record store.Cluster, p *plan.P
 		return err
 	}
 	p.SoakSeconds = *cmp.Or(p.From.Spec.SoakSeconds, &d.soakSeconds)
-	named := len(request.Nodes) > 0
-	return p.BuildMaintenance(plan.Maintenance{Roll: *request.Roll, Scripts: request.Stage, Nodes: nodes, Named: named, Power: power})
+	p.IgnoredChecks = request.IgnoreChecks
+	software, err := d.plugins.Get(ctx, p.From.Cluster.PluginName)
+	if err != nil {
+		return err
+	}
+	maintenance := plan.Maintenance{Roll: *request.Roll, Scripts: request.Stage, Nodes: nodes, Named: len(request.Nodes) > 0, Power: power}
+	return p.BuildMaintenance(ctx, software, maintenance)
 }
 
 // chosenNodes returns the named nodes in the cluster's order, or all if none is named.

@@ -24,7 +24,7 @@ func (d *Drafter) draftRotation(ctx context.Context, record store.Cluster, reque
 	if err != nil {
 		return nil, err
 	}
-	p := &plan.Plan{From: from, SoakSeconds: *cmp.Or(from.Spec.SoakSeconds, &d.soakSeconds)}
+	p := &plan.Plan{From: from, SoakSeconds: *cmp.Or(from.Spec.SoakSeconds, &d.soakSeconds), IgnoredChecks: request.IgnoreChecks}
 	if p.Live, err = d.fleets.SettledSurvey(ctx, record.UID, &p.From, from.Cluster.NodeNames()); err != nil {
 		return nil, err
 	}
@@ -66,8 +66,11 @@ func (d *Drafter) draftStepsOfCA(
 	if state := p.To.Generations.Rotation; state == "" || hasReached(state, request.Until) {
 		return proposal, nil
 	}
-	p.Then = &wire.Request{Kind: wire.KindRotate, Rotate: wire.RotateCA, Until: request.Until, KeepFailed: request.KeepFailed}
-	next := &plan.Plan{From: p.To, Live: p.LiveAfterwards(), SoakSeconds: p.SoakSeconds}
+	p.Then = &wire.Request{
+		Kind: wire.KindRotate, Rotate: wire.RotateCA, Until: request.Until,
+		KeepFailed: request.KeepFailed, IgnoreChecks: request.IgnoreChecks,
+	}
+	next := &plan.Plan{From: p.To, Live: p.LiveAfterwards(), SoakSeconds: p.SoakSeconds, IgnoredChecks: p.IgnoredChecks}
 	sequel, err := d.draftStepsOfCA(ctx, record, next, software, request)
 	if err != nil {
 		return nil, err

@@ -40,6 +40,7 @@ func (h *Harness) buildEngine() {
 		Agents:    agents{h.World}, Providers: provider.Registry{provider.Default: machines{h.World}},
 		Timeouts: fleet.Timeouts{
 			Enrolment: once, Unreachable: once, Quorum: once, Election: once, SoakSecond: once, AgentStart: once,
+			Checks: once, Progress: time.Millisecond,
 		},
 	})
 	h.Engine.Bus.Start(h.ctx, &h.events)

@@ -33,6 +33,8 @@ const (
 	Tuned = "tuned"
 	// Secured gives a node a password, a CA that it reads when it starts, and a certificate that it reads anew.
 	Secured = "secured"
+	// Fussy has the mirror plugin call it red when a replica is not ready.
+	Fussy = "fussy"
 	// NeverReady keeps the service from starting.
 	NeverReady = "never-ready"
 	// DiesLater has the service exit each time that it has been seen ready.
@@ -279,6 +281,11 @@ func (Mirror) StartCluster(_ context.Context, call *plugin.Call) ([][]string, er
 func (Mirror) Observe(_ context.Context, call *plugin.Call) (facts plugin.Facts, _ error) {
 	if primary := call.Cluster.Running(Primary)[0].Name; call.Observations[primary].Ready {
 		facts.Leader = primary
+	}
+	for _, replica := range call.Cluster.Running(Replica) {
+		if call.SettingsOf(replica.Group, "fake").Text("level") == Fussy && !call.Observations[replica.Name].Ready {
+			facts.Checks = []plugin.Check{{Name: "copies", Status: plugin.Red, Detail: replica.Name + " is behind"}}
+		}
 	}
 	return facts, nil
 }

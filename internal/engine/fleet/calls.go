@@ -8,6 +8,7 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/plan"
+	"caravan/internal/plugin"
 	"caravan/internal/provider"
 	"caravan/internal/store"
 	"caravan/internal/sys/fanout"
@@ -155,20 +156,33 @@ func namesWhere(names []string, holds func(name string) bool) []string {
 	return picked
 }
 
-// Ready lists those of some nodes that have services, all of which are ready.
-func (f *Fleet) Ready(ctx context.Context, nodes []string) []string {
+// Ready lists those of some nodes that have services of a set, all of which are ready.
+func (f *Fleet) Ready(ctx context.Context, nodes []string, set plugin.Set) []string {
 	return namesWhere(nodes, func(node string) bool {
 		seen, err := f.Inspect(ctx, node, protocol.InspectRequest{})
-		return err == nil && AllReady(seen.Services)
+		return err == nil && AllReady(seen.Services, set)
 	})
 }
 
-// AllReady reports whether there are services, and all of them are ready.
-func AllReady(services map[string]protocol.ServiceStatus) bool {
-	for _, service := range services {
-		if !service.Ready {
+// AllReady reports whether there are services of a set, and all of them are ready.
+func AllReady(services map[string]protocol.ServiceStatus, set plugin.Set) bool {
+	found := false
+	for name, service := range services {
+		if set.Has(name) && !service.Ready {
 			return false
 		}
+		found = found || set.Has(name)
 	}
-	return len(services) > 0
+	return found
+}
+
+// Ask runs one probe on a node, and returns its answer without secrets, or "" if it has failed.
+func (f *Fleet) Ask(ctx context.Context, node string, probe protocol.Probe) string {
+	const name = "question"
+	probe, err := FillSecrets(ctx, f, node, probe)
+	if err != nil {
+		return ""
+	}
+	seen, _ := f.Inspect(ctx, node, protocol.InspectRequest{Probes: map[string]protocol.Probe{name: probe}})
+	return f.vault.RedactAnswer(seen.Probes[name])
 }

@@ -48,17 +48,14 @@ func (s *Fleets) Positions(ctx context.Context, uid string, revision plan.Revisi
 }
 
 func (f *Fleet) position(ctx context.Context, node string, probe *protocol.Probe) *big.Float {
-	const name = "position"
-	probe, err := FillSecrets(ctx, f, node, probe)
-	if err != nil || probe == nil {
+	if probe == nil {
 		return nil
 	}
-	seen, _ := f.Inspect(ctx, node, protocol.InspectRequest{Probes: map[string]protocol.Probe{name: *probe}})
 	pattern, err := regexp.Compile(probe.Expect)
 	if err != nil {
 		return nil
 	}
-	groups := pattern.FindStringSubmatch(seen.Probes[name])
+	groups := pattern.FindStringSubmatch(f.Ask(ctx, node, *probe))
 	if len(groups) < 2 {
 		return nil
 	}

@@ -39,6 +39,10 @@ type Timeouts struct {
 	Unreachable time.Duration
 	// Quorum is the time that a rollback waits for enough voters before it halts.
 	Quorum time.Duration
+	// Checks is the time that a roll waits for the plugin's checks to be no longer red.
+	Checks time.Duration
+	// Progress is the time between the first questions of how far a step has come.
+	Progress time.Duration
 	// Election is the time that a plan gives voters which are running to become ready.
 	Election time.Duration
 	// AgentStart is the time for an agent that has just been started to give its note.
@@ -53,6 +57,8 @@ func DefaultTimeouts() Timeouts {
 		Enrolment:   2 * time.Minute,
 		Unreachable: 20 * time.Second,
 		Quorum:      15 * time.Second,
+		Checks:      30 * time.Second,
+		Progress:    5 * time.Second,
 		Election:    5 * time.Second,
 		AgentStart:  3 * time.Second,
 		SoakSecond:  time.Second,

@@ -27,7 +27,7 @@ func (s *Fleets) SignOfLife(ctx context.Context, ref wire.ClusterRef, name strin
 	if err != nil {
 		return "", err
 	}
-	if member, _ := survey.Member(name); member.InTouch {
+	if slices.ContainsFunc(survey.Members, func(member plugin.Member) bool { return member.Node == name && member.InTouch }) {
 		return "the other members are in touch with it", nil
 	}
 	peers := slices.DeleteFunc(others, func(node string) bool { return !survey.Reachable(node) })

@@ -38,20 +38,23 @@ func (s *Fleets) SettledSurvey(ctx context.Context, uid string, revision *plan.R
 // Survey compares the named nodes with a revision, and has the plugin read their probes.
 // If only the plugin fails, the nodes' own reports are returned with the error.
 func (s *Fleets) Survey(ctx context.Context, uid string, revision *plan.Revision, names []string) (plan.Survey, error) {
-	survey := plan.Survey{Nodes: map[string]plan.Report{}}
 	if len(names) == 0 {
-		return survey, nil
+		return plan.Survey{Nodes: map[string]plan.Report{}}, nil
 	}
 	f, err := s.Open(ctx, uid, &revision.Cluster)
 	if err != nil {
-		return survey, err
+		return plan.Survey{Nodes: map[string]plan.Report{}}, err
 	}
-	expectation := s.Expect(ctx, revision)
+	return f.Survey(ctx, s.Expect(ctx, revision), names)
+}
+
+// Survey compares the named nodes with an expectation, and has the plugin read their probes.
+func (f *Fleet) Survey(ctx context.Context, expectation *Expectation, names []string) (plan.Survey, error) {
 	findings, err := fanout.UntilFailure(ctx, wire.BatchSize, names, func(ctx context.Context, name string) (Finding, error) {
 		return f.examine(ctx, name, expectation.Of(name))
 	})
 	if err := cmp.Or(err, ctx.Err()); err != nil {
-		return survey, err
+		return plan.Survey{Nodes: map[string]plan.Report{}}, err
 	}
 	return expectation.Conclude(ctx, names, findings)
 }
@@ -73,6 +76,13 @@ func (s *Fleets) Expect(ctx context.Context, revision *plan.Revision) *Expectati
 		e.revision.RefreshProbes(ctx, e.software)
 		e.briefs = e.revision.Briefs(e.software.Description)
 	}
+	return e
+}
+
+// ExpectUnderway is Expect for a cluster that a plan has taken through some of its stages.
+func (s *Fleets) ExpectUnderway(ctx context.Context, p *plan.Plan, stages int) *Expectation {
+	e := s.Expect(ctx, &p.From)
+	e.revision = p.Underway(e.revision, stages)
 	return e
 }
 

@@ -18,29 +18,18 @@ func Grade(revision *plan.Revision, survey plan.Survey, surveyErr error) *wire.H
 		return gradeStopped(revision, survey)
 	}
 	health := &wire.Health{Leader: survey.Leader, Nodes: []wire.NodeHealth{}}
-	var voters []wire.NodeHealth
 	for _, name := range revision.Cluster.NodeNames() {
 		node := gradeNode(name, survey)
 		health.Nodes = append(health.Nodes, node)
 		if ends := survey.Nodes[name].CertificateEnds; !ends.IsZero() {
 			health.Certificates = append(health.Certificates, wire.Certificate{Holder: "agent", Node: name, Ends: ends})
 		}
-		if revision.Layout.Nodes[name].Voter {
-			voters = append(voters, node)
-		}
 	}
 
 	var oldVoters []wire.NodeHealth
 	health.OldMembers, oldVoters = gradeOldMembers(revision, survey)
-	voters = append(voters, oldVoters...)
 	health.Checks = []plugin.Check{share("nodes", health.Nodes, 1), driftCheck(health.Nodes, survey)}
-	if len(voters) > 0 {
-		quorum := share("quorum", voters, plan.Majority(len(voters)))
-		if quorum.Status == plugin.Red {
-			quorum.Detail += "; " + plan.RecoveryAdvice(revision.Cluster.Name)
-		}
-		health.Checks = append(health.Checks, quorum)
-	}
+	health.Checks = append(health.Checks, quorumChecks(revision, survey, oldVoters)...)
 	health.Checks = slices.Concat(health.Checks, memberChecks(revision, survey), recordChecks(revision, survey),
 		oldMemberChecks(revision.Cluster.Name, health.OldMembers), crashChecks(health.Nodes), diskChecks(health.Nodes), survey.Checks)
 	if surveyErr != nil {
@@ -53,7 +42,7 @@ func Grade(revision *plan.Revision, survey plan.Survey, surveyErr error) *wire.H
 func gradeNode(name string, survey plan.Survey) wire.NodeHealth {
 	report, asked := survey.Nodes[name]
 	node := wire.NodeHealth{
-		Name: name, Status: plugin.Green, Detail: cmp.Or(report.Unreachable, report.Unready),
+		Name: name, Status: plugin.Green, Detail: cmp.Or(report.Unreachable, report.Unready), Role: survey.Roles[name],
 		Services: report.Services, Drift: report.Drift(), Disks: report.Disks, Silent: !asked || !survey.Reachable(name),
 	}
 	switch {
@@ -106,42 +95,6 @@ func driftCheck(nodes []wire.NodeHealth, survey plan.Survey) plugin.Check {
 		return plugin.Check{Name: "drift", Status: plugin.Green, Detail: "none found"}
 	}
 	return plugin.Check{Name: "drift", Status: plugin.Yellow, Detail: strings.Join(findings, "; ")}
-}
-
-// memberChecks compares the software's own list of members with the revision's.
-func memberChecks(revision *plan.Revision, survey plan.Survey) []plugin.Check {
-	if len(survey.Members) == 0 {
-		return nil
-	}
-	var missing, findings []string
-	for _, node := range expectedMembers(revision) {
-		if survey.Excludes(node) {
-			missing = append(missing, node)
-		}
-	}
-	if len(missing) > 0 {
-		findings = append(findings, "the software does not list "+plan.Describe(missing))
-	}
-	if strangers := survey.Unknown(revision.Origin); len(strangers) > 0 {
-		findings = append(findings, "the software lists members that Caravan does not know: "+plugin.MemberNames(strangers))
-	}
-	if len(findings) == 0 {
-		detail := "the software lists exactly these nodes" + revision.Origin.AndOld()
-		return []plugin.Check{{Name: "members", Status: plugin.Green, Detail: detail}}
-	}
-	return []plugin.Check{{Name: "members", Status: plugin.Yellow, Detail: strings.Join(findings, "; ")}}
-}
-
-// expectedMembers are the nodes that run a service. Beside voters, one without a disk is only a client, such as a proxy.
-func expectedMembers(revision *plan.Revision) []string {
-	nodes := revision.Cluster.NodeNames()
-	states := revision.Layout.Nodes
-	hasVoters := slices.ContainsFunc(nodes, func(node string) bool { return states[node].Voter })
-	return slices.DeleteFunc(nodes, func(node string) bool {
-		state := states[node]
-		isClient := hasVoters && !state.Voter && len(state.Disks) == 0
-		return len(state.Services) == 0 || isClient
-	})
 }
 
 // recordChecks has a check only for what is amiss with the data, the records or the agents.

@@ -18,6 +18,9 @@ func (r *Runner) RunSteps(ctx context.Context, task wire.Task) error {
 	if err != nil {
 		return err
 	}
+	if err := j.passGate(ctx, task, stage); err != nil {
+		return j.recordFailure(ctx, task.Phase, err)
+	}
 	if _, err := j.enterStage(ctx, task, stage.Summary); err != nil {
 		return err
 	}
@@ -33,7 +36,10 @@ func (j *job) runWork(ctx context.Context, task wire.Task, stage plan.Stage) err
 			return err
 		}
 	}
-	err := onEach(ctx, wire.BatchOf(stage.Work, task), func(ctx context.Context, work plan.Work) error {
+	batch := wire.BatchOf(stage.Work, task)
+	stopReporting := j.reportProgress(ctx, task.Phase, batch)
+	defer stopReporting()
+	err := onEach(ctx, batch, func(ctx context.Context, work plan.Work) error {
 		if stage.Maintains {
 			return j.maintain(ctx, work)
 		}

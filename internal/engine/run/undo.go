@@ -122,16 +122,16 @@ func (j *job) checkQuorum(ctx context.Context, quorum *plan.Quorum, node string)
 	var others int
 	var silence error
 	safe := wait.Until(ctx, j.runner.timeouts.Quorum, func() bool {
-		others = len(j.fleet.Ready(ctx, quorum.Others))
+		others = len(j.fleet.Ready(ctx, quorum.Others, quorum.Set))
 		if others >= quorum.Need {
 			return true
 		}
 		var own map[string]protocol.ServiceStatus
 		own, silence = j.fleet.Services(ctx, node)
-		return silence == nil && !fleet.AllReady(own)
+		return silence == nil && !fleet.AllReady(own, quorum.Set)
 	})
 	if safe {
-		return nil
+		return j.checkQuorum(ctx, quorum.And, node)
 	}
 	return cmp.Or(silence, fmt.Errorf("restarting it would lose the quorum: %d of the other voters are healthy, and %d are needed; %s",
 		others, quorum.Need, plan.RecoveryAdvice(j.change.Cluster)))

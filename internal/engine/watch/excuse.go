@@ -102,6 +102,9 @@ func (e *excuse) take(stage plan.Stage, isUnderWay bool) {
 	for _, node := range stage.Expels {
 		e.absent[node] = true
 	}
+	for _, node := range stage.Around {
+		e.restarting[node] = isUnderWay
+	}
 	if stage.Maintains && isUnderWay {
 		e.away = stage.Nodes()
 	}
@@ -128,6 +131,7 @@ func (e excuse) forgive(revision *plan.Revision, survey plan.Survey) plan.Survey
 	}
 	forgiven := plan.Survey{Nodes: map[string]plan.Report{}}
 	forgiven.Leader = survey.Leader
+	forgiven.Roles = survey.Roles
 	if revision.Origin != nil {
 		// The old members are left out: a node that restarts does not hear them, and one that is retired falls silent.
 		for _, node := range revision.Cluster.NodeNames() {
@@ -142,7 +146,8 @@ func (e excuse) forgive(revision *plan.Revision, survey plan.Survey) plan.Survey
 	for name, report := range survey.Nodes {
 		allHealthy = allHealthy && survey.Healthy(name)
 		forgiven.Nodes[name] = plan.Report{
-			Unreachable: report.Unreachable, Unready: report.Unready, LostData: report.LostData, Outdated: report.Outdated,
+			Unreachable: report.Unreachable, Unready: report.Unready, Down: report.Down,
+			LostData: report.LostData, Outdated: report.Outdated,
 			Services: report.Services, Disks: report.Disks, CertificateEnds: report.CertificateEnds,
 		}
 		// Once the change has stopped a service, another that runs may be waiting for it, as a replica does for its primary.
@@ -162,21 +167,23 @@ func (e excuse) forgive(revision *plan.Revision, survey plan.Survey) plan.Survey
 
 // hasLostQuorum is false where the change itself has to take the quorum, as from one or two voters.
 func (e excuse) hasLostQuorum(revision *plan.Revision, survey plan.Survey) bool {
-	var voters, spared, healthy int
-	for name, state := range revision.Layout.Nodes {
-		if !state.Voter || e.absent[name] {
-			continue
+	return slices.ContainsFunc(revision.Layout.Quorums(), func(set plugin.Set) bool {
+		var voters, spared, healthy int
+		for _, name := range revision.Voters(set) {
+			if e.absent[name] {
+				continue
+			}
+			voters++
+			if !e.covers(survey, name) {
+				spared++
+			}
+			if survey.Serves(name, set) {
+				healthy++
+			}
 		}
-		voters++
-		if !e.covers(survey, name) {
-			spared++
-		}
-		if survey.Healthy(name) {
-			healthy++
-		}
-	}
-	majority := plan.Majority(voters)
-	return spared >= majority && healthy < majority
+		majority := plan.Majority(voters)
+		return spared >= majority && healthy < majority
+	})
 }
 
 // withoutDrift is for a cluster that is being changed, whose nodes are meant to differ from the revision.

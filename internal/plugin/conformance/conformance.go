@@ -44,6 +44,8 @@ func Run(ctx context.Context, software plugin.Guarded) []plugin.Check {
 			verdict(version+": finds nothing to do when nothing changed", s.isStable(ctx)),
 			verdict(version+": grows and shrinks without restarting other nodes", s.resizes(ctx)),
 			verdict(version+": replaces each node, dead or alive", s.replaces(ctx)),
+			verdict(version+": restarts and maintains its nodes, whichever leads", s.restarts(ctx)),
+			verdict(version+": restarts for just the settings that say so", s.keepsItsWord(ctx)),
 			verdict(version+": observes nodes that do not answer, or answer nonsense", s.observes(ctx)),
 			verdict(version+": vouches for no member when no node answers", s.vouchesForNone(ctx)),
 		)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"caravan/agent/protocol"
 	"caravan/internal/engine/enginetest"
 	"caravan/internal/plugin"
 	"caravan/internal/plugin/conformance"
@@ -100,5 +101,55 @@ func TestAPluginsAccountIsHeldToTheContract(t *testing.T) {
 		{refused, func(s *plugin.NodeState) { s.Owns = []string{".agent"} }},
 	} {
 		require.Equal(t, []string{c.breach}, breaches(t, unprivileged{edit: c.edit}))
+	}
+}
+
+// claimsToReload says of its setting what its file does not do.
+type claimsToReload struct{ sound }
+
+func (p claimsToReload) Describe() plugin.Description {
+	description := p.sound.Describe()
+	description.Configs[0].Choices = []string{enginetest.Plain, enginetest.Tuned}
+	description.Configs[0].OnChange = plugin.Reload
+	return description
+}
+
+type drainsAStranger struct{ sound }
+
+func (drainsAStranger) AroundStop(context.Context, *plugin.Call) (map[string]plugin.Around, error) {
+	return map[string]plugin.Around{"stranger": {}}, nil
+}
+
+type withSets struct {
+	sound
+	edit func(*plugin.Layout, *plugin.NodeState)
+}
+
+func (p withSets) ConfigureCluster(ctx context.Context, call *plugin.Call) (plugin.Layout, error) {
+	layout, err := p.sound.ConfigureCluster(ctx, call)
+	for name, state := range layout.Nodes {
+		layout.Sets = []plugin.Set{{Name: "votes", Services: []string{"fake"}, Quorum: true}, {Name: "other", Services: []string{"other"}}}
+		state.Services = append(state.Services, protocol.Service{Name: "other", Args: []string{"other"}})
+		state.Files[0].Services = []string{"fake"}
+		p.edit(&layout, &state)
+		layout.Nodes[name] = state
+	}
+	return layout, err
+}
+
+func TestSetsReloadsAndStopsAreHeldToTheContract(t *testing.T) {
+	require.Equal(t, []string{"red 1: restarts for just the settings that say so"}, breaches(t, claimsToReload{}))
+	require.Contains(t, breaches(t, drainsAStranger{}), "red 1: restarts and maintains its nodes, whichever leads")
+	require.Empty(t, breaches(t, withSets{edit: func(*plugin.Layout, *plugin.NodeState) {}}))
+	for cause, edit := range map[string]func(*plugin.Layout, *plugin.NodeState){
+		"other is in no set":         func(l *plugin.Layout, _ *plugin.NodeState) { l.Sets = l.Sets[:1] },
+		"is in an earlier set too":   func(l *plugin.Layout, _ *plugin.NodeState) { l.Sets[1].Services = []string{"fake"} },
+		"restart one at a time":      func(l *plugin.Layout, _ *plugin.NodeState) { l.Sets[0].BatchSize = 2 },
+		"it must name each set once": func(l *plugin.Layout, _ *plugin.NodeState) { l.GoingBack = []string{"votes"} },
+		"services of two sets":       func(_ *plugin.Layout, s *plugin.NodeState) { s.Files[0].Services = nil },
+		"no service of the node":     func(_ *plugin.Layout, s *plugin.NodeState) { s.Files[0].Services = []string{"third"} },
+		"has no command for fake":    func(_ *plugin.Layout, s *plugin.NodeState) { s.Files[0].OnChange = plugin.Reload },
+	} {
+		require.Contains(t, conformance.Run(t.Context(), plugin.Guard(withSets{edit: edit}))[1].Detail, cause)
 	}
 }

@@ -20,6 +20,8 @@ const (
 
 const firstWithReadyz = "3.5.11"
 
+const quotaSetting = "quota-backend-bytes"
+
 // Plugin is the etcd plugin.
 type Plugin struct{}
 
@@ -76,7 +78,7 @@ func (Plugin) Describe() plugin.Description {
 			plugin.Number(name, "election-timeout", 1000, 1,
 				"Milliseconds of silence before an election").ClusterWide(),
 			plugin.Number(name, "snapshot-count", 10000, 1, "Transactions between snapshots"),
-			plugin.Number(name, "quota-backend-bytes", 2<<30, 0, "Largest size of the database"),
+			plugin.Number(name, quotaSetting, 2<<30, 0, "Largest size of the database"),
 			plugin.Number(name, "max-request-bytes", 1536<<10, 1, "Largest client request"),
 			plugin.Number(name, "max-txn-ops", 128, 1, "Most operations in one transaction"),
 			plugin.Choice(name, "auto-compaction-mode", "Whether the retention counts time or revisions",

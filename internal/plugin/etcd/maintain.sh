@@ -1,4 +1,4 @@
-# Usage: maintain.sh defragment | compact KEEP | disarm | move-leader ENDPOINTS | verify
+# Usage: maintain.sh defragment | compact KEEP | disarm | move-leader ENDPOINTS | hand-over ENDPOINT | verify
 # It follows login.sh, and each verb is safe to repeat. ETCDCTL_ENDPOINTS is this node's own member.
 set -eu
 
@@ -35,6 +35,12 @@ move-leader)
 		id=$(etcdctl endpoint status | cut -d, -f2 | tr -d ' ')
 		ETCDCTL_ENDPOINTS=$2 etcdctl move-leader "$id"
 	fi
+	;;
+hand-over)
+	# Without this the others hold an election, which is slower and no worse. So it never fails.
+	export ETCDCTL_COMMAND_TIMEOUT=3s
+	id=$(ETCDCTL_ENDPOINTS=$2 etcdctl endpoint status | cut -d, -f2 | tr -d ' ')
+	etcdctl move-leader "$id" || true
 	;;
 verify)
 	keys=$(field Count get '' --prefix --count-only --command-timeout 10m)

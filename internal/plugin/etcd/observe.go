@@ -58,6 +58,7 @@ func (Plugin) Observe(_ context.Context, call *plugin.Call) (facts plugin.Facts,
 		facts.Leader = leaders[0]
 	}
 	facts.Members = t.ownMembers(call.Observations, witness(leaders, ready))
+	facts.Roles = rolesOf(facts.Members, leaders)
 	facts.Findings = map[string]string{loginProbe: login}
 	facts.Checks = []plugin.Check{
 		leaderCheck(leaders, ready, call.Origin), spaceCheck(call.Observations), alarmCheck(call.Observations),
@@ -65,6 +66,22 @@ func (Plugin) Observe(_ context.Context, call *plugin.Call) (facts plugin.Facts,
 	facts.Checks = append(facts.Checks, t.splitChecks(call.Observations, ready)...)
 	facts.Checks = append(facts.Checks, loginChecks(t.settings, login)...)
 	return facts, nil
+}
+
+func rolesOf(members []plugin.Member, leaders []string) map[string]string {
+	roles := map[string]string{}
+	for _, member := range members {
+		switch {
+		case member.Node == "" || !member.InTouch:
+		case slices.Contains(leaders, member.Node):
+			roles[member.Node] = "leader"
+		case member.Learner:
+			roles[member.Node] = "learner"
+		default:
+			roles[member.Node] = "follower"
+		}
+	}
+	return roles
 }
 
 // witness picks the member whose view of the others counts. One that is not ready may be behind.
@@ -107,6 +124,7 @@ func spaceCheck(observations map[string]plugin.Observation) plugin.Check {
 		check.Detail = "no member says how full it is"
 	case fullest >= 1:
 		check.Status = plugin.Red
+		check.MendedBy = quotaSetting
 	case fullest >= nearlyFull:
 		check.Status = plugin.Yellow
 	}
@@ -121,6 +139,7 @@ func alarmCheck(observations map[string]plugin.Observation) plugin.Check {
 	check := plugin.Check{Name: "alarms", Status: plugin.Red}
 	switch {
 	case strings.Contains(answers, "ALARM NOSPACE"):
+		check.MendedBy = quotaSetting
 		check.Detail = "NOSPACE stands, so writes fail; " +
 			"raise quota-backend-bytes, or run the operations compact and defragment, and then disarm"
 	case strings.Contains(answers, "ALARM"):

@@ -150,3 +150,20 @@ func moveLeaderSteps(call *plugin.Call) ([]plugin.Step, error) {
 	}
 	return []plugin.Step{maintain(call, heir, "hand the lead to "+heir, moveLeader, strings.Join(endpoints, ","))}, nil
 }
+
+// AroundStop implements plugin.Stopper. A leader that just stopped would stall writes until an election.
+// One that leaves hands over as it is removed.
+func (Plugin) AroundStop(_ context.Context, call *plugin.Call) (map[string]plugin.Around, error) {
+	leader := call.Facts.Leader
+	if call.Reason == plugin.ForLeave || !slices.Contains(call.Nodes, leader) {
+		return nil, nil
+	}
+	t := topologyOf(call)
+	for _, heir := range t.members {
+		if heir.Name != leader && slices.Contains(call.Healthy, heir.Name) {
+			step := maintain(call, leader, "hand the lead from "+leader+" to "+heir.Name, "hand-over", t.clientURL(heir))
+			return map[string]plugin.Around{leader: {Before: []plugin.Step{step}}}, nil
+		}
+	}
+	return nil, nil
+}

@@ -105,6 +105,7 @@ func checkIntroduction(name string, response Response) error {
 	known := []string{
 		plugin.HookConvert, plugin.HookValidate, plugin.HookInfra, plugin.HookConfigure, plugin.HookStart,
 		plugin.HookObserve, plugin.HookJoin, plugin.HookLeave, plugin.HookFinalize, plugin.HookOperate,
+		plugin.HookBegin, plugin.HookAroundStop,
 	}
 	for _, hook := range response.Hooks {
 		if !slices.Contains(known, hook) {

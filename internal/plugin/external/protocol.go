@@ -28,13 +28,14 @@ type Response struct {
 	Description *plugin.Description `json:"description,omitempty"`
 	Hooks       []string            `json:"hooks,omitempty"`
 	// Cluster replaces the request's, within the field rules.
-	Cluster  *cluster.Cluster `json:"cluster,omitempty"`
-	Problems problem.List     `json:"problems,omitempty"`
-	Notes    []plugin.Note    `json:"notes,omitempty"`
-	Layout   plugin.Layout    `json:"layout,omitzero"`
-	Waves    [][]string       `json:"waves,omitempty"`
-	Facts    plugin.Facts     `json:"facts,omitzero"`
-	Steps    []plugin.Step    `json:"steps,omitempty"`
+	Cluster  *cluster.Cluster         `json:"cluster,omitempty"`
+	Problems problem.List             `json:"problems,omitempty"`
+	Notes    []plugin.Note            `json:"notes,omitempty"`
+	Layout   plugin.Layout            `json:"layout,omitzero"`
+	Waves    [][]string               `json:"waves,omitempty"`
+	Facts    plugin.Facts             `json:"facts,omitzero"`
+	Steps    []plugin.Step            `json:"steps,omitempty"`
+	Around   map[string]plugin.Around `json:"around,omitempty"`
 	// Error fails the hook.
 	Error string `json:"error,omitempty"`
 }
@@ -123,4 +124,14 @@ func (a *adapter) Finalize(ctx context.Context, call *plugin.Call) ([]plugin.Ste
 func (a *adapter) Operate(ctx context.Context, call *plugin.Call) ([]plugin.Step, error) {
 	response, err := a.call(ctx, plugin.HookOperate, call)
 	return response.Steps, err
+}
+
+func (a *adapter) Begin(ctx context.Context, call *plugin.Call) ([]plugin.Step, error) {
+	response, err := a.call(ctx, plugin.HookBegin, call)
+	return response.Steps, err
+}
+
+func (a *adapter) AroundStop(ctx context.Context, call *plugin.Call) (map[string]plugin.Around, error) {
+	response, err := a.call(ctx, plugin.HookAroundStop, call)
+	return response.Around, err
 }
