@@ -8,9 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"caravan/internal/plugin"
 	"caravan/internal/sys/durable"
 	"caravan/internal/wire"
 )
@@ -70,10 +72,15 @@ func saveCredentials(dir string, files map[string]string) ([]string, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, unreadable(dir, err)
 	}
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
 	paths := []string{}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
 		path := filepath.Join(dir, filepath.Base(file))
-		if err := durable.WriteFile(path, []byte(files[file]), 0o600); err != nil {
+		content := strings.ReplaceAll(files[file], plugin.CredentialsDir, absolute)
+		if err := durable.WriteFile(path, []byte(content), 0o600); err != nil {
 			return nil, fmt.Errorf("saving %s: %w", file, err)
 		}
 		paths = append(paths, path)

@@ -79,7 +79,11 @@ func (a *app) sayPlugin(d plugin.Description) {
 		a.say("\n%s", settings)
 	}
 	for _, target := range d.Targets {
-		a.say("\nOther settings go, unchecked, under the target %s.unlisted.", target.Name)
+		if target.Open {
+			a.say("\nUnder the target %s, you choose the names.", target.Name)
+		} else {
+			a.say("\nOther settings go, unchecked, under the target %s.unlisted.", target.Name)
+		}
 	}
 }
 

@@ -124,7 +124,10 @@ func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wi
 		if found != nil {
 			earlier.Content = *found
 		}
-		item.Diff = addresses.Replace(secret.Mask(document.Diff(earlier.Content, file.Content)))
+		// The whole of a plugin's own program would bury the settings.
+		if existed || !file.IsExecutable() {
+			item.Diff = addresses.Replace(secret.Mask(document.Diff(earlier.Content, file.Content)))
+		}
 		preview.Files = append(preview.Files, item)
 	}
 	for _, path := range d.remove {

@@ -75,6 +75,8 @@ func (s *seeder) joiners() []string { return without(s.nodes, s.founders...) }
 // layOut forgets what the nodes were given once: each is now a founder or a joiner.
 func (s *seeder) layOut(ctx context.Context) (err error) {
 	call := s.To.Call(s.To.Cluster)
+	s.Seed.inform(call)
+	call.Node = s.Seed.Source
 	if s.To.Layout, err = s.software.Configure(ctx, call); err != nil {
 		return err
 	}

@@ -63,6 +63,8 @@ func (b *builder) translate(step plugin.Step) []protocol.Step {
 	case step.Fetch != "":
 		fetch := &protocol.Fetch{Backup: b.Seed.Backup.ID, SHA256: b.Seed.Backup.SHA256, Path: step.Fetch}
 		return []protocol.Step{{Summary: step.Summary, FetchBackup: fetch}}
+	case step.ShutDown:
+		return stopSteps(serviceNames(services))
 	case step.Start && step.Until != nil:
 		return append(startSteps(services), awaitSteps(services, inheritProbe(env, step.Until))...)
 	case step.Start:

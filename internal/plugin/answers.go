@@ -40,6 +40,11 @@ func checkLayout(c *cluster.Cluster, layout Layout) error {
 			return fmt.Errorf("nodes.%s.%w", name, err)
 		}
 	}
+	for name, certificate := range layout.Certificates {
+		if err := certificate.Check(name); err != nil {
+			return fmt.Errorf("certificates.%s: %w", name, err)
+		}
+	}
 	for name := range layout.Credentials {
 		if !plainName.MatchString(name) {
 			return fmt.Errorf("credentials: %q is not a plain file name", name)

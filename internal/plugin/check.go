@@ -79,7 +79,11 @@ func (d Description) settingNames() map[string][]string {
 		names[key.Target] = append(names[key.Target], key.Name)
 	}
 	for _, target := range d.Targets {
-		names[target.Name+unlistedSuffix] = nil
+		if target.Open {
+			names[target.Name] = nil
+		} else {
+			names[target.Name+unlistedSuffix] = nil
+		}
 	}
 	return names
 }
@@ -88,6 +92,7 @@ func (d Description) checkName(names map[string][]string, target, name, scope st
 	base, unlisted := strings.CutSuffix(target, unlistedSuffix)
 	key, listed := d.Key(base, name)
 	_, open := names[base+unlistedSuffix]
+	takesAny := unlisted || slices.ContainsFunc(d.Targets, func(t Target) bool { return t.Name == target && t.Open })
 	switch {
 	case listed && unlisted:
 		return "the plugin lists this setting", "move it under " + base
@@ -97,9 +102,9 @@ func (d Description) checkName(names map[string][]string, target, name, scope st
 	case d.Reserves(base, name):
 		return "the plugin reserves this setting",
 			fmt.Sprintf("remove it; `caravan plugin show %s` lists what can be set", d.Name)
-	case !unlisted && problem.Nearest(name, names[base]) != "":
+	case !takesAny && problem.Nearest(name, names[base]) != "":
 		return "unknown setting", problem.Suggest(name, names[base])
-	case !unlisted:
+	case !takesAny:
 		fix = fmt.Sprintf("`caravan plugin show %s` lists them", d.Name)
 		if open {
 			fix += ", and others go under " + base + unlistedSuffix

@@ -18,6 +18,10 @@ type Description struct {
 	Targets  []Target  `json:"targets,omitempty"`
 	Needs    []Need    `json:"needs,omitempty"`
 	Upgrades []Upgrade `json:"upgrades,omitempty"`
+	// WhyNoUpgrade is added to the refusal of any other step between versions.
+	WhyNoUpgrade string `json:"why_no_upgrade,omitempty"`
+	// ImageTags are those of the image that groups get if none has the plugin's name and version as its tags.
+	ImageTags []string `json:"image_tags,omitempty"`
 	// Data says which nodes hold what must not be lost. Without it, any node with a disk may hold the only copy.
 	Data       []Data      `json:"data,omitempty"`
 	Releases   *Releases   `json:"releases,omitempty"`
@@ -64,6 +68,8 @@ type ConfigKey struct {
 // Target opens a target to unlisted settings.
 type Target struct {
 	Name string `json:"name"`
+	// Open has them stand under the target itself. It is for names that users choose, such as those of databases.
+	Open bool `json:"open,omitempty"`
 	// Reserved holds globs of the names that the plugin sets itself.
 	Reserved []string `json:"reserved,omitempty"`
 }
@@ -71,11 +77,18 @@ type Target struct {
 // Need is a program that the nodes must have.
 type Need struct {
 	Program string `json:"program"`
+	// Process, if it is given, limits the need to the nodes that run that.
+	Process string `json:"process,omitempty"`
 	// FromHost programs, such as java, may be on the node even when an image is used.
 	FromHost bool `json:"from_host,omitempty"`
 	// Path lists more places to look on the node, such as $JAVA_HOME/bin.
 	Path []string `json:"path,omitempty"`
 	Fix  string   `json:"fix,omitempty"`
+}
+
+// NeedsOf lists the programs that a group's nodes must have.
+func NeedsOf(needs []Need, group *cluster.NodeGroup) []Need {
+	return slices.DeleteFunc(slices.Clone(needs), func(need Need) bool { return need.Process != "" && !group.Runs(need.Process) })
 }
 
 // Points of no return in an upgrade.

@@ -8,6 +8,8 @@ import (
 // Observation is what one node reported.
 type Observation struct {
 	Ready bool `json:"ready"`
+	// Down lists the services that are not.
+	Down []string `json:"down,omitempty"`
 	// Probes holds the answers to those of NodeState.Probes that passed.
 	Probes map[string]string `json:"probes,omitempty"`
 }

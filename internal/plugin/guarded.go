@@ -89,7 +89,11 @@ func (g Guarded) Configure(ctx context.Context, call *Call) (layout Layout, err 
 			return err
 		}
 		layout.markVoters()
-		return checkLayout(&call.Cluster, layout)
+		if err := checkLayout(&call.Cluster, layout); err != nil {
+			return err
+		}
+		layout, err = secret.Declare(layout, layout.Certificates)
+		return err
 	})
 	return secret.InGenerations(layout, call.Generations), err
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"caravan/agent/protocol"
+	"caravan/internal/secret"
 )
 
 // Layout is the desired state of a whole cluster.
@@ -13,13 +14,18 @@ type Layout struct {
 	// to an older version, and by default the reverse.
 	Sets      []Set    `json:"sets,omitempty"`
 	GoingBack []string `json:"going_back,omitempty"`
+	// Certificates declares those beside the nodes' and the clients' usual ones, by name.
+	Certificates map[string]secret.Certificate `json:"certificates,omitempty"`
 	// Endpoints are the addresses that users need, by name.
 	Endpoints map[string]string `json:"endpoints,omitempty"`
 	// Try is a command that works in "caravan cluster exec".
 	Try []string `json:"try,omitempty"`
-	// Credentials maps a file name to what a client needs in it. It may hold placeholders.
+	// Credentials maps a file name to what a client needs in it. It may hold placeholders, and CredentialsDir.
 	Credentials map[string]string `json:"credentials,omitempty"`
 }
+
+// CredentialsDir stands for the directory that the credentials are saved in.
+const CredentialsDir = "${CREDENTIALS_DIR}"
 
 // NodeState is the desired state of one node.
 type NodeState struct {
@@ -92,6 +98,9 @@ func (f File) Executable() File {
 	f.Mode = 0o755
 	return f
 }
+
+// IsExecutable reports whether the file is a program.
+func (f File) IsExecutable() bool { return f.Mode&0o100 != 0 }
 
 // With returns the file with another meaning of a change.
 func (f File) With(onChange string) File {

@@ -103,7 +103,8 @@ type Call struct {
 	Facts Facts `json:"facts,omitzero"`
 	// Previous is, in those hooks, the cluster before the change. It is absent while the cluster is being created.
 	Previous *Previous `json:"previous,omitempty"`
-	// Operation is the one that operate is asked for. A restore or recover names itself to the other hooks with steps too.
+	// Operation is the one that operate is asked for. A restore or recover names itself to the other hooks with steps too,
+	// and with its Time and Node to configure_cluster.
 	Operation string `json:"operation,omitempty"`
 	// Parameters are the operation's, with their defaults filled in.
 	Parameters Settings `json:"parameters,omitempty"`

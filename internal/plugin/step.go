@@ -2,7 +2,7 @@ package plugin
 
 import "caravan/agent/protocol"
 
-// Step is one move in the answer of a hook. Exactly one of Run, Start, Await, Fetch and Stop is set.
+// Step is one move in the answer of a hook. Exactly one of Run, Start, Await, ShutDown, Fetch and Stop is set.
 type Step struct {
 	Summary string           `json:"summary"`
 	Node    string           `json:"node"`
@@ -12,7 +12,9 @@ type Step struct {
 	Until *protocol.Probe `json:"until,omitempty"`
 	// Await waits until the node's services are ready.
 	Await bool `json:"await,omitempty"`
-	// Set limits Start or Await to the services of one set.
+	// ShutDown, in a leave, stops the leaving node's services ahead of the steps after it.
+	ShutDown bool `json:"shut_down,omitempty"`
+	// Set limits Start, Await or ShutDown to the services of one set.
 	Set string `json:"set,omitempty"`
 	// Fetch, in a restore, is the file in a staged disk that the node downloads the backup to.
 	Fetch string `json:"fetch,omitempty"`

@@ -60,10 +60,10 @@ func replacesData(hook string, call *Call) bool {
 // checkStep returns an error that continues the step's path.
 func checkStep(hook string, call *Call, step Step) error {
 	onSubject := call.isSubject(step.Node)
-	actions := countTrue(step.Run != nil, step.Start, step.Await, step.Fetch != "", step.Stop != nil)
+	actions := countTrue(step.Run != nil, step.Start, step.Await, step.ShutDown, step.Fetch != "", step.Stop != nil)
 	switch {
 	case step.Summary == "" || actions != 1:
-		return errors.New(": a step needs a summary and one of run, start and await, or in a restore fetch or stop")
+		return errors.New(": a step needs a summary and one of run, start, await and shut_down, or in a restore fetch or stop")
 	case step.Stop != nil:
 		return checkStop(hook, call, *step.Stop)
 	case !onSubject && !slices.Contains(call.Healthy, step.Node):
@@ -72,6 +72,8 @@ func checkStep(hook string, call *Call, step Step) error {
 		return errors.New(".run.args: it is empty")
 	case step.Start && (hook != HookJoin || !onSubject):
 		return errors.New(".start: only a joining node is started")
+	case step.ShutDown && (hook != HookLeave || !onSubject):
+		return errors.New(".shut_down: only a leaving node is shut down")
 	case step.NoReturn && hook != HookBegin && hook != HookFinalize:
 		return errors.New(".no_return: it is only for begin and finalize")
 	case step.Progress != nil && checkProbe(*step.Progress) != nil:

@@ -14,6 +14,9 @@ func (d Description) CheckTransition(from, to *cluster.Cluster) (problems proble
 	_, upgradable := d.Upgrade(from.PluginVersion, to.PluginVersion)
 	if from.PluginVersion != to.PluginVersion && !upgradable {
 		cause := fmt.Sprintf("plugin %s cannot go from version %s to %s", d.Name, from.PluginVersion, to.PluginVersion)
+		if d.WhyNoUpgrade != "" {
+			cause += ": " + d.WhyNoUpgrade
+		}
 		problems.Add("plugin_version", cause, d.upgradeAdvice(from.PluginVersion))
 	}
 	for i := range to.NodeGroups {

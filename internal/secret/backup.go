@@ -1,8 +1,6 @@
 package secret
 
-import (
-	"strings"
-)
+import "path"
 
 // ForBackup picks those of a cluster's secrets that its data and its clients depend on. The pins say which of the user's are in use.
 func ForBackup(all map[string]string, g Generations, pins map[string]Pin) map[string]string {
@@ -15,12 +13,12 @@ func ForBackup(all map[string]string, g Generations, pins map[string]Pin) map[st
 	return kept
 }
 
-// FormerPasswords returns the passwords among a backup's secrets, under the names that FormerPassword stands for.
-func FormerPasswords(backedUp map[string]string) map[string]string {
+// Former returns the passwords and keys among a backup's secrets, under the names by which a restore asks for those.
+func Former(backedUp map[string]string) map[string]string {
 	former := map[string]string{}
 	for name, value := range backedUp {
-		if name, isPassword := strings.CutPrefix(name, passwordPrefix); isPassword {
-			former[passwordPrefix+formerPrefix+name] = value
+		if folder, own := path.Split(name); GoesWithData(name) {
+			former[folder+formerPrefix+own] = value
 		}
 	}
 	return former

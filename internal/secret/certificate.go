@@ -96,16 +96,17 @@ func ClientOf(stored string) (*tls.Config, error) {
 func (v *Vault) Authority(ctx context.Context) (*pki.Authority, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	pair, err := v.authority(ctx, 0)
+	pair, err := v.authority(ctx, "", 0)
 	if err != nil {
 		return nil, err
 	}
 	return pki.LoadAuthority(pair)
 }
 
-func (v *Vault) authority(ctx context.Context, generation int) (pki.Pair, error) {
-	return v.ensurePair(ctx, inGeneration(authorityName, generation), func() (pki.Pair, error) {
-		return pki.NewAuthorityPair(inGeneration("Caravan "+v.scope, generation))
+// authority returns the cluster's own CA, or with a label one that a plugin has named.
+func (v *Vault) authority(ctx context.Context, label string, generation int) (pki.Pair, error) {
+	return v.ensurePair(ctx, inGeneration(labelled(authorityName, label), generation), func() (pki.Pair, error) {
+		return pki.NewAuthorityPair(inGeneration(labelled("Caravan "+v.scope, label), generation))
 	})
 }
 
@@ -114,45 +115,48 @@ func (v *Vault) lookUpTLS(ctx context.Context, node cluster.Instance, o own) (st
 	var err error
 	switch o.holder() {
 	case nodeHolder:
-		pair, err = v.nodePair(ctx, node, o.generation)
+		pair, err = v.nodePair(ctx, node, o)
 	case clientHolder:
 		subject := pki.Subject{CommonName: clientHolder, Names: []string{clientHolder}, Lifetime: pki.LongLifetime}
-		pair, err = v.issueOnce(ctx, inGeneration(clientName, o.generation), o.generation, subject)
+		pair, err = v.issueOnce(ctx, clientName, o, o.generation, subject)
+	case signerHolder:
+		pair, err = v.authority(ctx, o.label, o.generation)
 	default:
 		return v.trusted(ctx, o)
 	}
-	if strings.HasSuffix(o.name, "-key") {
-		return pair.Key, err
-	}
-	return pair.Cert, err
+	return o.half(pair), err
 }
 
 func (v *Vault) trusted(ctx context.Context, o own) (string, error) {
-	first, err := v.authority(ctx, o.generation)
+	first, err := v.authority(ctx, o.label, o.generation)
 	if err != nil || !o.andNext {
 		return first.Cert, err
 	}
-	next, err := v.authority(ctx, o.generation+1)
+	next, err := v.authority(ctx, o.label, o.generation+1)
 	return first.Cert + next.Cert, err
 }
 
-func (v *Vault) nodePair(ctx context.Context, node cluster.Instance, generation int) (pki.Pair, error) {
+func (v *Vault) nodePair(ctx context.Context, node cluster.Instance, o own) (pki.Pair, error) {
 	t := termsOf(nil)
-	if encoded, isStored := v.known[inGeneration(termsName, generation)]; isStored {
+	if encoded, isStored := v.known[inGeneration(termsName, o.generation)]; isStored {
 		if err := json.Unmarshal([]byte(encoded), &t); err != nil {
 			return pki.Pair{}, fmt.Errorf("reading the terms of the nodes' certificates: %w", err)
 		}
 	}
-	return v.issueOnce(ctx, inGeneration(nodePrefix+node.Name, generation), t.Authority, t.subject(node))
+	return v.issueOnce(ctx, nodePrefix+node.Name, o, t.Authority, t.subject(node))
 }
 
-func (v *Vault) issueOnce(ctx context.Context, name string, authority int, subject pki.Subject) (pki.Pair, error) {
-	return v.ensurePair(ctx, name, func() (pki.Pair, error) {
-		ca, err := v.authority(ctx, authority)
+func (v *Vault) issueOnce(ctx context.Context, holder string, o own, authority int, subject pki.Subject) (pki.Pair, error) {
+	declared, suffix, err := o.certificate()
+	if err != nil {
+		return pki.Pair{}, err
+	}
+	return v.ensurePair(ctx, inGeneration(holder+suffix, o.generation), func() (pki.Pair, error) {
+		ca, err := v.authority(ctx, declared.CA, authority)
 		if err != nil {
 			return pki.Pair{}, err
 		}
-		return pki.Issue(ca, subject)
+		return pki.Issue(ca, declared.shape(subject))
 	})
 }
 
@@ -168,28 +172,57 @@ func (v *Vault) ensurePair(ctx context.Context, name string, issue func() (pki.P
 	return pair, err
 }
 
-// ForClient fills in a cluster's credentials with a new certificate for a client of that name. It leaves out those with a password.
+// ForClient fills in a cluster's credentials with new certificates for a client of that name, which is in no organization.
+// It leaves out the files with a password.
 func (v *Vault) ForClient(
-	ctx context.Context, credentials map[string]string, g Generations, name string, lifetime time.Duration,
+	ctx context.Context, credentials map[string]string, name string, lifetime time.Duration,
 ) (map[string]string, error) {
-	v.mu.Lock()
-	ca, err := v.authority(ctx, g.clientsAuthority())
-	v.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	// A certificate without any name would pass etcd's check of a peer's address.
-	pair, err := pki.Issue(ca, pki.Subject{CommonName: name, Names: []string{clientHolder}, Lifetime: lifetime, ClientOnly: true})
-	if err != nil {
-		return nil, err
-	}
 	files := maps.Clone(credentials)
 	maps.DeleteFunc(files, func(_, content string) bool {
 		return !HasCertificate(content) || HasPassword(content) || HasReference(content)
 	})
-	named := strings.NewReplacer(InGenerations(ClientCert, g), pair.Cert, InGenerations(ClientKey, g), pair.Key)
+	// A certificate without any name would pass etcd's check of a peer's address.
+	subject := pki.Subject{CommonName: name, Names: []string{clientHolder}, Lifetime: lifetime, ClientOnly: true}
+	issued := map[string]pki.Pair{}
+	var failure error
 	for file, content := range files {
-		files[file] = named.Replace(content)
+		files[file] = ownPlaceholder.ReplaceAllStringFunc(content, func(text string) string {
+			o := parseOwn(text)
+			if o.kind != tlsKind || o.holder() != clientHolder {
+				return text
+			}
+			if _, isIssued := issued[o.label]; !isIssued {
+				pair, err := v.issueFor(ctx, o, subject)
+				issued[o.label] = pair
+				failure = cmp.Or(failure, err)
+			}
+			return o.encode(o.half(issued[o.label]))
+		})
+	}
+	if failure != nil {
+		return nil, failure
 	}
 	return Resolve(ctx, v, cluster.Instance{}, files)
+}
+
+// issueFor issues a certificate from the CA of a placeholder, and does not keep it.
+func (v *Vault) issueFor(ctx context.Context, o own, subject pki.Subject) (pki.Pair, error) {
+	declared, _, err := o.certificate()
+	if err != nil {
+		return pki.Pair{}, err
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	ca, err := v.authority(ctx, declared.CA, o.generation)
+	if err != nil {
+		return pki.Pair{}, err
+	}
+	return pki.Issue(ca, subject)
+}
+
+func (o own) half(pair pki.Pair) string {
+	if strings.HasSuffix(o.name, "-key") {
+		return pair.Key
+	}
+	return pair.Cert
 }

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"cmp"
 	"crypto/x509"
 	"encoding/json"
 	"fmt"
@@ -21,14 +22,14 @@ type Expiry struct {
 	Renews time.Time
 }
 
-// Expiries lists the certificates among a cluster's secrets that it and its nodes use.
+// Expiries lists the certificates among a cluster's secrets that it and its nodes use. Of each holder's, it has the first to end.
 func (g Generations) Expiries(all map[string]string, nodes []string) ([]Expiry, error) {
 	var expiries []Expiry
 	used := g.inUse(nodes)
 	for _, stored := range slices.Sorted(maps.Keys(all)) {
-		name, generation := splitGeneration(stored)
+		name, generation := splitGeneration(familyOf(stored))
 		rest, isCertificate := strings.CutPrefix(name, tlsPrefix)
-		if !isCertificate || !used[stored] || g.isStandingBy(name, generation) {
+		if !isCertificate || !used[familyOf(stored)] || g.isStandingBy(name, generation) {
 			continue
 		}
 		certificate, err := certificateOf(all[stored])
@@ -43,7 +44,10 @@ func (g Generations) Expiries(all map[string]string, nodes []string) ([]Expiry, 
 		}
 		expiries = append(expiries, expiry)
 	}
-	return expiries, nil
+	slices.SortStableFunc(expiries, func(a, b Expiry) int {
+		return cmp.Or(cmp.Compare(a.Holder, b.Holder), cmp.Compare(a.Name, b.Name), a.Ends.Compare(b.Ends))
+	})
+	return slices.CompactFunc(expiries, func(a, b Expiry) bool { return a.Holder == b.Holder && a.Name == b.Name }), nil
 }
 
 // isStandingBy is true, while there are two CAs, of the one that does not sign and of the clients' certificate that is not handed out.

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"path"
 	"strconv"
 	"strings"
 )
@@ -67,13 +68,15 @@ func (g Generations) nodesAuthority() int {
 func (g Generations) pin(o *own) {
 	o.andNext = false
 	switch {
-	case o.isFormer():
+	case o.isFormer() || o.kind == keyKind:
 	case o.kind != tlsKind:
 		o.generation = g.Passwords
 	case o.holder() == nodeHolder:
 		o.generation = g.Certificates
 	case o.holder() == clientHolder:
 		o.generation = g.clientsAuthority()
+	case o.holder() == signerHolder:
+		o.generation = g.nodesAuthority()
 	default:
 		o.generation = g.Authority
 		o.andNext = g.Rotation != ""
@@ -107,14 +110,15 @@ func splitGeneration(stored string) (name string, generation int) {
 	return name, generation
 }
 
-// Current picks a cluster's passwords, its CA and its clients' certificate, and names them as a new cluster's.
+// Current picks a cluster's passwords and keys, its CAs and its clients' certificates, and names them as a new cluster's.
 func (g Generations) Current(all map[string]string) map[string]string {
 	current := map[string]string{}
 	for stored, value := range all {
 		name, generation := splitGeneration(stored)
-		isPassword := IsPassword(name) && !strings.HasPrefix(name, passwordPrefix+formerPrefix) && generation == g.Passwords
-		isForClients := (name == authorityName || name == clientName) && generation == g.clientsAuthority()
-		if isPassword || isForClients {
+		isInUse := strings.HasPrefix(name, keyPrefix) || generation == g.Passwords
+		goesWithData := GoesWithData(name) && !strings.HasPrefix(path.Base(name), formerPrefix) && isInUse
+		isForClients := (familyOf(name) == authorityName || familyOf(name) == clientName) && generation == g.clientsAuthority()
+		if goesWithData || isForClients {
 			current[name] = value
 		}
 	}
@@ -126,7 +130,7 @@ func (g Generations) Current(all map[string]string) map[string]string {
 func (g Generations) Spent(all map[string]string, nodes []string) (spent []string) {
 	used := g.inUse(nodes)
 	for stored := range all {
-		if (strings.HasPrefix(stored, tlsPrefix) || strings.HasPrefix(stored, termsName)) && !used[stored] {
+		if (strings.HasPrefix(stored, tlsPrefix) || strings.HasPrefix(stored, termsName)) && !used[familyOf(stored)] {
 			spent = append(spent, stored)
 		}
 	}

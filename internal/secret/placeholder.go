@@ -3,6 +3,7 @@ package secret
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -39,8 +40,13 @@ func Digest(name string) string { return Opening + "digest:" + name + "}}" }
 // Planning adds a generation to what a plugin writes. A plus after it asks for the next CA too.
 const ownPattern = `\{\{caravan:(?:` +
 	`(password|digest):([a-z0-9-]{1,40})|` +
-	`(tls):(ca|node-cert|node-key|client-cert|client-key)` +
-	`)(?:@([0-9]{1,9})(\+)?)?\}\}`
+	`(tls):((?:ca|node-cert|node-key|client-cert|client-key)(?:/` + labelPattern + `(?:~[A-Za-z0-9_-]+)?)?|` +
+	`signer-(?:cert|key)/` + labelPattern + `)|` +
+	`(key):((?:private|public|random)/` + labelPattern + `)` +
+	`)(?:@([0-9]{1,9})(\+)?)?(\|base64)?\}\}`
+
+// labelPattern matches the name that a plugin gives a certificate, a CA or a key.
+const labelPattern = `[a-z0-9-]{1,40}`
 
 var (
 	ownPlaceholder = regexp.MustCompile(ownPattern)
@@ -51,29 +57,52 @@ const (
 	tlsKind      = "tls"
 	nodeHolder   = "node"
 	clientHolder = "client"
+	signerHolder = "signer"
+	keyKind      = "key"
 )
 
 // own is the placeholder of a secret that Caravan makes.
 type own struct {
 	kind, name string
-	generation int
-	andNext    bool
+	// label is what follows the name's slash. For a declared certificate, planning adds the declaration.
+	label, declaration string
+	generation         int
+	andNext, base64    bool
 }
 
 func parseOwn(text string) own {
 	match := ownPlaceholder.FindStringSubmatch(text)
-	generation, _ := strconv.Atoi(match[5])
-	return own{kind: cmp.Or(match[1], match[3]), name: cmp.Or(match[2], match[4]), generation: generation, andNext: match[6] != ""}
+	o := own{kind: cmp.Or(match[1], match[3], match[5]), andNext: match[8] != "", base64: match[9] != ""}
+	o.generation, _ = strconv.Atoi(match[7])
+	o.name, o.label, _ = strings.Cut(cmp.Or(match[2], match[4], match[6]), "/")
+	o.label, o.declaration, _ = strings.Cut(o.label, "~")
+	return o
 }
 
 func (o own) String() string {
-	if o.andNext {
-		return fmt.Sprintf("%s%s:%s@%d+}}", Opening, o.kind, o.name, o.generation)
+	text := Opening + o.kind + ":" + labelled(o.name, o.label)
+	if o.declaration != "" {
+		text += "~" + o.declaration
 	}
-	return Opening + inGeneration(o.kind+":"+o.name, o.generation) + "}}"
+	if o.andNext {
+		text += "@" + strconv.Itoa(o.generation) + "+"
+	} else {
+		text = inGeneration(text, o.generation)
+	}
+	if o.base64 {
+		text += "|base64"
+	}
+	return text + "}}"
 }
 
-// holder is ca, node or client.
+func labelled(name, label string) string {
+	if label == "" {
+		return name
+	}
+	return name + "/" + label
+}
+
+// holder is ca, signer, node or client.
 func (o own) holder() string {
 	holder, _, _ := strings.Cut(o.name, "-")
 	return holder
@@ -110,6 +139,11 @@ func HasCertificate(value any) bool {
 	return strings.Contains(string(document.ValueOf(value)), Opening+tlsKind+":")
 }
 
+// HasClientCertificate reports whether a value has a placeholder of a certificate for clients.
+func HasClientCertificate(value any) bool {
+	return strings.Contains(string(document.ValueOf(value)), Opening+tlsKind+":client-cert")
+}
+
 // CheckPlaceholders reports text that starts like a placeholder and is none.
 func CheckPlaceholders(text string) error {
 	if _, rest, found := strings.Cut(placeholder.ReplaceAllString(text, ""), Opening); found {
@@ -121,4 +155,12 @@ func CheckPlaceholders(text string) error {
 		}
 	}
 	return nil
+}
+
+// encode writes a secret as its placeholder asks.
+func (o own) encode(value string) string {
+	if o.base64 {
+		return base64.StdEncoding.EncodeToString([]byte(value))
+	}
+	return value
 }

@@ -83,8 +83,16 @@ func (v *Vault) lookUp(ctx context.Context, node cluster.Instance, text string) 
 		return v.copied(parseReference(text))
 	}
 	o := parseOwn(text)
-	if o.kind == tlsKind {
+	value, err := v.lookUpOwn(ctx, node, o)
+	return o.encode(value), err
+}
+
+func (v *Vault) lookUpOwn(ctx context.Context, node cluster.Instance, o own) (string, error) {
+	switch o.kind {
+	case tlsKind:
 		return v.lookUpTLS(ctx, node, o)
+	case keyKind:
+		return v.lookUpKey(ctx, o)
 	}
 	password, err := v.ensure(ctx, inGeneration(passwordPrefix+o.name, o.generation), func() (string, error) { return rand.Text(), nil })
 	if o.kind == "digest" {
@@ -108,8 +116,10 @@ func (v *Vault) copied(r Reference) (string, error) {
 
 const passwordPrefix = "password/"
 
-// IsPassword tells the names of passwords from those of other secrets.
-func IsPassword(name string) bool { return strings.HasPrefix(name, passwordPrefix) }
+// GoesWithData tells the names of passwords and plain keys from those of other secrets.
+func GoesWithData(name string) bool {
+	return strings.HasPrefix(name, passwordPrefix) || strings.HasPrefix(name, keyPrefix)
+}
 
 func digest(name, password string) string {
 	sum := sha1.Sum([]byte(name + ":" + password))
@@ -151,6 +161,8 @@ func (v *Vault) redact(text string) string {
 		name, _ = splitGeneration(name)
 		if name, ok := strings.CutPrefix(name, passwordPrefix); ok {
 			text = strings.NewReplacer(value, Masked, digest(name, value), Masked).Replace(text)
+		} else if strings.HasPrefix(name, randomPrefix) {
+			text = strings.ReplaceAll(text, value, Masked)
 		}
 	}
 	for _, value := range v.given {

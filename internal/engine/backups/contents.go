@@ -57,10 +57,10 @@ func (b *Backups) HandOverSecrets(ctx context.Context, q store.Queries, id strin
 	if err != nil {
 		return err
 	}
-	secrets := secret.FormerPasswords(contents.Secrets)
+	secrets := secret.Former(contents.Secrets)
 	for name, value := range contents.Secrets {
 		_, isUsers := secret.CopyOf(name)
-		if isUsers || to.Revision == 0 && (secret.IsPassword(name) || to.Name == backup.Cluster) {
+		if isUsers || to.Revision == 0 && (secret.GoesWithData(name) || to.Name == backup.Cluster) {
 			secrets[name] = value
 		}
 	}

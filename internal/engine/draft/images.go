@@ -12,6 +12,7 @@ import (
 	"caravan/internal/image"
 	"caravan/internal/image/query"
 	"caravan/internal/plan"
+	"caravan/internal/plugin"
 	"caravan/internal/problem"
 )
 
@@ -60,8 +61,7 @@ func (r *resolver) taggedImage(ctx context.Context) (string, error) {
 	if earlier, chosen := r.earlierTaggedImage(); chosen {
 		return earlier, nil
 	}
-	spec := &r.to.Spec
-	found, err := r.finder.images.Newest(ctx, r.finder.project, query.Is("tags[]", spec.PluginName), query.Is("tags[]", spec.PluginVersion))
+	found, err := r.newestTagged(ctx)
 	if err != nil || found.ID == "" {
 		return image.System, err
 	}
@@ -70,6 +70,28 @@ func (r *resolver) taggedImage(ctx context.Context) (string, error) {
 		return found.Label(), nil
 	}
 	return found.ID, nil
+}
+
+// imageTags lists the sets of tags that an image may have, the best first.
+func (r *resolver) imageTags() [][]string {
+	choices := [][]string{{r.to.Spec.PluginName, r.to.Spec.PluginVersion}}
+	if len(r.software.ImageTags) > 0 {
+		choices = append(choices, r.software.ImageTags)
+	}
+	return choices
+}
+
+func (r *resolver) newestTagged(ctx context.Context) (found image.Image, err error) {
+	for _, tags := range r.imageTags() {
+		var conditions []query.Condition
+		for _, tag := range tags {
+			conditions = append(conditions, query.Is("tags[]", tag))
+		}
+		if found, err = r.finder.images.Newest(ctx, r.finder.project, conditions...); err != nil || found.ID != "" {
+			break
+		}
+	}
+	return found, err
 }
 
 // earlierTaggedImage keeps an earlier choice by tags, so that importing a newer image does not change an unchanged file.
@@ -100,6 +122,7 @@ func (r *resolver) checkImage(ctx context.Context, path, reference string) (plan
 func (r *resolver) freezeImages(ctx context.Context) {
 	newVersion := r.from.Spec.PluginVersion != r.to.Spec.PluginVersion
 	checked := map[string]bool{}
+	sought := map[string][]string{}
 	for i, group := range r.to.Cluster.NodeGroups {
 		path := cluster.GroupPath(i)
 		found, ok := r.checkImage(ctx, path+".image", group.Image)
@@ -111,19 +134,30 @@ func (r *resolver) freezeImages(ctx context.Context) {
 		for _, p := range problems {
 			r.problems.Add(path+p.Path, p.Cause, p.Fix)
 		}
-		if checked[group.Image] {
-			continue
-		}
 
 		_, inUse := r.from.Images[group.Image]
-		if !inUse || newVersion {
+		if (!inUse || newVersion) && !checked[group.Image] {
 			r.checkRelease(path, found)
 		}
+		checked[group.Image] = true
 		// What a boot volume holds is known only once a node has it.
 		bootsFromVolume := slices.ContainsFunc(disks, func(m disk.Mapping) bool { return m.Boots && !m.FromImage })
-		if !inUse && !bootsFromVolume {
-			r.checkNeeds(ctx, path, found)
+		if bootsFromVolume {
+			continue
 		}
-		checked[group.Image] = !bootsFromVolume
+		needs := slices.DeleteFunc(plugin.NeedsOf(r.software.Needs, &group), func(need plugin.Need) bool {
+			return slices.Contains(sought[group.Image], need.Program) || inUse && r.hadNeed(group.Image, need)
+		})
+		r.checkNeeds(ctx, path, found, needs)
+		for _, need := range needs {
+			sought[group.Image] = append(sought[group.Image], need.Program)
+		}
 	}
+}
+
+// hadNeed reports whether the cluster's nodes with an image have had to have a program before.
+func (r *resolver) hadNeed(reference string, need plugin.Need) bool {
+	return need.Process == "" || slices.ContainsFunc(r.from.Cluster.NodeGroups, func(group cluster.NodeGroup) bool {
+		return group.Image == reference && group.Runs(need.Process)
+	})
 }

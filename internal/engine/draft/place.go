@@ -100,7 +100,7 @@ func wantsOf(p *plan.Plan, placed *cluster.Cluster, software plugin.Guarded) map
 		wants[node.Host] = provider.Wants{
 			Limits:   placed.EnforceFlavors,
 			Ports:    provider.PortsOf(software.Description, placed.ClusterConfigs),
-			Programs: slices.DeleteFunc(slices.Clone(software.Needs), comesWithNode),
+			Programs: slices.DeleteFunc(plugin.NeedsOf(software.Needs, node.Group), comesWithNode),
 		}
 	}
 	return wants

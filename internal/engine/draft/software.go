@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
@@ -13,16 +14,16 @@ import (
 )
 
 // checkNeeds looks for each program that the plugin needs, in the image and then on the nodes.
-func (r *resolver) checkNeeds(ctx context.Context, path string, found plan.Image) {
-	for _, need := range r.software.Needs {
+func (r *resolver) checkNeeds(ctx context.Context, path string, found plan.Image, needs []plugin.Need) {
+	for _, need := range needs {
 		onHost := need.FromHost || found.Digest == ""
 		switch {
 		case slices.Contains(found.Programs, need.Program) || onHost && r.provider.Has(ctx, need):
 		case need.FromHost:
 			r.problems.Add(path, need.Program+" is not installed on the nodes", need.Fix)
 		case found.ID == "":
-			r.problems.Add(path, fmt.Sprintf("%s is not installed on the nodes, and no image is named or has the tags %s and %s",
-				need.Program, r.to.Spec.PluginName, r.to.Spec.PluginVersion), need.Fix)
+			r.problems.Add(path, fmt.Sprintf("%s is not installed on the nodes, and no image is named or has the tags %s",
+				need.Program, strings.Join(r.tagChoices(), ", or ")), need.Fix)
 		default:
 			r.problems.Add(path, fmt.Sprintf("image %s has no program %s at its top or in bin/", found.Name, need.Program), need.Fix)
 		}
@@ -65,4 +66,11 @@ func releaseOnPath(releases plugin.Releases) (string, error) {
 	}
 	defer program.Close()
 	return releases.Find(program)
+}
+
+func (r *resolver) tagChoices() (choices []string) {
+	for _, tags := range r.imageTags() {
+		choices = append(choices, strings.Join(tags, " and "))
+	}
+	return choices
 }

@@ -69,7 +69,8 @@ func (s *Fleets) Lacks(ctx context.Context, revision *plan.Revision, operation p
 	for _, need := range operation.Needs {
 		for _, group := range revision.Cluster.NodeGroups {
 			used := revision.Images[group.Image]
-			if group.Count == 0 || slices.Contains(used.Programs, need.Program) || source.Has(ctx, need) {
+			isOthers := need.Process != "" && !group.Runs(need.Process)
+			if group.Count == 0 || isOthers || slices.Contains(used.Programs, need.Program) || source.Has(ctx, need) {
 				continue
 			}
 			cause := fmt.Sprintf("%s needs %s, which the nodes of group %s do not have", operation.Name, need.Program, group.Name)

@@ -108,7 +108,8 @@ func (e *Expectation) Conclude(ctx context.Context, names []string, findings []F
 	for i, name := range names {
 		survey.Nodes[name] = findings[i].report
 		if survey.Reachable(name) {
-			call.Observations[name] = plugin.Observation{Ready: survey.Healthy(name), Probes: findings[i].answers}
+			down := findings[i].report.Down
+			call.Observations[name] = plugin.Observation{Ready: survey.Healthy(name), Down: down, Probes: findings[i].answers}
 		}
 	}
 	if e.revision.Stopped {

@@ -40,13 +40,13 @@ func (v *Views) Credentials(ctx context.Context, ref wire.ClusterRef, client wir
 	if !clientName.MatchString(client.Name) {
 		problems.Add("client", problem.Quote(client.Name)+" is no name for one", "use up to 64 letters, digits and . _ @ : -")
 	}
-	if !secret.HasCertificate(files) {
+	if !secret.HasClientCertificate(files) {
 		problems.Add("client", "the clients of cluster "+ref.Name+" use no certificates", "ask for its credentials without a name")
 	}
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	return vault.ForClient(ctx, files, revision.Generations, client.Name, lifetime)
+	return vault.ForClient(ctx, files, client.Name, lifetime)
 }
 
 // sharedCredentials leaves out the files that would show one of the user's own secrets.

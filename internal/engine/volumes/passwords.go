@@ -26,7 +26,7 @@ func (v *Volumes) copyPasswords(ctx context.Context, from, to string) error {
 		return fmt.Errorf("reading the cluster that has the data: %w", err)
 	}
 	for name, value := range generations.Current(secrets) {
-		if !secret.IsPassword(name) {
+		if !secret.GoesWithData(name) {
 			continue
 		}
 		if _, err := v.store.KeepSecret(ctx, to, name, value); err != nil {

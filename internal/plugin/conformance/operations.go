@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,9 +16,10 @@ import (
 )
 
 func (s *suite) operates(ctx context.Context, operation plugin.Operation) error {
-	parameters, problems := operation.Bind(nil, nil)
+	nodes := s.created.Cluster.NodeNames()
+	parameters, problems := operation.Bind(sampleParameters(operation, nodes), nodes)
 	if len(problems) > 0 {
-		return fmt.Errorf("%w: it has a parameter that is required", errNotTried)
+		return fmt.Errorf("%w: %w", errNotTried, problems)
 	}
 	var err error
 	switch operation.Name {
@@ -32,12 +34,32 @@ func (s *suite) operates(ctx context.Context, operation plugin.Operation) error 
 			err = (&plan.Plan{From: s.created}).BuildRotation(ctx, s.software, wire.RotatePasswords)
 		}
 	default:
-		err = (&plan.Plan{From: s.created}).BuildOperation(ctx, s.software, operation, parameters)
+		live := plan.Survey{Facts: plugin.Facts{Leader: nodes[0]}}
+		err = (&plan.Plan{From: s.created, Live: live}).BuildOperation(ctx, s.software, operation, parameters)
 	}
 	if _, refused := errors.AsType[*plugin.Refusal](err); refused {
 		return fmt.Errorf("%w: %w", errNotTried, err)
 	}
 	return err
+}
+
+// sampleParameters has a value for each that is required.
+func sampleParameters(operation plugin.Operation, nodes []string) map[string]string {
+	samples := map[string]string{}
+	for _, parameter := range operation.Parameters {
+		switch {
+		case !parameter.Required:
+		case parameter.Type == plugin.NodeName:
+			samples[parameter.Name] = nodes[len(nodes)-1]
+		case len(parameter.Choices) > 0:
+			samples[parameter.Name] = parameter.Choices[0]
+		case parameter.Type == plugin.String:
+			samples[parameter.Name] = "sample"
+		default:
+			samples[parameter.Name] = fmt.Sprint(*cmp.Or(parameter.Min, new(int64(1))))
+		}
+	}
+	return samples
 }
 
 func (s *suite) backsUp(ctx context.Context) error {

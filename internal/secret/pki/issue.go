@@ -15,12 +15,13 @@ import (
 
 // Subject is whom a certificate is for.
 type Subject struct {
-	CommonName string
+	CommonName    string
+	Organizations []string
 	// Names are domain names and addresses.
 	Names    []string
 	Lifetime time.Duration
-	// ClientOnly keeps it from passing for a server.
-	ClientOnly bool
+	// ClientOnly keeps it from passing for a server, and ServerOnly for a client.
+	ClientOnly, ServerOnly bool
 }
 
 // Issue makes a key and its certificate, which is followed by those of the CA's chain that are no roots.
@@ -57,6 +58,10 @@ func (s Subject) template() *x509.Certificate {
 	if s.ClientOnly {
 		template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}
 	}
+	if s.ServerOnly {
+		template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	}
+	template.Subject.Organization = s.Organizations
 	for _, name := range s.Names {
 		if address := net.ParseIP(name); address != nil {
 			template.IPAddresses = append(template.IPAddresses, address)
@@ -65,6 +70,21 @@ func (s Subject) template() *x509.Certificate {
 		}
 	}
 	return template
+}
+
+// NewKeyPair makes a key, with its public half in the certificate's place.
+func NewKeyPair() (Pair, error) {
+	key, err := NewKey()
+	if err != nil {
+		return Pair{}, err
+	}
+	public, err := x509.MarshalPKIXPublicKey(key.Public())
+	if err != nil {
+		return Pair{}, err
+	}
+	pair, err := newPair(nil, key)
+	pair.Cert = string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: public}))
+	return pair, err
 }
 
 // Certificates reads those in a text of PEM, of which there must be one.
