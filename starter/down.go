@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -72,20 +73,33 @@ func (a *app) destroy(ctx context.Context, h home.Home, yes bool) error {
 	return h.Erase()
 }
 
-// deleteAllClusters previews every delete first, so that one protected cluster spares them all.
+// deleteAllClusters previews every delete first, so that one protected cluster spares them all. Users go before what they use.
 func (a *app) deleteAllClusters(ctx context.Context) error {
 	clusters, err := get[[]wire.ClusterSummary](ctx, a, "/clusters?all_projects=true")
 	if err != nil {
 		return err
 	}
 	deletion := wire.Request{Kind: wire.KindDelete, AllowDataLoss: true}
-	if _, err := a.sendToEach(ctx, clusters, wire.ChangeRequest{Request: deletion, DryRun: true}); err != nil {
+	if _, _, err := a.sendToEach(ctx, clusters, wire.ChangeRequest{Request: deletion, DryRun: true}); err != nil {
 		return err
 	}
-	deletes, err := a.sendToEach(ctx, clusters, wire.ChangeRequest{Request: deletion})
-	if err != nil {
-		return err
+	for len(clusters) > 0 {
+		deletes, inUse, err := a.sendToEach(ctx, clusters, wire.ChangeRequest{Request: deletion})
+		if err != nil {
+			return err
+		}
+		if len(inUse) == len(clusters) {
+			return problem.New("cluster "+inUse[0].Name+" is in use by one that has just been created", "run this again")
+		}
+		if err := a.awaitDeletes(ctx, deletes); err != nil {
+			return err
+		}
+		clusters = inUse
 	}
+	return nil
+}
+
+func (a *app) awaitDeletes(ctx context.Context, deletes []wire.Change) error {
 	for _, change := range deletes {
 		a.project = change.Project
 		a.note("Deleting cluster %s", change.Cluster)
@@ -101,19 +115,28 @@ func (a *app) deleteAllClusters(ctx context.Context) error {
 	return nil
 }
 
-// sendToEach returns the changes that a request has started.
-func (a *app) sendToEach(ctx context.Context, clusters []wire.ClusterSummary, request wire.ChangeRequest) ([]wire.Change, error) {
-	var started []wire.Change
+// sendToEach returns the changes that a request has started, and the clusters that refuse it because others use them.
+func (a *app) sendToEach(
+	ctx context.Context, clusters []wire.ClusterSummary, request wire.ChangeRequest,
+) (started []wire.Change, inUse []wire.ClusterSummary, _ error) {
 	for _, c := range clusters {
 		a.project = c.Project
 		reply, err := a.send(ctx, c.Name, request)
-		// A cluster that was being deleted anyway may have gone meanwhile.
-		if err != nil && !refusedWith(err, http.StatusNotFound) {
-			return nil, err
-		}
-		if reply.Change != nil {
+		switch {
+		case isInUse(err):
+			inUse = append(inUse, c)
+		case refusedWith(err, http.StatusNotFound):
+			// A cluster that was being deleted anyway may have gone meanwhile.
+		case err != nil:
+			return nil, nil, err
+		case reply.Change != nil:
 			started = append(started, *reply.Change)
 		}
 	}
-	return started, nil
+	return started, inUse, nil
+}
+
+func isInUse(err error) bool {
+	refusal, ok := errors.AsType[*wire.Error](err)
+	return ok && len(refusal.Problems) == 1 && refusal.Problems[0].Path == wire.InUsePath
 }

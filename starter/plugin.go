@@ -60,6 +60,13 @@ func (a *app) sayPlugin(d plugin.Description) {
 		facts.add("upgrade", upgrade.From+" to "+upgrade.To)
 	}
 	a.say("%s: %s\n%s", d.Name, d.Title, indent(facts.String(), "  "))
+	if len(d.Links) > 0 {
+		links := newTable("LINK", "PLUGIN", "DESCRIPTION")
+		for _, link := range d.Links {
+			links.add(link.Name, cmp.Or(link.Plugin, "any"), link.Description)
+		}
+		a.say("\n%s", links)
+	}
 	if len(d.Operations) > 0 {
 		a.say("\n%s", operationsTable(d.Operations))
 	}

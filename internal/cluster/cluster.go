@@ -25,6 +25,7 @@ type Cluster struct {
 	Unprivileged     *bool         `json:"unprivileged,omitempty"`
 	EnforceFlavors   bool          `json:"enforce_flavors,omitempty"`
 	ClusterConfigs   Configs       `json:"cluster_configs,omitempty"`
+	Links            Links         `json:"links,omitempty"`
 	NodeGroups       []NodeGroup   `json:"node_groups"`
 	Addons           []Addon       `json:"addons,omitempty"`
 	Backup           *BackupPolicy `json:"backup,omitempty"`

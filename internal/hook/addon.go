@@ -20,9 +20,11 @@ const (
 )
 
 const (
-	secretInText      = "a secret is not filled in within a script's text"
+	secretInText      = "a secret is not filled in within a script's text, nor is a link"
 	secretAsParameter = "give it as a parameter, which the script finds in its environment"
 )
+
+func needsFilling(text string) bool { return secret.HasReference(text) || secret.HasEndpoint(text) }
 
 // FrozenAddon is an addon with its scripts or image as they were when it was installed.
 type FrozenAddon struct {
@@ -84,10 +86,10 @@ func checkAddon(problems *problem.List, path string, c *cluster.Cluster, i int) 
 	if why := CheckParameters(addon.Params); why != "" {
 		problems.Add(path+"params", why, "change it")
 	}
-	if secret.HasReference(addon.Script) {
+	if needsFilling(addon.Script) {
 		problems.Add(path+"script", secretInText, secretAsParameter)
 	}
-	if secret.HasReference(addon.Undo) {
+	if needsFilling(addon.Undo) {
 		problems.Add(path+"undo", secretInText, secretAsParameter)
 	}
 	_, err := ParseTimeout(addon.Timeout)
@@ -129,7 +131,7 @@ func (f FrozenAddon) Install(subject Subject) Run {
 	run := Run{Name: "install addon " + f.Name, MayFail: !f.Block}
 	run.Timeout, _ = ParseTimeout(f.Timeout)
 	run.values, run.Env = bind(subject, f.Params)
-	maps.Copy(run.Env, f.Params)
+	maps.Copy(run.Env, secret.FillEndpoints(f.Params))
 	dir := "addons/" + f.Name
 	run.Do = Program{Path: dir + "." + installProgram, text: f.Text}
 	if f.Image != "" {

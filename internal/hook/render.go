@@ -38,6 +38,8 @@ func CheckParameters(parameters map[string]string) string {
 				" is not a parameter name, which has letters, digits and underscores, and no digit first"
 		case len(value) > maxValueBytes:
 			return fmt.Sprintf("the value of %s has %d bytes, and %d are allowed", name, len(value), maxValueBytes)
+		case strings.Contains(value, secret.Opening+"link"):
+			return "the value of " + name + " is no link; write {{caravan:link:CLUSTER:endpoint:NAME}}, or credential:FILE"
 		case strings.Contains(value, "{{"):
 			return "the value of " + name + " holds {{, and a secret is written {{caravan:secret:NAME}}"
 		case forbidden.MatchString(value):

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-
-	"caravan/internal/secret"
 )
 
 // Review checks drafts against a set that includes them.
@@ -27,7 +25,7 @@ func (s Set) Review(drafts []*Draft, strict bool) {
 		if d.Config != nil && len(d.Problems) == 0 {
 			s.reviewConfig(d, strict || d.Config.Strict)
 		}
-		if d.Script != nil && secret.HasReference(string(d.Script.Text)) {
+		if d.Script != nil && needsFilling(string(d.Script.Text)) {
 			d.Warnings = append(d.Warnings, secretInText+"; "+secretAsParameter)
 		}
 	}

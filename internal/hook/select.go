@@ -52,6 +52,25 @@ func (s Set) configFor(stage, address string) *Config {
 	return nil
 }
 
+// Links lists those in the parameters of the scripts that may run on a cluster's nodes.
+func (s Set) Links(c *cluster.Cluster) []secret.Link {
+	var parameters []map[string]string
+	for _, configMap := range s {
+		if configMap.Config == nil {
+			continue
+		}
+		for _, entry := range configMap.Config.Scripts {
+			isFor := func(group cluster.NodeGroup) bool {
+				return entry.Target.matches(Subject{Cluster: c, Node: cluster.Node{Group: &group}})
+			}
+			if slices.ContainsFunc(c.NodeGroups, isFor) {
+				parameters = append(parameters, entry.Params)
+			}
+		}
+	}
+	return secret.Links(parameters)
+}
+
 // InOrder lists a config's entries by ascending order, and ties as they are written.
 func (c *Config) InOrder() []Entry {
 	return slices.SortedStableFunc(slices.Values(c.Scripts), func(a, b Entry) int {
@@ -112,12 +131,12 @@ func (s Set) Runs(stage string, subject Subject) (runs []Run) {
 }
 
 // bind returns the values to render with, and those to export. A parameter overrides a built-in of its name.
-// One with a secret is only exported, so that the value is in no script's text and is never read as code.
+// One with a secret or a link is only exported, so that the value is in no script's text and is never read as code.
 func bind(subject Subject, parameters map[string]string) (values, exported map[string]string) {
 	values, exported = subject.builtIns(), subject.builtIns()
 	for name, value := range parameters {
-		if secret.HasReference(value) {
-			exported[name] = value
+		if needsFilling(value) {
+			exported[name] = secret.FillEndpoints(value)
 			delete(values, name)
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 
 	"caravan/internal/hook"
 	"caravan/internal/plugin"
+	"caravan/internal/secret"
 )
 
 // Inputs names each thing that the plan depends on, and gives its content. Two plans with the same inputs do the same,
@@ -22,7 +23,10 @@ func (p *Plan) Inputs() map[string]any {
 		inputs["image "+reference] = used
 	}
 	for name, pin := range p.To.SecretPins() {
-		inputs["secret "+name] = pin
+		inputs[secret.Reference{Name: name}.Label()] = pin
+	}
+	for other, linked := range p.To.Links {
+		inputs["the endpoints of cluster "+other] = linked.Endpoints
 	}
 	if p.RunsUsersScripts() {
 		for name, configMap := range p.ConfigMaps {

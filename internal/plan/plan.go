@@ -28,6 +28,8 @@ type Revision struct {
 	Templates template.Copies           `json:"templates,omitempty"`
 	Addons    []hook.FrozenAddon        `json:"addons,omitempty"`
 	Layout    plugin.Layout             `json:"layout"`
+	// Links maps other clusters to what this one uses of them.
+	Links map[string]plugin.Linked `json:"links,omitempty"`
 	// Halfway lists the nodes that an abandoned change was taking in or out. They may or may not be members.
 	Halfway []string `json:"halfway,omitempty"`
 	// Surplus maps a node to files that it should not have and may, as a change was abandoned or passed it over.
@@ -247,5 +249,5 @@ func (p *Plan) Outline() wire.Outline {
 
 // Call returns a plugin call on a cluster of this revision.
 func (r *Revision) Call(c cluster.Cluster) *plugin.Call {
-	return &plugin.Call{Cluster: c, Flavors: r.Flavors, Generations: r.Generations, Origin: r.Origin}
+	return &plugin.Call{Cluster: c, Flavors: r.Flavors, Links: r.linksOf(c), Generations: r.Generations, Origin: r.Origin}
 }

@@ -89,7 +89,7 @@ func (p *Plan) Fields() []cluster.FieldChange {
 			}
 		}
 	}
-	return slices.Concat(changes, p.secretChanges(), p.rotationChanges())
+	return slices.Concat(changes, p.secretChanges(), p.linkChanges(), p.rotationChanges())
 }
 
 func (p *Plan) addressLabels() *strings.Replacer {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 
@@ -11,8 +12,9 @@ import (
 	"caravan/internal/secret"
 )
 
-// SecretPins maps the user's secrets that the revision uses to their pins. Spec has them as they were written.
-func (r *Revision) SecretPins() map[string]secret.Pin { return secret.Pins(&r.Cluster) }
+// SecretPins maps the user's secrets and other clusters' credentials that the revision uses to their pins.
+// Spec has them as they were written.
+func (r *Revision) SecretPins() map[string]secret.Pin { return secret.Pins([]any{&r.Cluster, r.Links}) }
 
 // secretChanges lists the secrets that get another value.
 func (p *Plan) secretChanges() (changes []cluster.FieldChange) {
@@ -27,7 +29,8 @@ func (p *Plan) secretChanges() (changes []cluster.FieldChange) {
 			next += ", since the secret was made anew or restored from a backup"
 		}
 		changes = append(changes, cluster.FieldChange{
-			Path: "secret " + name, From: document.ValueOf(fmt.Sprintf("generation %d", from)), To: document.ValueOf(next),
+			Path: secret.Reference{Name: name}.Label(),
+			From: document.ValueOf(fmt.Sprintf("generation %d", from)), To: document.ValueOf(next),
 		})
 	}
 	return changes
@@ -39,20 +42,31 @@ func (p *Plan) SecretsOfScripts() map[secret.Reference]string {
 	if len(secret.References(p.ConfigMaps)) == 0 {
 		return users
 	}
-	for _, stage := range p.Stages {
-		if stage.Scripts == nil || stage.Scripts.Stage == hook.Addon {
-			continue
+	for run := range p.usersScripts() {
+		for _, used := range secret.References(run.Env) {
+			if users[used] == "" {
+				users[used] = run.Name
+			}
 		}
-		runsOn := p.Runs(*stage.Scripts)
-		for _, work := range stage.Work {
-			for _, run := range runsOn(work.Node) {
-				for _, used := range secret.References(run.Env) {
-					if run.Skipped == "" && users[used] == "" {
-						users[used] = run.Name
+	}
+	return users
+}
+
+// usersScripts yields the runs of pre- and post-process scripts that are not skipped.
+func (p *Plan) usersScripts() iter.Seq[hook.Run] {
+	return func(yield func(hook.Run) bool) {
+		for _, stage := range p.Stages {
+			if stage.Scripts == nil || stage.Scripts.Stage == hook.Addon {
+				continue
+			}
+			runsOn := p.Runs(*stage.Scripts)
+			for _, work := range stage.Work {
+				for _, run := range runsOn(work.Node) {
+					if run.Skipped == "" && !yield(run) {
+						return
 					}
 				}
 			}
 		}
 	}
-	return users
 }

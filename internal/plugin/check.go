@@ -28,6 +28,7 @@ func (d Description) Check(c *cluster.Cluster) problem.List {
 			"choose from "+strings.Join(d.Versions, ", "))
 	}
 	problems = append(problems, d.CheckConfigs("cluster_configs", c.ClusterConfigs, ClusterScope)...)
+	problems = append(problems, d.checkLinks(c)...)
 	for i, group := range c.NodeGroups {
 		at := cluster.GroupPath(i)
 		problems = append(problems, d.CheckProcesses(at+".node_processes", group.NodeProcesses)...)

@@ -30,6 +30,8 @@ type Description struct {
 	Account string `json:"account,omitempty"`
 	// Batches has the nodes without a vote join in one call, and leave in one.
 	Batches bool `json:"batches,omitempty"`
+	// Links are the other clusters that the software can use. None of them may be needed by the Example.
+	Links []Link `json:"links,omitempty"`
 	// Example is the groups of a small working cluster, for the conformance suite.
 	Example []cluster.NodeGroup `json:"example,omitempty"`
 }

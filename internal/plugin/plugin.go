@@ -78,6 +78,8 @@ type Call struct {
 	Cluster cluster.Cluster `json:"cluster"`
 	// Flavors maps a flavor's id and name to its sizes.
 	Flavors map[string]cluster.Flavor `json:"flavors,omitempty"`
+	// Links has those of the plugin's links that the cluster fills.
+	Links map[string]Linked `json:"links,omitempty"`
 	// File is, in convert, the text of the user's config file.
 	File string `json:"file,omitempty"`
 	// TaggedImage is, in update_infra, the newest image with the plugin's tags, or else "system".

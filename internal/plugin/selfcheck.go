@@ -50,6 +50,12 @@ func (d Description) SelfCheck() error {
 			fault("operations[%d]: %v", i, err)
 		}
 	}
+	for i, link := range d.Links {
+		repeated := slices.ContainsFunc(d.Links[:i], func(other Link) bool { return other.Name == link.Name })
+		if repeated || !plainName.MatchString(link.Name) {
+			fault("links[%d]: a link needs a plain name of its own", i)
+		}
+	}
 	if err := d.checkAccount(); err != nil {
 		fault("account: %v", err)
 	}

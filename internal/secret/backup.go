@@ -1,12 +1,17 @@
 package secret
 
-import "path"
+import (
+	"path"
+	"strings"
+)
 
 // ForBackup picks those of a cluster's secrets that its data and its clients depend on. The pins say which of the user's are in use.
 func ForBackup(all map[string]string, g Generations, pins map[string]Pin) map[string]string {
 	kept := g.Current(all)
 	for name, value := range all {
-		if copied, isCopy := CopyOf(name); isCopy && pins[copied.Name] == copied.Pin {
+		copied, isCopy := CopyOf(name)
+		whole, _, _ := strings.Cut(copied.Name, partSeparator)
+		if isCopy && pins[whole] == copied.Pin {
 			kept[name] = value
 		}
 	}

@@ -90,7 +90,10 @@ func CheckPlaces(wanted any, values map[string]string) (problems problem.List) {
 			r := parseReference(found)
 			isAlone := strings.TrimSuffix(text, "\n") == found
 			cause, fix := checkPlace(at, r.Form, values[r.Key()], isAlone)
-			refusal := problem.Problem{Cause: "secret " + r.Name + " " + cause, Fix: fix}
+			refusal := problem.Problem{Cause: r.Label() + " " + cause, Fix: fix}
+			if _, isLink := r.Link(); isLink && fix == setAnother {
+				refusal.Fix = "use it where any text fits, such as in a parameter of an addon"
+			}
 			if cause != "" && !told[refusal] {
 				told[refusal] = true
 				problems = append(problems, refusal)
@@ -100,8 +103,9 @@ func CheckPlaces(wanted any, values map[string]string) (problems problem.List) {
 	return problems
 }
 
+const setAnother = "set another value with `caravan secret set`"
+
 func checkPlace(at place, form Form, value string, isAlone bool) (cause, fix string) {
-	const setAnother = "set another value with `caravan secret set`"
 	where := "this setting"
 	if at.file != "" {
 		where = at.file
@@ -113,8 +117,8 @@ func checkPlace(at place, form Form, value string, isAlone bool) (cause, fix str
 	case err != nil:
 		return "does not fit in " + where + ": " + err.Error(), setAnother
 	case form == "" && !isAlone && at.field != "vars" && !inert.MatchString(value):
-		return "does not fit in " + where + ": the plugin does not say how to quote it, so it may hold only letters, digits and _ + / = . -",
-			setAnother
+		return "does not fit in " + where + ": the plugin does not say how to quote it, " +
+			"so it may hold only letters, digits and _ + / = . -", setAnother
 	}
 	return "", ""
 }

@@ -18,7 +18,8 @@ import (
 const (
 	referenceOpening = Opening + "secret:"
 	namePattern      = `[A-Za-z0-9][A-Za-z0-9._-]{0,62}`
-	referencePattern = `\{\{caravan:secret:(` + namePattern + `)(?:@([0-9]{1,9}-[a-z2-7]{8}))?(?:\|(` + formPattern + `))?\}\}`
+	referencePattern = `\{\{caravan:(?:secret:(` + namePattern + `)|link:(` + credentialPattern + `))` +
+		`(?:@([0-9]{1,9}-[a-z2-7]{8}))?(?:\|(` + formPattern + `))?\}\}`
 )
 
 var (
@@ -42,7 +43,7 @@ func (p Pin) Generation() int {
 	return generation
 }
 
-// Reference stands for the value of one of the user's own secrets.
+// Reference stands for the value of one of the user's own secrets, or of another cluster's credential.
 type Reference struct {
 	Name string
 	Pin  Pin
@@ -51,11 +52,14 @@ type Reference struct {
 
 func parseReference(text string) Reference {
 	match := reference.FindStringSubmatch(text)
-	return Reference{Name: match[1], Pin: Pin(match[2]), Form: Form(match[3])}
+	return Reference{Name: cmp.Or(match[1], match[2]), Pin: Pin(match[3]), Form: Form(match[4])}
 }
 
 func (r Reference) String() string {
 	text := referenceOpening + r.Name
+	if _, isLink := r.Link(); isLink {
+		text = linkOpening + r.Name
+	}
 	if r.Pin != "" {
 		text += "@" + string(r.Pin)
 	}
@@ -89,14 +93,16 @@ func CheckName(name string) error {
 
 // HasReference reports whether text refers to a user's secret.
 func HasReference(text string) bool {
-	return strings.Contains(text, referenceOpening) && reference.MatchString(text)
+	return strings.Contains(text, Opening) && reference.MatchString(text)
 }
 
 // IsReference reports whether text is one reference and nothing else, so that showing it gives nothing away.
 func IsReference(text string) bool { return text != "" && reference.FindString(text) == text }
 
-// WithoutReferences returns the rest of a text.
-func WithoutReferences(text string) string { return reference.ReplaceAllString(text, "") }
+// WithoutReferences returns the rest of a text, which has no links to endpoints either.
+func WithoutReferences(text string) string {
+	return endpoint.ReplaceAllString(reference.ReplaceAllString(text, ""), "")
+}
 
 // References lists those in all strings of a value, once each and without their forms, by name and then by generation.
 func References(value any) []Reference {
@@ -152,6 +158,15 @@ func CheckWritten(text string) error {
 	})
 	if strings.Contains(rest, referenceOpening) {
 		return problem.New("this is no reference to a secret", "write {{caravan:secret:NAME}}, with no spaces and nothing after the name")
+	}
+	rest = endpoint.ReplaceAllStringFunc(rest, func(found string) string {
+		if strings.Contains(found, "=") {
+			return found
+		}
+		return ""
+	})
+	if strings.Contains(rest, linkOpening) {
+		return problem.New("this is no link", "write {{caravan:link:CLUSTER:endpoint:NAME}} or {{caravan:link:CLUSTER:credential:FILE}}")
 	}
 	return nil
 }

@@ -109,7 +109,7 @@ func (v *Vault) copied(r Reference) (string, error) {
 	}
 	written, err := r.Form.write(value)
 	if err != nil {
-		return "", fmt.Errorf("secret %s does not fit: %w", r.Name, err)
+		return "", fmt.Errorf("%s does not fit: %w", r.Label(), err)
 	}
 	return written, nil
 }

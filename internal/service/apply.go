@@ -45,7 +45,9 @@ type application struct {
 	notifications []*notify.Draft
 
 	clusterFiles []*document.Document
-	clusters     []plannedCluster
+	clusters     []*plannedCluster
+	// unreadClusters names those whose documents are too wrong to be previewed.
+	unreadClusters []string
 }
 
 // documentKind is how an apply treats the documents of one kind.

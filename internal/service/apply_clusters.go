@@ -21,9 +21,14 @@ type plannedCluster struct {
 	// preview is nil for a request that has to wait behind another change.
 	preview  *wire.Preview
 	warnings []string
+	// locate gives problems their places in the cluster's file.
+	locate func(problem.List) problem.List
+	// needs lists the clusters that it or its scripts use, and offer is what it will have for others.
+	needs []string
+	offer wire.Offer
 }
 
-func (p plannedCluster) name() string { return p.request.Cluster.Name }
+func (p *plannedCluster) name() string { return p.request.Cluster.Name }
 
 func (a *application) planClusters(ctx context.Context) error {
 	if len(a.clusterFiles) > maxClustersPerApply {
@@ -37,14 +42,24 @@ func (a *application) planClusters(ctx context.Context) error {
 		return nil
 	}
 	for _, doc := range a.clusterFiles {
-		if err := a.planCluster(ctx, doc); err != nil {
+		if err := a.readCluster(ctx, doc); err != nil {
 			return err
 		}
+	}
+	if err := a.orderClusters(ctx); err != nil {
+		return err
+	}
+	for _, planned := range a.clusters {
+		var refusals problem.List
+		if err := refusals.Absorb(a.preview(ctx, planned)); err != nil {
+			return err
+		}
+		a.problems = append(a.problems, planned.locate(refusals)...)
 	}
 	return nil
 }
 
-func (a *application) planCluster(ctx context.Context, doc *document.Document) error {
+func (a *application) readCluster(ctx context.Context, doc *document.Document) error {
 	file, warnings, problems := template.ReadCluster(doc)
 	a.problems = append(a.problems, problems...)
 	kept, err := a.keptTemplates(ctx, file.Name)
@@ -52,15 +67,17 @@ func (a *application) planCluster(ctx context.Context, doc *document.Document) e
 		return err
 	}
 	expansion, problems := file.Expand(kept, a.catalogue.Finder(a.who.Project))
-	if slices.ContainsFunc(a.clusters, func(other plannedCluster) bool { return other.name() == file.Name }) {
+	isRepeated := slices.ContainsFunc(a.clusters, func(other *plannedCluster) bool { return other.name() == file.Name })
+	if isRepeated {
 		problems.Add("name", "another document is also about cluster "+problem.Quote(file.Name), "keep one of them")
 	}
 	a.problems = append(a.problems, doc.Reject(problems)...)
-	if expanded := expansion.Cluster.Name == file.Name; !expanded {
+	if expanded := expansion.Cluster.Name == file.Name; !expanded || isRepeated {
+		a.unreadClusters = append(a.unreadClusters, file.Name)
 		return nil
 	}
 
-	planned := plannedCluster{warnings: warnings, request: wire.Request{
+	planned := &plannedCluster{warnings: warnings, request: wire.Request{
 		Kind:          wire.KindApply,
 		Key:           a.request.Key,
 		Cluster:       &expansion.Cluster,
@@ -79,11 +96,9 @@ func (a *application) planCluster(ctx context.Context, doc *document.Document) e
 	if err := a.changes.authorize(ctx, a.who, file.Name, planned.request); err != nil {
 		return err
 	}
-	var refusals problem.List
-	err = refusals.Absorb(a.preview(ctx, &planned))
-	a.problems = append(a.problems, doc.Locate(expansion.Relocate(refusals))...)
+	planned.locate = func(problems problem.List) problem.List { return doc.Locate(expansion.Relocate(problems)) }
 	a.clusters = append(a.clusters, planned)
-	return err
+	return nil
 }
 
 func (a *application) keptTemplates(ctx context.Context, name string) (template.Copies, error) {
@@ -96,8 +111,13 @@ func (a *application) keptTemplates(ctx context.Context, name string) (template.
 // preview plans a cluster. For a real apply it binds the change to the plan that the caller has named,
 // and refuses what that change would.
 func (a *application) preview(ctx context.Context, planned *plannedCluster) error {
-	preview, err := a.drafts.Preview(ctx, a.who.cluster(planned.name()), planned.request)
-	planned.preview = preview
+	planned.request.Outlook.StandIns = a.standInsFor(planned)
+	preview, offer, err := a.drafts.Foresee(ctx, a.who.cluster(planned.name()), planned.request)
+	planned.preview, planned.offer = preview, offer
+	if errors.Is(err, wire.ErrBusy) && len(a.problems) > 0 {
+		// What it waits for may be a cluster that has been refused.
+		return nil
+	}
 	if a.request.DryRun {
 		return err
 	}
@@ -121,7 +141,7 @@ func (a *application) preview(ctx context.Context, planned *plannedCluster) erro
 	return draft.Permit(preview, planned.request)
 }
 
-func (a *application) needsConfirmation(planned plannedCluster) bool {
+func (a *application) needsConfirmation(planned *plannedCluster) bool {
 	if planned.preview == nil || slices.Contains(a.request.ConfirmedPlans, planned.preview.Digest) {
 		return false
 	}
@@ -141,6 +161,8 @@ func (a *application) finishClusters(ctx context.Context, forReal bool) ([]wire.
 		if forReal && mayChange {
 			planned.request.Remove = planned.preview.Removed(false)
 			planned.request.RemoveNoOthers = !a.request.AllowRemoval
+			planned.request.After = awaitedBy(planned, items)
+			planned.request.Outlook = wire.Outlook{}
 			change, err := a.changes.submit(ctx, a.who, planned.name(), planned.request, queueIfBusy)
 			if err != nil {
 				return nil, err

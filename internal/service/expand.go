@@ -21,6 +21,8 @@ func (c *Changes) expand(ctx context.Context, ref wire.ClusterRef, asked wire.Ch
 	request := asked.Request
 	// Only Caravan itself may skip the project's scripts.
 	request.Trial = false
+	// Nor may a caller have a change wait for whichever other.
+	request.After = nil
 	if request.Backup != "" {
 		if err := c.expandBackup(ctx, ref, &request, isCopy(asked)); err != nil {
 			return request, err

@@ -69,16 +69,9 @@ func findSecretUses(ctx context.Context, q store.Queries, project string) (secre
 
 // secretsOfCluster counts those of the changes that are queued, running or stuck too.
 func secretsOfCluster(ctx context.Context, q store.Queries, record store.Cluster) (map[string]secret.Pin, error) {
-	unfinished, err := q.OpenChanges(ctx, record.UID)
+	unfinished, err := q.UnfinishedChanges(ctx, record)
 	if err != nil {
 		return nil, err
-	}
-	if record.Stuck != "" {
-		stuck, err := q.Change(ctx, record.Stuck)
-		if err != nil {
-			return nil, err
-		}
-		unfinished = append(unfinished, stuck)
 	}
 	pins := map[string]secret.Pin{}
 	for _, change := range unfinished {

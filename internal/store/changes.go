@@ -58,6 +58,16 @@ func (q Queries) OpenChanges(ctx context.Context, uid string) ([]Change, error) 
 		`SELECT body FROM changes WHERE cluster_uid = $1 AND NOT finished ORDER BY number`, uid)
 }
 
+// UnfinishedChanges lists a cluster's open changes, and the one that is stuck.
+func (q Queries) UnfinishedChanges(ctx context.Context, record Cluster) ([]Change, error) {
+	open, err := q.OpenChanges(ctx, record.UID)
+	if err != nil || record.Stuck == "" {
+		return open, err
+	}
+	stuck, err := q.Change(ctx, record.Stuck)
+	return append(open, stuck), err
+}
+
 // SaveChange inserts or replaces a change's record.
 func (q Queries) SaveChange(ctx context.Context, c Change) error {
 	return q.exec(ctx, `INSERT INTO changes

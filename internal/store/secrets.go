@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 )
 
@@ -55,4 +56,14 @@ func (q Queries) PutSecret(ctx context.Context, scope, name, value string) error
 func (q Queries) putSealedSecret(ctx context.Context, scope, name string, sealed []byte) error {
 	return q.exec(ctx, `INSERT INTO secrets (scope, name, sealed) VALUES ($1, $2, $3)
 		ON CONFLICT (scope, name) DO UPDATE SET sealed = excluded.sealed`, scope, name, sealed)
+}
+
+// DigestKey is the key of plans' digests and credentials' marks. They cover settings, which could be guessed from a plain hash.
+func (q Queries) DigestKey(ctx context.Context) (string, error) {
+	const scope = "plan digests"
+	known, err := q.Secrets(ctx, scope)
+	if err != nil || known["key"] != "" {
+		return known["key"], err
+	}
+	return q.KeepSecret(ctx, scope, "key", rand.Text())
 }

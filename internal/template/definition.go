@@ -77,6 +77,7 @@ type Topology struct {
 	Addons       []cluster.Addon       `json:"addons,omitzero"`
 	Backup       *cluster.BackupPolicy `json:"backup,omitempty"`
 	Certificates *cluster.Certificates `json:"certificates,omitempty"`
+	Links        cluster.Links         `json:"links,omitempty"`
 }
 
 // Entry is one group of a cluster template. Its own fields override those of the template that it refers to.

@@ -43,6 +43,7 @@ func (d Definition) over(weaker Definition) Definition {
 	d.FailureDomain = cmp.Or(d.FailureDomain, weaker.FailureDomain)
 	d.ClusterConfigs = mergeConfigs(weaker.ClusterConfigs, d.ClusterConfigs)
 	d.Extra = merge(weaker.Extra, d.Extra)
+	d.Links = merge(weaker.Links, d.Links)
 	if d.AntiAffinity == nil {
 		d.AntiAffinity = weaker.AntiAffinity
 	}
@@ -126,6 +127,7 @@ func (d Definition) cluster() cluster.Cluster {
 		Addons:           d.Addons,
 		Backup:           d.Backup,
 		Certificates:     d.Certificates,
+		Links:            d.Links,
 		Extra:            d.Extra,
 	}
 	for _, entry := range d.NodeGroups {

@@ -33,6 +33,10 @@ type Request struct {
 	Strict bool `json:"strict,omitempty"`
 	// ConfigMaps, in a preview, stands in for the project's stored scripts.
 	ConfigMaps hook.Set `json:"-"`
+	// After lists the changes, of clusters that this one uses, that the same apply has asked for.
+	After []Awaited `json:"after,omitempty" hidden:"true"`
+	// Outlook, in a preview, stands in for what is stored of other clusters.
+	Outlook Outlook `json:"-"`
 	// Operation is one of the plugin's. Parameters are its own, or a restore's.
 	Operation  string            `json:"operation,omitempty" maxLength:"64"`
 	Parameters map[string]string `json:"parameters,omitempty" maxProperties:"100"`
@@ -49,7 +53,7 @@ type Request struct {
 	From []string `json:"from,omitempty"`
 	// Trial marks the throwaway cluster in which a backup is verified. It runs none of the user's scripts.
 	Trial bool `json:"trial,omitempty" hidden:"true"`
-	// KeepSecrets leaves the user's secrets at the values that the cluster has, as a request without a cluster does.
+	// KeepSecrets leaves the user's secrets and the links at the values that the cluster has, as a request without a cluster does.
 	KeepSecrets bool `json:"keep_secrets,omitempty" hidden:"true"`
 	// Nodes limits a restart, a roll, a start or a hook run. For a recover, it names the node whose data is taken.
 	Nodes      []string `json:"nodes,omitempty"`
@@ -85,7 +89,7 @@ type Submission struct {
 	Actor string `json:"actor,omitempty"`
 	// IfIdle refuses the request rather than queue it behind another change.
 	IfIdle bool `json:"if_idle,omitempty"`
-	// Sealed replaces Cluster, Templates, Parameters and Roll, which may hold passwords, with their encryption.
+	// Sealed replaces Cluster, Templates, After, Parameters and Roll, which may hold passwords, with their encryption.
 	Sealed []byte `json:"sealed,omitempty"`
 }
 

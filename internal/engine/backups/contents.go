@@ -26,6 +26,8 @@ type Contents struct {
 	Secrets  map[string]string `json:"secrets,omitempty"`
 	// Pins says which values of the user's secrets the cluster ran with. They are among Secrets.
 	Pins map[string]secret.Pin `json:"pins,omitempty"`
+	// Links has what the cluster used of others.
+	Links map[string]plugin.Linked `json:"links,omitempty"`
 }
 
 func labelOf(id string) string { return "backup/" + id }

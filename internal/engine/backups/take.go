@@ -83,6 +83,7 @@ func (b *Backups) takeFrom(ctx context.Context, backup store.Backup, from source
 		Previous:  from.software.PreviousOf(&from.revision.Cluster),
 		Secrets:   secret.ForBackup(secrets, from.revision.Generations, pins),
 		Pins:      pins,
+		Links:     from.revision.Links,
 	}
 	_, err = b.write(ctx, backup, contents, func(ctx context.Context, data *digester) error {
 		streamErr := nodes.Stream(ctx, node, step.Summary, step.Run.Command, data)

@@ -30,12 +30,14 @@ func (r *Recorder) Seal(request wire.Request, actor string) wire.Submission {
 	}
 	private := wire.Request{
 		Kind: request.Kind, Cluster: request.Cluster, Templates: request.Templates, Parameters: request.Parameters, Roll: request.Roll,
+		After: request.After,
 	}
 	submission.Sealed = r.store.Seal(requestLabel, []byte(document.ValueOf(private)))
 	submission.Cluster = nil
 	submission.Templates = nil
 	submission.Parameters = nil
 	submission.Roll = nil
+	submission.After = nil
 	return submission
 }
 

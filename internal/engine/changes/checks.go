@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"caravan/internal/cluster"
+	"caravan/internal/engine/links"
 	"caravan/internal/problem"
 	"caravan/internal/store"
 	"caravan/internal/wire"
@@ -50,8 +51,7 @@ func CheckRepeat(earlier store.Change, request wire.Request) error {
 
 // CheckQueue refuses a request that cannot wait behind a cluster's open changes.
 func CheckQueue(record store.Cluster, open []store.Change) error {
-	deletes := func(change store.Change) bool { return wire.KindOf(change.Kind).Deletes() }
-	if slices.ContainsFunc(open, deletes) {
+	if AnyDeletes(open) {
 		return problem.New("cluster "+record.Name+" is being deleted", "wait with `caravan cluster wait "+record.Name+"`, then try again")
 	}
 	if len(open) >= maxOpenChanges {
@@ -60,7 +60,12 @@ func CheckQueue(record store.Cluster, open []store.Change) error {
 	return nil
 }
 
-// CheckDeletable refuses to delete a cluster that is protected, or is not at the revision that the request names.
+// AnyDeletes reports whether one of some changes is a delete.
+func AnyDeletes(open []store.Change) bool {
+	return slices.ContainsFunc(open, func(change store.Change) bool { return wire.KindOf(change.Kind).Deletes() })
+}
+
+// CheckDeletable refuses to delete a cluster that is protected or in use, or is not at the revision that the request names.
 func CheckDeletable(ctx context.Context, q store.Queries, record store.Cluster, request wire.Request) error {
 	if err := CheckRevision(record, request); err != nil {
 		return err
@@ -72,7 +77,12 @@ func CheckDeletable(ctx context.Context, q store.Queries, record store.Cluster, 
 	if current.Cluster.IsProtected {
 		return problem.New("cluster "+record.Name+" is protected", "apply it with is_protected: false first")
 	}
-	return nil
+	users, err := links.Users(ctx, q, record.Ref())
+	if err != nil || len(users) == 0 {
+		return err
+	}
+	cause := "cluster " + record.Name + " is used by " + wire.Abridge(strings.Join(users, ", "), 1000)
+	return problem.List{{Path: wire.InUsePath, Cause: cause, Fix: "first delete what uses it, or apply that without the link"}}
 }
 
 // CheckRevision refuses a request that was made for another revision.

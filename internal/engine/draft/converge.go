@@ -11,6 +11,7 @@ import (
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
+	"caravan/internal/secret"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
@@ -98,6 +99,7 @@ func restOf(request wire.Request, whole *plan.Plan, dead []string) *wire.Request
 		Remove:         slices.DeleteFunc(slices.Clone(whole.Remove), isDead),
 		RemoveNoOthers: true,
 		ConfigMaps:     request.ConfigMaps,
+		Outlook:        request.Outlook,
 		KeepSecrets:    request.KeepSecrets || request.Cluster == nil,
 		KeepFailed:     request.KeepFailed,
 		Strict:         request.Strict,
@@ -156,7 +158,13 @@ func (d *Drafter) setTarget(ctx context.Context, project string, p *plan.Plan, r
 	if err != nil {
 		return plugin.Guarded{}, err
 	}
-	target, software, err := d.resolve(ctx, project, &p.From, spec, configMaps, pins)
+	linked, err := d.linkDefinition(ctx, project, &p.From, &spec, request)
+	if err != nil {
+		return plugin.Guarded{}, err
+	}
+	maps.Copy(pins, secret.Pins(linked.frozen))
+	p.Notices = append(p.Notices, linked.notices...)
+	target, software, err := d.resolve(ctx, project, &p.From, spec, configMaps, pins, linked)
 	if err != nil {
 		return software, err
 	}

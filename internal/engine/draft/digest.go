@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/hmac"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -19,12 +18,9 @@ import (
 	"caravan/internal/wire"
 )
 
-// digestScope holds the key of plans' digests. They cover settings, which could be guessed from a plain hash.
-const digestScope = "plan digests"
-
 // sign gives a proposal its digests.
 func (d *Drafter) sign(ctx context.Context, record store.Cluster, p *Proposal) error {
-	key, err := d.digestKey(ctx)
+	key, err := d.store.DigestKey(ctx)
 	if err != nil {
 		return err
 	}
@@ -43,14 +39,6 @@ func (d *Drafter) sign(ctx context.Context, record store.Cluster, p *Proposal) e
 	}
 	p.digest = digest(p.inputs)
 	return nil
-}
-
-func (d *Drafter) digestKey(ctx context.Context) (string, error) {
-	known, err := d.store.Secrets(ctx, digestScope)
-	if err != nil || known["key"] != "" {
-		return known["key"], err
-	}
-	return d.store.KeepSecret(ctx, digestScope, "key", rand.Text())
 }
 
 func (d *Drafter) inputsOf(ctx context.Context, record store.Cluster, p *Proposal) (map[string]any, error) {

@@ -59,7 +59,7 @@ type Proposal struct {
 	Plan *plan.Plan
 	// Retry is set when the plan is a stuck change's, of which only the rest is done.
 	Retry *plan.Retry
-	// Secrets holds the user's secrets that the plan uses and the terms of its certificates, under the names that the cluster keeps them by.
+	// Secrets holds the secrets and credentials that the plan uses and the terms of its certificates, by their names in the cluster.
 	Secrets map[string]string
 
 	request wire.Request
@@ -85,6 +85,9 @@ func (d *Drafter) Propose(ctx context.Context, record *store.Cluster, request wi
 		return nil, err
 	}
 	if err := d.provideCertificates(ctx, *record, proposal); err != nil {
+		return nil, err
+	}
+	if err := d.warnOfUsers(ctx, *record, proposal.Plan); err != nil {
 		return nil, err
 	}
 	if err := d.compareRecords(ctx, *record, proposal); err != nil {
@@ -203,6 +206,9 @@ func (p *Proposal) addLoss(loss wire.Loss) {
 		p.Plan.Losses = append(p.Plan.Losses, loss)
 	}
 }
+
+// Agree makes the proposal the plan that its request names.
+func (p *Proposal) Agree() { p.request.IfPlan = p.digest }
 
 // Permit refuses a plan that is not the one agreed to, or that loses data unasked. It binds the sequel likewise.
 func (p *Proposal) Permit() error {

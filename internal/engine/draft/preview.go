@@ -1,40 +1,62 @@
 package draft
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"caravan/internal/engine/changes"
+	"caravan/internal/engine/links"
 	"caravan/internal/engine/volumes"
 	"caravan/internal/plan"
+	"caravan/internal/plugin"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
 
 // Preview says what a request would do, and changes nothing. It returns wire.ErrBusy while another change is under way.
 func (d *Drafter) Preview(ctx context.Context, ref wire.ClusterRef, request wire.Request) (*wire.Preview, error) {
+	preview, _, err := d.Foresee(ctx, ref, request)
+	return preview, err
+}
+
+// Foresee is Preview, and also says what the cluster would offer others afterwards.
+func (d *Drafter) Foresee(ctx context.Context, ref wire.ClusterRef, request wire.Request) (_ *wire.Preview, offer wire.Offer, _ error) {
 	record, err := d.store.FindCluster(ctx, ref)
 	if errors.Is(err, store.ErrNotFound) && request.Cluster != nil {
 		record = changes.NewCluster(ref, request.Cluster)
 	} else if err != nil {
-		return nil, err
+		return nil, offer, err
 	}
 	if err := d.checkIdle(ctx, record, request); err != nil {
-		return nil, err
+		return nil, offer, err
 	}
 	proposal, err := d.Propose(ctx, &record, request, nil)
 	if err != nil {
-		return nil, err
+		return nil, offer, err
 	}
 	// This comes second, as the plan lists a bad name among all else that is wrong with a cluster.
 	if err := changes.CheckRequest(ref, request); err != nil {
-		return nil, err
+		return nil, offer, err
 	}
 	preview := proposal.preview()
 	preview.Cluster, preview.Revision = ref.Name, record.Revision
 	preview.Changed = preview.Changed || wire.KindOf(request.Kind).IsFinal() || len(preview.Losses) > 0
-	return preview, d.showVolumes(ctx, record, request, preview)
+	if offer, err = d.offerAfter(ctx, record, proposal); err != nil {
+		return nil, offer, err
+	}
+	return preview, offer, d.showVolumes(ctx, record, request, preview)
+}
+
+func (d *Drafter) offerAfter(ctx context.Context, record store.Cluster, proposal *Proposal) (wire.Offer, error) {
+	p := cmp.Or(proposal.sequel, proposal).Plan
+	layout := plugin.Layout{Endpoints: p.ForeseenEndpoints(), Credentials: p.To.Layout.Credentials}
+	// A cluster that is yet to be created has no UID that lasts.
+	if record.Revision == 0 {
+		record.UID = ""
+	}
+	return links.OfferOf(ctx, d.store.Queries, record.UID, p.To.Cluster.PluginName, layout)
 }
 
 // checkIdle says that a cluster is busy only of a request that would be admitted, and whose definition is sound.

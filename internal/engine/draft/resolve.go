@@ -25,14 +25,17 @@ type resolver struct {
 	provider provider.Provider
 	flavors  []cluster.Flavor
 
-	problems problem.List
+	// lacksLinks is set when not all that the cluster uses of others is known, so that the plugin cannot be asked.
+	lacksLinks bool
+	problems   problem.List
 	// failure is the first error that is not the user's.
 	failure error
 }
 
 // resolve runs validate_cluster and update_infra, and returns a revision that lacks only its nodes.
 func (d *Drafter) resolve(
-	ctx context.Context, project string, from *plan.Revision, spec cluster.Cluster, configMaps hook.Set, pins map[string]secret.Pin,
+	ctx context.Context, project string, from *plan.Revision, spec cluster.Cluster,
+	configMaps hook.Set, pins map[string]secret.Pin, linked *linker,
 ) (plan.Revision, plugin.Guarded, error) {
 	flavors, err := d.store.Flavors(ctx)
 	if err != nil {
@@ -40,9 +43,11 @@ func (d *Drafter) resolve(
 	}
 	r := &resolver{from: from, flavors: flavors, problems: spec.Validate()}
 	r.problems.Merge(checkSecrets(&spec, pins))
+	r.problems = append(r.problems, linked.problems...)
+	r.lacksLinks = linked.waits || len(linked.problems) > 0
 	r.finder = imageFinder{images: d.images, project: project, known: from.Images}
 	r.to = plan.Revision{
-		Number: from.Number + 1, Spec: spec.Clone(), Cluster: secret.Pinned(spec.Clone(), pins),
+		Number: from.Number + 1, Spec: spec.Clone(), Cluster: linked.fill(secret.Pinned(spec.Clone(), pins)), Links: linked.frozen,
 		Images: map[string]plan.Image{}, Flavors: map[string]cluster.Flavor{},
 	}
 	r.to.Cluster.Provider = cmp.Or(spec.Provider, provider.Default)
@@ -57,7 +62,7 @@ func (d *Drafter) resolve(
 	}
 	r.freezeAddons(ctx, configMaps)
 	r.collect(err)
-	return r.to, r.software, cmp.Or(r.failure, r.problems.Err())
+	return r.to, r.software, cmp.Or(r.failure, r.problems.Err(), linked.unknown())
 }
 
 // collect sorts an error into the user's problems or the failure.
@@ -110,7 +115,7 @@ func (r *resolver) consultPlugin(ctx context.Context) (err error) {
 	if call.TaggedImage, err = r.taggedImage(ctx); err != nil {
 		return err
 	}
-	if len(r.problems) > 0 {
+	if len(r.problems) > 0 || r.lacksLinks {
 		return r.checkBrokenCluster(ctx, call)
 	}
 
@@ -133,7 +138,8 @@ func (r *resolver) consultPlugin(ctx context.Context) (err error) {
 
 // checkBrokenCluster finds what further problems it can. The plugin is asked only if the groups are sound.
 func (r *resolver) checkBrokenCluster(ctx context.Context, call *plugin.Call) error {
-	if !r.hasProblemWith("plugin_version", "node_groups", "count", "node_processes", "flavor") && !r.hasMisnamedGroup() {
+	hasSoundGroups := !r.hasProblemWith("plugin_version", "node_groups", "count", "node_processes", "flavor") && !r.hasMisnamedGroup()
+	if hasSoundGroups && !r.lacksLinks {
 		found, err := r.software.Validate(ctx, call)
 		if err != nil {
 			return err

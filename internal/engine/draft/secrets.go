@@ -10,6 +10,7 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/engine/backups"
+	"caravan/internal/engine/links"
 	"caravan/internal/hook"
 	"caravan/internal/plan"
 	"caravan/internal/problem"
@@ -48,7 +49,7 @@ func (d *Drafter) pinsFor(ctx context.Context, project string, p *plan.Plan, req
 	// A backup outlives its cluster, and with it what has kept the secrets from being deleted.
 	backedUp := d.contentsOfBackup(ctx, wire.ClusterRef{Project: project, Name: request.Cluster.Name}, request.Backup).Pins
 	for _, used := range secret.References(request.Cluster) {
-		if pins[used.Name] == "" && backedUp[used.Name] != "" {
+		if _, isLink := used.Link(); !isLink && pins[used.Name] == "" && backedUp[used.Name] != "" {
 			pins[used.Name] = backedUp[used.Name]
 			p.Notices = append(p.Notices, "the project has no secret "+used.Name+", so the backup's is used; set it before the next apply")
 		}
@@ -71,7 +72,7 @@ func checkSecrets(spec *cluster.Cluster, pins map[string]secret.Pin) (problems p
 	for path, text := range spec.Texts() {
 		problems.AddAt(path, secret.CheckWritten(text))
 		for _, used := range secret.References(text) {
-			if pins[used.Name] == "" {
+			if _, isLink := used.Link(); !isLink && pins[used.Name] == "" {
 				problems.Add(path, "the project has no secret "+used.Name, setSecret(used.Name, pins))
 			}
 		}
@@ -105,14 +106,18 @@ func (d *Drafter) gatherSecrets(ctx context.Context, record store.Cluster, propo
 	if proposal.Retry != nil || p.Settles {
 		return nil
 	}
+	if err := d.linkScripts(ctx, record, p, proposal.request); err != nil {
+		return err
+	}
 	var problems problem.List
 	for used, script := range p.SecretsOfScripts() {
 		if used.Pin == "" {
 			problems.Add("", "script "+script+" needs the secret "+used.Name+", which the project lacks", setSecret(used.Name, nil))
 		}
 	}
-	used := secret.References(&p.To.Cluster)
-	if len(used) > 0 {
+	standIns := proposal.request.Outlook.StandIns
+	used := withoutStandIns(secret.References([]any{&p.To.Cluster, p.To.Links}), standIns)
+	if len(used) > 0 || len(standIns) > 0 {
 		if proposal.Secrets, err = d.readSecrets(ctx, record, p, used); err != nil {
 			return err
 		}
@@ -120,7 +125,7 @@ func (d *Drafter) gatherSecrets(ctx context.Context, record store.Cluster, propo
 	}
 	// Which scripts a new node gets may depend on its address, which is not known yet.
 	if p.RunsUsersScripts() || len(p.Add) > 0 {
-		ofScripts, err := d.readSecrets(ctx, record, p, secret.References(p.ConfigMaps))
+		ofScripts, err := d.readSecrets(ctx, record, p, withoutStandIns(secret.References(p.ConfigMaps), standIns))
 		if err != nil {
 			return err
 		}
@@ -133,10 +138,19 @@ func (d *Drafter) gatherSecrets(ctx context.Context, record store.Cluster, propo
 	return d.gatherSecrets(ctx, record, proposal.sequel)
 }
 
+// withoutStandIns leaves out the credentials that have no values yet.
+func withoutStandIns(used []secret.Reference, standIns map[string]wire.Offer) []secret.Reference {
+	return slices.DeleteFunc(used, func(one secret.Reference) bool {
+		link, isLink := one.Link()
+		_, standsIn := standIns[link.Cluster]
+		return isLink && standsIn
+	})
+}
+
 // errSecretMoved is no refusal, so that the change plans once more.
 var errSecretMoved = errors.New("it was set or deleted while the change was planned; try again")
 
-// readSecrets takes each value from the cluster's own copies or its backup's, or else from the project.
+// readSecrets takes each value from the cluster's own copies or its backup's, or else from the project or the other cluster.
 func (d *Drafter) readSecrets(ctx context.Context, record store.Cluster, p *plan.Plan, used []secret.Reference) (map[string]string, error) {
 	values := map[string]string{}
 	if len(used) == 0 {
@@ -155,6 +169,14 @@ func (d *Drafter) readSecrets(ctx context.Context, record store.Cluster, p *plan
 		}
 		if value, isCopied := copies[one.Key()]; isCopied {
 			values[one.Key()] = value
+			continue
+		}
+		if _, isLink := one.Link(); isLink {
+			credential, err := links.Read(ctx, d.store, record.Project, one)
+			if err != nil {
+				return nil, fmt.Errorf("reading the %s: %w", one.Label(), err)
+			}
+			maps.Copy(values, credential)
 			continue
 		}
 		stored, err := d.store.UserSecret(ctx, record.Project, one.Name)

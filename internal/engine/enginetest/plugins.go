@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
@@ -109,6 +110,13 @@ func stateOf(call *plugin.Call, node cluster.Node) plugin.NodeState {
 		state.Files = append(state.Files, plugin.NewFile("password", secret.Password("root")), plugin.NewFile("ca", secret.CA),
 			plugin.NewFile("cert", secret.NodeCert).With(plugin.Nothing))
 	}
+	for name, linked := range call.Links {
+		for _, offered := range []map[string]string{linked.Endpoints, linked.Credentials} {
+			for _, item := range slices.Sorted(maps.Keys(offered)) {
+				state.Files = append(state.Files, plugin.NewFile(name+"/"+item, offered[item]).For("fake"))
+			}
+		}
+	}
 	if process != Helper {
 		state.Disks = []string{cluster.DataDir}
 		state.Services[0].Ready = &protocol.Probe{TCP: node.IP + ":1"}
@@ -129,6 +137,7 @@ func (q Quorum) Describe() plugin.Description {
 	if !q.Terse {
 		description.Operations = operations()
 		description.Account = Account
+		description.Links = []plugin.Link{{Name: "peer", Plugin: description.Name}}
 	}
 	return description
 }
@@ -152,6 +161,7 @@ func (Quorum) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Lay
 		layout.Nodes[node.Name] = state
 		if _, isSecured := state.File("ca"); isSecured {
 			layout.Credentials = map[string]string{"ca": secret.CA, "cert": secret.ClientCert, "password": secret.Password("root")}
+			layout.Endpoints = map[string]string{"client": strings.TrimPrefix(layout.Endpoints["client"]+","+node.IP, ",")}
 		}
 		if level := call.SettingsOf(node.Group, "fake").Text("level"); secret.HasReference(level) {
 			layout.Credentials = map[string]string{"user": "root", "login": "root:" + level}

@@ -50,6 +50,9 @@ func (r *Runner) recordRefusal(ctx context.Context, change store.Change, err err
 }
 
 func (r *Runner) freeze(ctx context.Context, change store.Change) error {
+	if err := r.awaitOthers(ctx, change); err != nil {
+		return err
+	}
 	record, err := r.store.ClusterByUID(ctx, change.ClusterUID)
 	if errors.Is(err, store.ErrNotFound) {
 		return problem.New("cluster "+change.Cluster+" has been deleted", "create it again")
@@ -64,11 +67,8 @@ func (r *Runner) freeze(ctx context.Context, change store.Change) error {
 	if err != nil {
 		return err
 	}
-	proposal, err := r.drafts.Propose(ctx, &record, change.Request, woken)
+	proposal, err := r.propose(ctx, &record, change.Request, woken)
 	if err != nil {
-		return err
-	}
-	if err := proposal.Permit(); err != nil {
 		return err
 	}
 	return r.changes.Update(ctx, change, func(u *changes.Update) error {

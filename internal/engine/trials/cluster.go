@@ -58,7 +58,7 @@ func (t *Trials) Try(ctx context.Context, id string) (string, error) {
 	return wire.Abridge(strings.Join(findings, "; "), 1000), err
 }
 
-// createRequest asks for one node of each group, if the plugin allows that, and for nothing that reaches beyond the nodes.
+// createRequest asks for one node of each group, and for nothing that reaches beyond the nodes, as far as the plugin allows.
 func (t trial) createRequest(ctx context.Context) (wire.Request, error) {
 	if earlier, err := t.store.ChangeByKey(ctx, t.ref, t.key(wire.KindCreate)); !errors.Is(err, store.ErrNotFound) {
 		return earlier.Request, err
@@ -78,11 +78,22 @@ func (t trial) createRequest(ctx context.Context) (wire.Request, error) {
 	for i, group := range small.Cluster.NodeGroups {
 		small.Cluster.NodeGroups[i].Count = min(group.Count, 1)
 	}
-	if _, err := t.submitter.Preview(ctx, t.ref, small); err == nil {
-		return small, nil
+	candidates := []wire.Request{small, request}
+	if len(request.Cluster.Links) > 0 {
+		candidates = append([]wire.Request{unlinked(small), unlinked(request)}, candidates...)
 	}
-	_, err = t.submitter.Preview(ctx, t.ref, request)
+	for _, candidate := range candidates {
+		if _, err = t.submitter.Preview(ctx, t.ref, candidate); err == nil {
+			return candidate, nil
+		}
+	}
 	return request, err
+}
+
+func unlinked(request wire.Request) wire.Request {
+	request.Cluster = new(request.Cluster.Clone())
+	request.Cluster.Links = nil
+	return request
 }
 
 func (t trial) key(kind string) string {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"caravan/internal/engine/fleet"
+	"caravan/internal/plugin"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
@@ -26,6 +27,8 @@ type watched struct {
 	// noticed is when the record was first seen as it is.
 	noticed time.Time
 	nodes   map[string]*node
+	// uses has the other clusters of the revision that was last graded.
+	uses map[string]plugin.Linked
 
 	// busy is set during a grading. The last one began at began, and the next is due at due but not before notBefore.
 	busy                  bool

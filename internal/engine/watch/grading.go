@@ -68,6 +68,9 @@ func (g *grading) run(ctx context.Context) {
 	if err != nil && !c.failing && ctx.Err() == nil {
 		slog.Warn("cannot grade a cluster", "project", g.record.Project, "cluster", g.record.Name, "error", err)
 	}
+	if c.expectation != nil {
+		c.uses = c.expectation.Revision().Links
+	}
 	c.busy = false
 	c.failing = err != nil
 	if c.failing {

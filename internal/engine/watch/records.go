@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"caravan/internal/engine/health"
+	"caravan/internal/engine/links"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
 	"caravan/internal/store"
@@ -27,9 +28,14 @@ func (w *Watcher) recordChecks(
 		return nil, fmt.Errorf("reading the cluster's backups: %w", err)
 	}
 	graded.LastBackup = backups.LastGood
+	linked, err := links.Checks(ctx, w.store.Queries, record.Project, revision)
+	if err != nil {
+		return nil, fmt.Errorf("reading the clusters that it uses: %w", err)
+	}
 	return slices.Concat(
 		health.BackupChecks(backups, w.upSince(), w.now()),
 		stuckChecks(record),
+		linked,
 		health.CertificateChecks(graded.Certificates, w.now()),
 	), nil
 }

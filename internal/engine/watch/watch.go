@@ -16,6 +16,7 @@ import (
 	"caravan/internal/engine/fleet"
 	"caravan/internal/engine/notify"
 	"caravan/internal/store"
+	"caravan/internal/wire"
 )
 
 const (
@@ -151,6 +152,7 @@ func (w *Watcher) isSteady(now time.Time) bool { return now.Sub(w.lastRound).Abs
 func (w *Watcher) track(records []store.Cluster, now time.Time) {
 	earlier := w.clusters
 	w.clusters = make(map[string]*watched, len(records))
+	changed := map[wire.ClusterRef]bool{}
 	for _, record := range records {
 		if record.Revision == 0 {
 			continue
@@ -165,8 +167,16 @@ func (w *Watcher) track(records []store.Cluster, now time.Time) {
 			c.gradeBy(c.began.Add(chatterInterval))
 			if isAtRest(record) {
 				c.gradeBy(now)
+				changed[record.Ref()] = true
 			}
 		}
 		w.clusters[record.UID] = c
+	}
+	for _, c := range w.clusters {
+		for other := range c.uses {
+			if changed[wire.ClusterRef{Project: c.record.Project, Name: other}] {
+				c.gradeBy(now)
+			}
+		}
 	}
 }

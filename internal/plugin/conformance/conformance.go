@@ -52,6 +52,9 @@ func Run(ctx context.Context, software plugin.Guarded) []plugin.Check {
 		if software.Account != "" {
 			checks = append(checks, verdict(version+": gives its account its data, and nothing that root runs", s.confines(ctx)))
 		}
+		if len(software.Links) > 0 {
+			checks = append(checks, verdict(version+": plans its example with links", s.takesLinks(ctx)))
+		}
 		for _, operation := range software.Operations {
 			checks = append(checks, verdict(version+": plans "+operation.Name, s.operates(ctx, operation)))
 		}
@@ -84,6 +87,7 @@ func (s *suite) draft(ctx context.Context, from plan.Revision, spec cluster.Clus
 	p := &plan.Plan{From: from, To: plan.Revision{
 		Number:  from.Number + 1,
 		Spec:    spec,
+		Links:   sampleLinks(spec),
 		Images:  map[string]plan.Image{image.System: {}},
 		Flavors: map[string]cluster.Flavor{flavor.ID: flavor},
 	}}

@@ -153,3 +153,17 @@ func TestSetsReloadsAndStopsAreHeldToTheContract(t *testing.T) {
 		require.Contains(t, conformance.Run(t.Context(), plugin.Guard(withSets{edit: edit}))[1].Detail, cause)
 	}
 }
+
+type showsCredentials struct{ sound }
+
+func (p showsCredentials) ConfigureCluster(ctx context.Context, call *plugin.Call) (plugin.Layout, error) {
+	layout, err := p.sound.ConfigureCluster(ctx, call)
+	for _, state := range layout.Nodes {
+		state.Services[0].Args = append(state.Services[0].Args, "--user="+call.Links["peer"].Credentials["root-login"])
+	}
+	return layout, err
+}
+
+func TestALinksCredentialMayNotBeOnACommandLine(t *testing.T) {
+	require.Equal(t, []string{"red 1: plans its example with links"}, breaches(t, showsCredentials{}))
+}
