@@ -21,6 +21,7 @@ import (
 	"caravan/agent/internal/process"
 	"caravan/agent/internal/scopes"
 	"caravan/agent/internal/service"
+	"caravan/agent/internal/shipper"
 	"caravan/agent/internal/steps"
 	"caravan/agent/protocol"
 	"caravan/internal/control/build"
@@ -123,7 +124,9 @@ func run(ctx context.Context, stateDir string) error {
 		DownloadBackup: link.downloader(protocol.RouteBackups),
 	}
 	notes := openNotes(stateDir)
-	watcher := newWatcher(executor, notes, link.identity)
+	archiver := &shipper.Shipper{Files: host.Account(), Dir: services.Data.Archive, Put: link.putArchived}
+	go archiver.Run(ctx)
+	watcher := newWatcher(executor, notes, link.identity, archiver)
 	go watcher.Run(ctx)
 	go events.deliver(ctx, &reporter{watcher: watcher, post: link.postEvents}, services.StopAll)
 	go keepHouse(ctx, executor, link)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"caravan/agent/internal/shipper"
 	"caravan/agent/internal/steps"
 	"caravan/agent/internal/watch"
 	"caravan/agent/protocol"
@@ -14,12 +15,13 @@ import (
 const maxReportBytes = 256 << 10
 
 // newWatcher returns the watcher through which every inspection of the node goes.
-func newWatcher(executor *steps.Executor, notes *notes, id *identity) *watch.Watcher {
+func newWatcher(executor *steps.Executor, notes *notes, id *identity, archiver *shipper.Shipper) *watch.Watcher {
 	disks := &watch.Disks{Root: executor.Host.Root}
 	return watch.New(func(ctx context.Context, request protocol.InspectRequest) protocol.Inspection {
 		seen := executor.Inspect(ctx, request)
 		seen.NoteRevision = notes.revision()
 		seen.Disks = disks.Measure(request.Disks)
+		seen.Backlog = archiver.Backlog()
 		seen.CertificateEnds = id.certificate().Leaf.NotAfter
 		return seen
 	})

@@ -72,6 +72,14 @@ func (u *uplink) post(ctx context.Context, route string, request, reply any) err
 	return json.NewDecoder(io.LimitReader(body, protocol.MaxMessageBytes)).Decode(reply)
 }
 
+func (u *uplink) putArchived(ctx context.Context, name string, content io.Reader) error {
+	body, err := u.send(ctx, http.MethodPut, protocol.RouteArchive+name, content)
+	if err != nil {
+		return err
+	}
+	return body.Close()
+}
+
 // downloader reads what workers serve by name under a route.
 // If the worker dies on the way, a download goes on from the same byte once one is back.
 func (u *uplink) downloader(route string) func(ctx context.Context, name string) io.ReadCloser {

@@ -57,20 +57,21 @@ func (a *app) onCluster(verb, short string, action func(ctx context.Context, nam
 }
 
 func (a *app) clusterCreateCommand() *cobra.Command {
-	var templateName, backup string
+	var templateName, backup, until string
 	var pairs []string
 	build := func([]string) (wire.ChangeRequest, error) {
 		if templateName == "" && backup == "" {
 			return wire.ChangeRequest{}, problem.New("nothing says what the cluster is like", "give --template or --from-backup")
 		}
 		counts, err := parseCounts(pairs)
-		request := wire.Request{Kind: wire.KindCreate, Counts: counts, Backup: backup}
+		request := wire.Request{Kind: wire.KindCreate, Counts: counts, Backup: backup, PointInTime: until}
 		return wire.ChangeRequest{Request: request, Template: templateName}, err
 	}
 	command := a.requestCommand("create NAME", "Create a cluster from a cluster template, a backup, or both",
 		cobra.ExactArgs(1), build)
 	command.Flags().StringVar(&templateName, "template", "", "the template's name or id")
 	command.Flags().StringVar(&backup, "from-backup", "", "start with this backup's data; without --template, be like its cluster")
+	command.Flags().StringVar(&until, "until", "", "with --from-backup, "+untilHelp)
 	command.Flags().StringSliceVar(&pairs, "count", nil, "GROUP=N; may be repeated")
 	_ = command.RegisterFlagCompletionFunc("template", a.namesIn("/templates"))
 	_ = command.RegisterFlagCompletionFunc("from-backup", a.namesIn("/backups"))

@@ -1,6 +1,7 @@
 package starter
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -47,10 +48,15 @@ func (f *anewFlags) complete(request wire.Request) (_ wire.ChangeRequest, err er
 	return wire.ChangeRequest{Request: request}, err
 }
 
+const untilHelp = "replay the archived log up to this time, or with latest to its end"
+
 func (a *app) clusterRestoreCommand() *cobra.Command {
 	var flags anewFlags
 	request := wire.Request{Kind: wire.KindRestore}
 	build := func(args []string) (_ wire.ChangeRequest, err error) {
+		if request.PointInTime != "" {
+			request.Backup = cmp.Or(request.Backup, wire.LatestBackup)
+		}
 		if request.Backup == "" {
 			return wire.ChangeRequest{}, problem.New("no backup is named", "give --from with its id, or with latest")
 		}
@@ -62,6 +68,7 @@ func (a *app) clusterRestoreCommand() *cobra.Command {
 	command := a.requestCommand("restore NAME --from ID|latest [KEY=VALUE...]", "Replace a cluster's data with a backup's",
 		cobra.MinimumNArgs(1), build)
 	command.Flags().StringVar(&request.Backup, "from", "", "the backup's id, or latest")
+	command.Flags().StringVar(&request.PointInTime, "until", "", untilHelp+"; without --from, after the last backup before then")
 	command.Flags().StringVar(&request.Image, "image", "", "move all nodes to this image too")
 	_ = command.RegisterFlagCompletionFunc("from", a.namesIn("/backups"))
 	flags.bind(command)

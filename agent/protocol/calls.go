@@ -50,6 +50,8 @@ type Brief struct {
 	Assumed bool `json:"assumed,omitempty"`
 	// Filled lists those of the directories that are known to have held data, whether or not the agent has seen it.
 	Filled []string `json:"filled,omitempty"`
+	// Archive is a directory whose files the agent ships to a worker, and then deletes.
+	Archive string `json:"archive,omitempty"`
 }
 
 // Note is what a worker leaves with a node, for a control plane whose records are older than the cluster.
@@ -116,6 +118,8 @@ type Inspection struct {
 	NoteRevision int `json:"note_revision,omitempty"`
 	// LostData lists the directories of the brief that have held data and are empty.
 	LostData []string `json:"lost_data,omitempty"`
+	// Backlog is set while the files of the brief's archive cannot be shipped.
+	Backlog *Backlog `json:"backlog,omitempty"`
 	// Disks lacks the directories that cannot be measured.
 	Disks map[string]DiskSpace `json:"disks,omitempty"`
 	// Account names the one that has the node's data, if any.

@@ -31,9 +31,10 @@ type Step struct {
 	Await        *Await   `json:"await,omitempty"`
 
 	// StageDisk makes an empty directory beside a disk, at Staged, for the data that is to replace the disk's.
-	StageDisk   string `json:"stage_disk,omitempty"`
-	FetchBackup *Fetch `json:"fetch_backup,omitempty"`
-	SwapDisk    *Swap  `json:"swap_disk,omitempty"`
+	StageDisk    string        `json:"stage_disk,omitempty"`
+	FetchBackup  *Fetch        `json:"fetch_backup,omitempty"`
+	FetchArchive *FetchArchive `json:"fetch_archive,omitempty"`
+	SwapDisk     *Swap         `json:"swap_disk,omitempty"`
 	// DeleteDir deletes data that was set aside. It has no undo.
 	DeleteDir string `json:"delete_dir,omitempty"`
 

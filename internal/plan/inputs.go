@@ -36,6 +36,7 @@ func (p *Plan) Inputs() map[string]any {
 
 	if p.Seed != nil {
 		inputs["the data that the cluster starts from"] = []any{p.Seed.Backup.ID, p.Seed.Backup.SHA256, p.Seed.Source, p.Seed.Parameters}
+		inputs["the point in time"] = p.Seed.Until
 	}
 	var finalizing []string
 	for _, stage := range p.Stages {

@@ -20,6 +20,8 @@ type Seed struct {
 	// Backup is set for a restore, and Previous is then the cluster that it was taken from.
 	Backup   wire.ClusterBackup `json:"backup,omitzero"`
 	Previous *plugin.Previous   `json:"previous,omitempty"`
+	// Until says how far the backup's archive is replayed, if at all.
+	Until string `json:"until,omitempty"`
 	// Source is set for a recover.
 	Source string `json:"source,omitempty"`
 }
@@ -29,6 +31,7 @@ func (s *Seed) inform(call *plugin.Call) {
 	call.Operation = s.Operation
 	call.Parameters = s.Parameters
 	call.Time = s.Time.Unix()
+	call.Until = s.Until
 	if s.Operation == plugin.Restore {
 		call.Previous = s.Previous
 		call.Facts = plugin.Facts{}
@@ -92,6 +95,9 @@ func (s *seeder) layOut(ctx context.Context) (err error) {
 	}
 	if err := s.layOutJoiners(ctx, s.joiners()); err != nil {
 		return err
+	}
+	if s.To.Layout.HasArchive() {
+		s.warn("take a backup afterwards: what is written from then on can be restored only from a new one")
 	}
 	s.To.Halfway = nil
 	s.deltas = s.Plan.deltas()

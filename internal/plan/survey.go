@@ -33,6 +33,8 @@ type Report struct {
 	SurplusFiles []string `json:"surplus_files,omitempty"`
 	// LostData lists the node's directories that have held data and are empty.
 	LostData []string `json:"lost_data,omitempty"`
+	// Backlog is set while the node cannot ship its log.
+	Backlog *protocol.Backlog `json:"backlog,omitempty"`
 	// Outdated is set for an agent that is too old to guard the data.
 	Outdated bool `json:"outdated,omitempty"`
 	// NoteRevision is the newest revision that the node has been told of.
@@ -152,6 +154,7 @@ func Compare(desired plugin.NodeState, image string, seen protocol.Inspection) R
 		}
 	}
 	report.LostData = seen.LostData
+	report.Backlog = seen.Backlog
 	report.Outdated = seen.Level < protocol.Level
 	report.NoteRevision = seen.NoteRevision
 	report.Disks = seen.Disks

@@ -63,6 +63,9 @@ func (b *builder) translate(step plugin.Step) []protocol.Step {
 	case step.Fetch != "":
 		fetch := &protocol.Fetch{Backup: b.Seed.Backup.ID, SHA256: b.Seed.Backup.SHA256, Path: step.Fetch}
 		return []protocol.Step{{Summary: step.Summary, FetchBackup: fetch}}
+	case step.FetchArchive != "":
+		fetch := &protocol.FetchArchive{Backup: b.Seed.Backup.ID, Dir: step.FetchArchive}
+		return []protocol.Step{{Summary: step.Summary, FetchArchive: fetch}}
 	case step.ShutDown:
 		return stopSteps(serviceNames(services))
 	case step.Start && step.Until != nil:

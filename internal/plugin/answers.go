@@ -60,6 +60,9 @@ func checkNodeState(state NodeState) error {
 	if err := checkPrivileges(state); err != nil {
 		return err
 	}
+	if state.Archive != "" && !slices.Contains(state.Disks, state.Archive) {
+		return errors.New("archive: it must be one of the disks")
+	}
 	probes := slices.Collect(maps.Values(state.Probes))
 	for i, service := range state.Services {
 		sameName := func(other protocol.Service) bool { return other.Name == service.Name }

@@ -27,9 +27,12 @@ const (
 	SharedData = "shared"
 	// OwnData is what a successor would not get: it starts empty.
 	OwnData = "own"
-	// MirroredData is a copy of what the nodes with OwnData have.
+	// MirroredData is a copy of what the nodes with OwnData or SharedData have.
 	MirroredData = "mirror"
 )
+
+// IsMirror reports whether the data is only a copy.
+func (d Data) IsMirror() bool { return d.Holds == MirroredData }
 
 // DeclaresData reports whether the plugin says where its data is.
 // If it does, the processes that it leaves out have none.
@@ -45,7 +48,7 @@ func (d Description) DataOf(group *cluster.NodeGroup) []Data {
 // Brief tells a node's agent which directories to guard.
 func (d Description) Brief(group *cluster.NodeGroup, state NodeState) protocol.Brief {
 	if !d.DeclaresData() {
-		return protocol.Brief{Data: state.Disks, Assumed: true}
+		return protocol.Brief{Data: withoutArchive(state.Disks, state), Assumed: true, Archive: state.Archive}
 	}
 	var paths []string
 	for _, data := range d.DataOf(group) {
@@ -55,7 +58,12 @@ func (d Description) Brief(group *cluster.NodeGroup, state NodeState) protocol.B
 		paths = append(paths, data.Paths...)
 	}
 	slices.Sort(paths)
-	return protocol.Brief{Data: slices.Compact(paths)}
+	return protocol.Brief{Data: withoutArchive(slices.Compact(paths), state), Archive: state.Archive}
+}
+
+// withoutArchive leaves out the directory that is empty whenever all is well.
+func withoutArchive(paths []string, state NodeState) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return path == state.Archive })
 }
 
 // NeverEmpty lists the directories that hold data on any member of a group.

@@ -24,6 +24,16 @@ type Layout struct {
 	Credentials map[string]string `json:"credentials,omitempty"`
 }
 
+// HasArchive reports whether any node ships its log.
+func (l Layout) HasArchive() bool {
+	for _, state := range l.Nodes {
+		if state.Archive != "" {
+			return true
+		}
+	}
+	return false
+}
+
 // CredentialsDir stands for the directory that the credentials are saved in.
 const CredentialsDir = "${CREDENTIALS_DIR}"
 
@@ -35,6 +45,8 @@ type NodeState struct {
 	Owns     []string           `json:"owns,omitempty"`
 	Files    []File             `json:"files,omitempty"`
 	Services []protocol.Service `json:"services,omitempty"`
+	// Archive is one of the disks. The agent ships the files that the software puts there to the cluster's archive.
+	Archive string `json:"archive,omitempty"`
 	// Reloads maps a service to the command that has it read its files again. The command should wait until it has.
 	Reloads map[string]protocol.Command `json:"reloads,omitempty"`
 	// Env is given to the node's services, steps, probes and "cluster exec".

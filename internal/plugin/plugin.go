@@ -112,6 +112,8 @@ type Call struct {
 	Parameters Settings `json:"parameters,omitempty"`
 	// Time is when a restore or recover was planned, in seconds since 1970. It can tell the new cluster from the old.
 	Time int64 `json:"time,omitempty"`
+	// Until is, in a restore that replays the archive, a time in UTC as RFC 3339 writes it, or "latest".
+	Until string `json:"until,omitempty"`
 	// Origin is set while the cluster has old members.
 	Origin *Origin `json:"-"`
 	// Generations are given to the placeholders in a hook's answer. The plugin knows nothing of them.

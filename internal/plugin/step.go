@@ -2,7 +2,7 @@ package plugin
 
 import "caravan/agent/protocol"
 
-// Step is one move in the answer of a hook. Exactly one of Run, Start, Await, ShutDown, Fetch and Stop is set.
+// Step is one move in the answer of a hook. Exactly one of Run, Start, Await, ShutDown, Fetch, FetchArchive and Stop is set.
 type Step struct {
 	Summary string           `json:"summary"`
 	Node    string           `json:"node"`
@@ -18,6 +18,8 @@ type Step struct {
 	Set string `json:"set,omitempty"`
 	// Fetch, in a restore, is the file in a staged disk that the node downloads the backup to.
 	Fetch string `json:"fetch,omitempty"`
+	// FetchArchive, in a restore with Call.Until, is the directory there that gets the files archived since the backup.
+	FetchArchive string `json:"fetch_archive,omitempty"`
 	// Stop, in a restore or recover, is where the services of all nodes stop. It has no node.
 	Stop *Stop `json:"stop,omitempty"`
 	// Together puts the step in one stage with the step before. A stage's nodes work at the same time.

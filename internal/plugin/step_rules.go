@@ -22,12 +22,15 @@ func checkSteps(hook string, call *Call, steps []Step) error {
 		}
 		stops += countTrue(step.Stop != nil)
 	}
+	fetchesArchive := slices.ContainsFunc(steps, func(step Step) bool { return step.FetchArchive != "" })
 	isBackup := hook == HookOperate && call.Operation == Backup
 	switch {
 	case hook == HookJoin && len(steps) > 0 && !startsEachOnce(call, started):
 		return errors.New("steps: exactly one must start the joining node, or each of its sets")
 	case replacesData(hook, call) && stops != 1:
 		return errors.New("steps: exactly one must stop the cluster")
+	case replacesData(hook, call) && call.Until != "" && !fetchesArchive:
+		return errors.New("steps: one must fetch the archive")
 	case isBackup && len(steps) > 0 && (len(steps) > 1 || steps[0].Run == nil || steps[0].Node != call.Node):
 		return errors.New("steps: a backup is one command, on the node that is named")
 	}
@@ -60,10 +63,12 @@ func replacesData(hook string, call *Call) bool {
 // checkStep returns an error that continues the step's path.
 func checkStep(hook string, call *Call, step Step) error {
 	onSubject := call.isSubject(step.Node)
-	actions := countTrue(step.Run != nil, step.Start, step.Await, step.ShutDown, step.Fetch != "", step.Stop != nil)
+	actions := countTrue(step.Run != nil, step.Start, step.Await, step.ShutDown,
+		step.Fetch != "", step.FetchArchive != "", step.Stop != nil)
+	fetched := step.Fetch + step.FetchArchive
 	switch {
 	case step.Summary == "" || actions != 1:
-		return errors.New(": a step needs a summary and one of run, start, await and shut_down, or in a restore fetch or stop")
+		return errors.New(": a step needs a summary and one of run, start, await, shut_down, fetch, fetch_archive and stop")
 	case step.Stop != nil:
 		return checkStop(hook, call, *step.Stop)
 	case !onSubject && !slices.Contains(call.Healthy, step.Node):
@@ -78,12 +83,14 @@ func checkStep(hook string, call *Call, step Step) error {
 		return errors.New(".no_return: it is only for begin and finalize")
 	case step.Progress != nil && checkProbe(*step.Progress) != nil:
 		return fmt.Errorf(".progress: %w", checkProbe(*step.Progress))
-	case step.Fetch == "":
+	case fetched == "":
 		return nil
+	case step.FetchArchive != "" && call.Until == "":
+		return errors.New(".fetch_archive: only a restore with until has an archive to fetch")
 	case hook != HookOperate || call.Operation != Restore:
 		return errors.New(".fetch: only a restore has a backup to fetch")
-	case !isManageable(step.Fetch) || !strings.Contains(step.Fetch, Staged("")+"/"):
-		return fmt.Errorf(".fetch: %q is not a path inside a staged disk", step.Fetch)
+	case !isManageable(fetched) || !strings.Contains(fetched, Staged("")+"/"):
+		return fmt.Errorf(".fetch: %q is not a path inside a staged disk", fetched)
 	}
 	return nil
 }

@@ -217,7 +217,7 @@ func (v *Vault) issueFor(ctx context.Context, o own, subject pki.Subject) (pki.P
 	if err != nil {
 		return pki.Pair{}, err
 	}
-	return pki.Issue(ca, subject)
+	return pki.Issue(ca, Certificate{Nameless: declared.Nameless, Usage: ClientUsage}.shape(subject))
 }
 
 func (o own) half(pair pki.Pair) string {

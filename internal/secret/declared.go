@@ -18,7 +18,9 @@ import (
 // Certificate is one that a plugin declares. Each node that uses it gets its own.
 type Certificate struct {
 	// CommonName is by default the node's name, which {node} stands for too.
-	CommonName    string   `json:"common_name,omitempty"`
+	CommonName string `json:"common_name,omitempty"`
+	// Nameless leaves the common name out.
+	Nameless      bool     `json:"nameless,omitempty"`
 	Organizations []string `json:"organizations,omitempty"`
 	// Names are domain names and addresses, beside the node's own and the user's.
 	Names []string `json:"names,omitempty"`
@@ -87,6 +89,9 @@ func (o own) certificate() (c Certificate, suffix string, _ error) {
 func (c Certificate) shape(subject pki.Subject) pki.Subject {
 	if c.CommonName != "" {
 		subject.CommonName = strings.ReplaceAll(c.CommonName, "{node}", subject.CommonName)
+	}
+	if c.Nameless {
+		subject.CommonName = ""
 	}
 	subject.Organizations = c.Organizations
 	subject.Names = slices.Concat(subject.Names, c.Names)

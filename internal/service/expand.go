@@ -45,7 +45,7 @@ func (c *Changes) expand(ctx context.Context, ref wire.ClusterRef, asked wire.Ch
 }
 
 func (c *Changes) expandBackup(ctx context.Context, ref wire.ClusterRef, request *wire.Request, isCopy bool) error {
-	backup, err := c.backups.Find(ctx, ref, request.Backup)
+	backup, err := c.findBackup(ctx, ref, *request)
 	if err != nil {
 		return err
 	}
@@ -62,6 +62,14 @@ func (c *Changes) expandBackup(ctx context.Context, ref wire.ClusterRef, request
 			"bring it back with `caravan cluster create NAME --from-backup "+backup.ID+"`")
 	}
 	return nil
+}
+
+func (c *Changes) findBackup(ctx context.Context, ref wire.ClusterRef, request wire.Request) (store.Backup, error) {
+	// A time that cannot be read is refused with the plan.
+	if moment, _ := wire.ParsePointInTime(request.PointInTime); request.Backup == wire.LatestBackup && !moment.IsZero() {
+		return c.backups.Before(ctx, ref, moment)
+	}
+	return c.backups.Find(ctx, ref, request.Backup)
 }
 
 // define gives a request its cluster, with the counts that it asks for.

@@ -1,6 +1,10 @@
 package wire
 
-import "time"
+import (
+	"time"
+
+	"caravan/internal/problem"
+)
 
 // LatestBackup stands for a cluster's newest good backup.
 const LatestBackup = "latest"
@@ -41,6 +45,8 @@ type ClusterBackup struct {
 	Bytes     int64  `json:"bytes"`
 	SHA256    string `json:"sha256,omitempty"`
 	Extension string `json:"extension,omitempty"`
+	// HasArchive is set while the cluster's archived log goes on from it, so that it can be restored up to a later time.
+	HasArchive bool `json:"has_archive,omitempty"`
 	// CreatedAt is the age of the data: it has every write that was acknowledged before then.
 	CreatedAt    time.Time     `json:"created_at"`
 	FinishedAt   time.Time     `json:"finished_at,omitzero"`
@@ -116,3 +122,17 @@ func Age(age time.Duration) string {
 
 // VerifyWorkflowID is that of a verification that was asked for.
 func (c ClusterRef) VerifyWorkflowID(id string) string { return "verify-" + c.BackupWorkflowID(id) }
+
+// ParsePointInTime reads a time as RFC 3339 or PostgreSQL writes it.
+// For LatestBackup, which is the archive's end, it returns the zero time.
+func ParsePointInTime(text string) (time.Time, error) {
+	if text == LatestBackup {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateTime + "Z07:00", time.DateTime + "Z07", time.DateTime + " UTC"} {
+		if moment, err := time.Parse(layout, text); err == nil {
+			return moment.UTC(), nil
+		}
+	}
+	return time.Time{}, problem.New(problem.Quote(text)+" is no time with a zone", "write it like 2026-03-01T14:05:00Z, or write latest")
+}

@@ -178,6 +178,9 @@ func (r Request) Check() problem.List {
 	refuseUnlessTaken(FieldOperation, r.Operation != "")
 	refuseUnlessTaken(FieldParameters, len(r.Parameters) > 0)
 	refuseUnlessTaken(FieldBackup, r.Backup != "")
+	if r.PointInTime != "" && r.Backup == "" {
+		problems.Add("point_in_time", "it takes a backup to start from", "name one")
+	}
 	refuseUnlessTaken(FieldImage, r.Image != "")
 	refuseUnlessTaken(FieldRoll, r.Roll != nil)
 	refuseUnlessTaken(FieldRotate, r.Rotate+r.Until != "")

@@ -42,6 +42,8 @@ type Request struct {
 	Parameters map[string]string `json:"parameters,omitempty" maxProperties:"100"`
 	// Backup is the id of the one that a restore or a create starts from. A restore also takes LatestBackup.
 	Backup string `json:"backup,omitempty" maxLength:"64"`
+	// PointInTime has the archived log replayed on top of the backup: up to a time, or with LatestBackup to its end.
+	PointInTime string `json:"point_in_time,omitempty" maxLength:"64"`
 	// Image, in a restore, becomes the image of every group.
 	Image string `json:"image,omitempty"`
 	// Roll says what a roll does. It makes a hook run go from node to node too.
@@ -76,7 +78,8 @@ func (r Request) AsksTheSame(earlier Request) bool {
 	sameRemoval := r.Kind == KindApply || slices.Equal(r.Remove, earlier.Remove)
 	sameCluster := document.ValueOf(r.Cluster) == document.ValueOf(earlier.Cluster)
 	sameOperation := r.Operation == earlier.Operation && maps.Equal(r.Parameters, earlier.Parameters)
-	sameSource := r.Backup == earlier.Backup && r.Image == earlier.Image && slices.Equal(r.From, earlier.From)
+	sameSource := r.Backup == earlier.Backup && r.PointInTime == earlier.PointInTime && r.Image == earlier.Image &&
+		slices.Equal(r.From, earlier.From)
 	sameScripts := r.Stage == earlier.Stage && document.ValueOf(r.Roll) == document.ValueOf(earlier.Roll)
 	sameRotation := r.Rotate == earlier.Rotate && r.Until == earlier.Until
 	return r.Kind == earlier.Kind && sameOperation && sameSource && sameScripts && sameRotation && sameRemoval && sameCluster &&
@@ -110,6 +113,9 @@ func (r Request) Summary() string {
 	}
 	if r.Backup != "" {
 		words = append(words, "from", r.Backup)
+	}
+	if r.PointInTime != "" {
+		words = append(words, "until", r.PointInTime)
 	}
 	if len(r.From) > 0 {
 		words = append(words, "from", strings.Join(r.From, ","))

@@ -119,6 +119,13 @@ func (g *Guard) Notice(firstLook bool) error {
 // Forget is for a directory that has been removed on purpose, with all that is under it.
 func (g *Guard) Forget(removed string) error { return g.Remember(removed, nil) }
 
+// Archive returns the brief's.
+func (g *Guard) Archive() string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.state.Brief.Archive
+}
+
 // Filled lists the directories that have held data.
 func (g *Guard) Filled() []string {
 	g.mu.Lock()
@@ -159,7 +166,8 @@ func (g *Guard) Check() error {
 }
 
 func (g *Guard) save(next state) error {
-	sameBrief := next.Brief.Assumed == g.state.Brief.Assumed && slices.Equal(next.Brief.Data, g.state.Brief.Data)
+	was := g.state.Brief
+	sameBrief := next.Brief.Assumed == was.Assumed && next.Brief.Archive == was.Archive && slices.Equal(next.Brief.Data, was.Data)
 	if sameBrief && slices.Equal(next.Filled, g.state.Filled) {
 		return nil
 	}

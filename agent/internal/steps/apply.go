@@ -143,6 +143,8 @@ func (e *Executor) act(ctx context.Context, step protocol.Step) (outcome process
 		outcome.Err = e.stageDisk(step.StageDisk)
 	case step.FetchBackup != nil:
 		outcome.Err = e.fetchBackup(ctx, *step.FetchBackup)
+	case step.FetchArchive != nil:
+		outcome.Err = e.fetchArchive(ctx, *step.FetchArchive)
 	case step.SwapDisk != nil:
 		outcome.Err = e.swapDisk(*step.SwapDisk)
 	case step.DeleteDir != "":

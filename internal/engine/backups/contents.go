@@ -18,6 +18,8 @@ import (
 type Contents struct {
 	// Key is the age identity that the file is encrypted for.
 	Key string `json:"key"`
+	// ArchiveKey is the one that the files of the cluster's archive are encrypted for.
+	ArchiveKey string `json:"archive_key,omitempty"`
 	// Spec is the cluster that a copy is made like. A backup that was imported for no cluster has none.
 	Spec      *cluster.Cluster `json:"spec,omitempty"`
 	Templates template.Copies  `json:"templates,omitempty"`

@@ -1,6 +1,7 @@
 package backups
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ func (b *Backups) Delete(ctx context.Context, of store.Backup) error {
 	if err != nil {
 		return err
 	}
-	if err := b.sweep(ctx, doomed); err != nil {
+	if err := cmp.Or(b.sweep(ctx, doomed), b.trimArchive(ctx, doomed)); err != nil {
 		return problem.New("the file of backup "+of.ID+" cannot be deleted: "+err.Error(), "delete it again later")
 	}
 	return b.store.DeleteBackup(ctx, of.ID)

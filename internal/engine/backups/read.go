@@ -57,27 +57,32 @@ func (b *Backups) Check(ctx context.Context, backup store.Backup) error {
 	return data.Close()
 }
 
-// OpenFor is Open for a node, which may read only the backup that its cluster is just being restored from.
+// OpenFor is Open for a node.
 func (b *Backups) OpenFor(ctx context.Context, node store.Node, id string) (io.ReadCloser, error) {
-	open, err := b.store.OpenChanges(ctx, node.ClusterUID)
-	if err != nil {
-		return nil, fmt.Errorf("listing the cluster's open changes: %w", err)
-	}
-	if len(open) == 0 || open[0].PlanOf == "" {
-		return nil, store.ErrNotFound
-	}
-	running, err := b.store.Plan(ctx, open[0].PlanOf)
-	if err != nil {
-		return nil, err
-	}
-	if running.Seed == nil || running.Seed.Backup.ID != id {
-		return nil, store.ErrNotFound
-	}
-	backup, err := b.store.Backup(ctx, id)
+	backup, err := b.seedOf(ctx, node, id)
 	if err != nil {
 		return nil, err
 	}
 	return b.Open(ctx, backup)
+}
+
+// seedOf finds a backup for a node, which may read only the one that its cluster is just being restored from.
+func (b *Backups) seedOf(ctx context.Context, node store.Node, id string) (store.Backup, error) {
+	open, err := b.store.OpenChanges(ctx, node.ClusterUID)
+	if err != nil {
+		return store.Backup{}, fmt.Errorf("listing the cluster's open changes: %w", err)
+	}
+	if len(open) == 0 || open[0].PlanOf == "" {
+		return store.Backup{}, store.ErrNotFound
+	}
+	running, err := b.store.Plan(ctx, open[0].PlanOf)
+	if err != nil {
+		return store.Backup{}, err
+	}
+	if running.Seed == nil || running.Seed.Backup.ID != id {
+		return store.Backup{}, store.ErrNotFound
+	}
+	return b.store.Backup(ctx, id)
 }
 
 type reader struct {

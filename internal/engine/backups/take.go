@@ -85,6 +85,9 @@ func (b *Backups) takeFrom(ctx context.Context, backup store.Backup, from source
 		Pins:      pins,
 		Links:     from.revision.Links,
 	}
+	if err := b.openArchive(ctx, from, &backup, &contents); err != nil {
+		return err
+	}
 	_, err = b.write(ctx, backup, contents, func(ctx context.Context, data *digester) error {
 		streamErr := nodes.Stream(ctx, node, step.Summary, step.Run.Command, data)
 		if err := cmp.Or(b.checkSameData(ctx, from), streamErr); err != nil {

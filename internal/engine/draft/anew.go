@@ -80,6 +80,8 @@ func (d *Drafter) seedFromBackup(
 	}
 	parameters, problems := operation.Bind(request.Parameters, p.From.Cluster.NodeNames())
 	problems.AddAt("", checkFit(backup.ClusterBackup, software.Description, p.To.Cluster.PluginVersion))
+	until, err := pointInTime(backup.ClusterBackup, request.PointInTime)
+	problems.AddAt("until", err)
 	problems.Merge(d.fleets.Lacks(ctx, &p.To, operation))
 	if err := problems.Absorb(d.backups.Check(ctx, backup)); err != nil || len(problems) > 0 {
 		return cmp.Or(err, problems.Err())
@@ -90,7 +92,7 @@ func (d *Drafter) seedFromBackup(
 	}
 	p.Seed = &plan.Seed{
 		Operation: plugin.Restore, Parameters: parameters, Time: time.Now().UTC(),
-		Backup: backup.ClusterBackup, Previous: contents.Previous,
+		Backup: backup.ClusterBackup, Previous: contents.Previous, Until: until,
 	}
 	describeBackup(p, backup.ClusterBackup, record.UID)
 	return nil
@@ -100,6 +102,16 @@ func (d *Drafter) seedFromBackup(
 func describeBackup(p *plan.Plan, backup wire.ClusterBackup, clusterUID string) {
 	age := wire.Age(time.Since(backup.CreatedAt))
 	taken := fmt.Sprintf("the data is %s old: backup %s has the writes up to %s", age, backup.ID, backup.CreatedAt.Format(time.RFC3339))
+	replacement := fmt.Sprintf("that of backup %s, which is %s old", backup.ID, age)
+	if until := p.Seed.Until; until != "" {
+		taken = "the data is that of backup " + backup.ID + ", with the archived log replayed up to " + until
+		replacement = "what it had at " + until
+		if until == wire.LatestBackup {
+			replacement = "what its archive has"
+		}
+	} else if backup.HasArchive {
+		taken += "; --until would replay later ones"
+	}
 	p.Notices = append(p.Notices, taken)
 	if backup.Verified(wire.BackupFailed) {
 		p.Notices = append(p.Notices, "the backup's last verification has failed: "+backup.Verification.Detail)
@@ -107,10 +119,32 @@ func describeBackup(p *plan.Plan, backup wire.ClusterBackup, clusterUID string) 
 	if p.Creates() {
 		return
 	}
-	p.Confirm = fmt.Sprintf("replace all data of cluster %s with that of backup %s, which is %s old", p.To.Cluster.Name, backup.ID, age)
+	p.Confirm = "replace all data of cluster " + p.To.Cluster.Name + " with " + replacement
 	if backup.ClusterUID != clusterUID && backup.Origin != wire.BackupImported {
 		p.Notices = append(p.Notices, "the backup is of another cluster, called "+backup.Cluster)
 	}
+}
+
+// pointInTime checks that a backup's archive can lead to a time, and writes that in UTC.
+func pointInTime(backup wire.ClusterBackup, text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	moment, err := wire.ParsePointInTime(text)
+	switch {
+	case err != nil:
+		return "", err
+	case !backup.HasArchive:
+		return "", problem.New("no archived log goes on from backup "+backup.ID, "restore it as it is, or name a later one")
+	case moment.IsZero():
+		return text, nil
+	case moment.After(time.Now()):
+		return "", problem.New("it is in the future", "check its zone, or write latest")
+	case moment.Before(backup.FinishedAt):
+		cause := "backup " + backup.ID + " was not finished until " + backup.FinishedAt.Format(time.RFC3339Nano)
+		return "", problem.New(cause, "name an earlier one")
+	}
+	return moment.Truncate(time.Microsecond).Format(time.RFC3339Nano), nil
 }
 
 // checkFit lets data go to its own version, and to one that the plugin can upgrade that to.

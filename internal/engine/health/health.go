@@ -31,7 +31,8 @@ func Grade(revision *plan.Revision, survey plan.Survey, surveyErr error) *wire.H
 	health.Checks = []plugin.Check{share("nodes", health.Nodes, 1), driftCheck(health.Nodes, survey)}
 	health.Checks = append(health.Checks, quorumChecks(revision, survey, oldVoters)...)
 	health.Checks = slices.Concat(health.Checks, memberChecks(revision, survey), recordChecks(revision, survey),
-		oldMemberChecks(revision.Cluster.Name, health.OldMembers), crashChecks(health.Nodes), diskChecks(health.Nodes), survey.Checks)
+		oldMemberChecks(revision.Cluster.Name, health.OldMembers), crashChecks(health.Nodes), diskChecks(health.Nodes),
+		archiveChecks(revision, survey), survey.Checks)
 	if surveyErr != nil {
 		health.Checks = append(health.Checks, plugin.Check{Name: "plugin", Status: plugin.Red, Detail: surveyErr.Error()})
 	}

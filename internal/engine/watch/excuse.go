@@ -148,7 +148,7 @@ func (e excuse) forgive(revision *plan.Revision, survey plan.Survey) plan.Survey
 		forgiven.Nodes[name] = plan.Report{
 			Unreachable: report.Unreachable, Unready: report.Unready, Down: report.Down,
 			LostData: report.LostData, Outdated: report.Outdated,
-			Services: report.Services, Disks: report.Disks, CertificateEnds: report.CertificateEnds,
+			Services: report.Services, Disks: report.Disks, CertificateEnds: report.CertificateEnds, Backlog: report.Backlog,
 		}
 		// Once the change has stopped a service, another that runs may be waiting for it, as a replica does for its primary.
 		waitsForAnother := mayWait && forgiven.Waiting(name)

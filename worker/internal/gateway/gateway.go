@@ -2,7 +2,6 @@
 package gateway
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -38,7 +37,12 @@ func New(e *engine.Engine) http.Handler {
 	mux.Handle("POST "+protocol.RouteEvents, g.listening(g.asNode(g.events)))
 	mux.Handle("GET "+protocol.RouteImages+"{digest}", g.asNode(g.image))
 	mux.Handle("GET "+protocol.RouteBackups+"{id}", g.asNode(g.backup))
-	return http.MaxBytesHandler(mux, maxRequestBytes)
+	mux.Handle("GET "+protocol.RouteBackups+protocol.ArchiveOf("{id}"), g.asNode(g.archiveListing))
+	mux.Handle("GET "+protocol.RouteBackups+protocol.ArchiveOf("{id}")+"/{key}", g.asNode(g.archivedFile))
+	all := http.NewServeMux()
+	all.Handle("/", http.MaxBytesHandler(mux, maxRequestBytes))
+	all.Handle("PUT "+protocol.RouteArchive+"{name}", http.MaxBytesHandler(g.asNode(g.archive), protocol.MaxArchivedBytes))
+	return all
 }
 
 type handler func(http.ResponseWriter, *http.Request) error
@@ -148,28 +152,5 @@ func (g gateway) image(w http.ResponseWriter, r *http.Request, node store.Node) 
 		return errMalformed
 	}
 	_, _ = io.Copy(w, file) // an agent that is cut off asks again
-	return nil
-}
-
-// backup breaks the connection off at any trouble. The agent then asks for the rest, and is told what the trouble is.
-func (g gateway) backup(w http.ResponseWriter, r *http.Request, node store.Node) error {
-	data, err := g.engine.Backups.OpenFor(r.Context(), node, r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	defer data.Close()
-	const bufferBytes = 256 << 10
-	rest := bufio.NewReaderSize(data, bufferBytes)
-	offset, _ := strconv.Atoi(r.URL.Query().Get("offset"))
-	if _, err := rest.Discard(offset); err != nil {
-		return err
-	}
-	if _, err := rest.Peek(1); err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	if _, err := io.Copy(w, rest); err != nil {
-		_ = http.NewResponseController(w).Flush()
-		panic(http.ErrAbortHandler)
-	}
 	return nil
 }
