@@ -12,8 +12,16 @@ data=data/redis
 if [ "$1" != etc/redis.conf ]; then :
 elif grep -qx 'appendonly no' "$1"; then [ ! -d $data/appendonlydir ] || mv $data/appendonlydir "$data/appendonlydir.$(date +%s)"
 elif [ ! -d $data/appendonlydir ] && [ -f $data/dump.rdb ]; then cp $data/dump.rdb $data/appendonly.aof; fi
-PATH=${PATH#*:} exec redis-server "$@"
+PATH=${PATH#*:} exec redis-server "$@" $(cat var/role 2>/dev/null)
 """
+# While a node has another role than its file gives it, var/role says which. The old primary takes no writes until the new one has all.
+TAKE_OVER = """offset() { redis -h "$1" info replication | grep ^master_repl_offset; }
+if redis role | grep -qx slave; then
+    redis -h "$0" client pause 20000 write
+    until [ "$(offset "$0")" = "$(offset "$CARAVAN_NODE_IP")" ]; do sleep 0.05; done
+fi
+echo "$2" >var/role; redis replicaof no one; redis -h "$0" replicaof "$CARAVAN_NODE_IP" "$1"; redis -h "$0" client unpause"""
+FOLLOW = 'echo "$2" >var/role; redis replicaof "$0" "$1"'
 
 
 def describe(_: Json) -> Json:
@@ -21,13 +29,13 @@ def describe(_: Json) -> Json:
         return {"target": "redis", "name": name, "type": kind, "scope": "node", "default": default, "description": about, **more}
 
     return {
-        "hooks": ["validate_cluster", "start_cluster", "observe", "operate"],
+        "hooks": ["validate_cluster", "start_cluster", "observe", "around_stop", "join", "operate"],
         "description": {
             "name": "redis",
             "title": "Redis, with a primary and replicas",
             "versions": ["7"],
             "processes": ["primary", "replica"],
-            "data": [{"process": "primary", "holds": "own"}, {"process": "replica", "holds": "mirror"}],
+            "data": [{"process": "primary", "holds": "shared"}, {"process": "replica", "holds": "mirror"}],
             "needs": [{"program": name, "fix": "install Redis"} for name in ("redis-server", "redis-cli")],
             "targets": [{"name": "redis", "reserved": ["bind", "dir", "daemonize", "requirepass", "masterauth", "replicaof"]}],
             "configs": [
@@ -53,8 +61,17 @@ def groups(request: Json, process: str) -> list[Json]:
     return [group for group in request["cluster"]["node_groups"] if process in group.get("node_processes", [])]
 
 
+def nodes(request: Json, process: str) -> list[Json]:
+    return sorted((node for group in groups(request, process) for node in group.get("instances", [])), key=lambda node: node["number"])
+
+
 def primary(request: Json) -> Json:
-    return next(node for group in groups(request, "primary") for node in group.get("instances", []))
+    """There are two while one is being replaced, and then this is the successor."""
+    return nodes(request, "primary")[-1]
+
+
+def port_of(request: Json) -> str:
+    return str(next(iter(request["settings"].values()))["redis"]["port"])
 
 
 def validate_cluster(request: Json) -> Json:
@@ -91,11 +108,11 @@ def node_state(request: Json, group: Json, node: Json) -> Json:
 
 
 def configure_cluster(request: Json) -> Json:
-    port = next(iter(request["settings"].values()))["redis"]["port"]
-    nodes = {node["name"]: node_state(request, group, node) for group in request["cluster"]["node_groups"] for node in group.get("instances", [])}
+    everyone = ",".join(f"{node['ip']}:{port_of(request)}" for node in nodes(request, "primary") + nodes(request, "replica"))
+    states = {node["name"]: node_state(request, group, node) for group in request["cluster"]["node_groups"] for node in group.get("instances", [])}
     return {"layout": {
-        "nodes": nodes,
-        "endpoints": {"primary": f"redis://{primary(request)['ip']}:{port}"},
+        "nodes": states,
+        "endpoints": {"primary": f"redis://{primary(request)['ip']}:{port_of(request)}", "all": everyone},
         "credentials": {"password": PASSWORD},
         "try": ["redis", "ping"],
     }}
@@ -106,9 +123,9 @@ def start_cluster(request: Json) -> Json:
 
 
 def observe(request: Json) -> Json:
-    leader = primary(request)
     infos = {name: seen.get("probes", {}).get("replication", "") for name, seen in request.get("observations", {}).items()}
     primaries = [name for name, info in infos.items() if "role:master" in info]
+    leader = next((node for node in nodes(request, "primary") if node["name"] in primaries), primary(request))
     online = infos.get(leader["name"], "").count("state=online")
     wanted = sum(group["count"] for group in request["cluster"]["node_groups"]) - 1
     check = {"name": "replication", "status": "green" if online == wanted else "yellow", "detail": f"{online} of {wanted} replicas are online"}
@@ -125,8 +142,42 @@ def observe(request: Json) -> Json:
     return {"facts": {"leader": leader["name"], "checks": [check], "members": members}}
 
 
-def shell(node: str, summary: str, script: str, **more: Any) -> Json:
-    return {"summary": summary, "node": node, "run": {"args": ["sh", "-ec", script], "timeout_seconds": 3600, "repeatable": True, **more}}
+def shell(node: str, summary: str, script: str, *args: str, **more: Any) -> Json:
+    run = {"args": ["sh", "-ec", script, *args], "timeout_seconds": 3600, "repeatable": True, **more}
+    return {"summary": summary, "node": node, "run": run}
+
+
+def switch(request: Json, old: Json, new: Json, for_good: bool) -> list[Json]:
+    port = port_of(request)
+    leads, follows = ("", "") if for_good else ("--replicaof no one", f"--replicaof {new['ip']} {port}")
+    return [
+        shell(new["name"], f"make {new['name']} the primary", TAKE_OVER, old["ip"], port, leads, timeout_seconds=15),
+        shell(old["name"], f"have {old['name']} follow it", FOLLOW, new["ip"], port, follows),
+    ]
+
+
+def undone_by(steps: list[Json], others: list[Json]) -> list[Json]:
+    return [{**step, "run": {**step["run"], "undo": other["run"]}} for step, other in zip(steps, reversed(others))]
+
+
+def around_stop(request: Json) -> Json:
+    """A replica stands in while the primary is away, and a successor takes over for good."""
+    old, leaves = nodes(request, "primary")[0], request["reason"] == "leave"
+    heirs = [node for node in nodes(request, "primary" if leaves else "replica") if node != old and node["name"] in request["healthy"]]
+    if old["name"] not in request["nodes"] or not heirs:
+        return {}
+    away, back = switch(request, old, heirs[0], leaves), switch(request, heirs[0], old, True)
+    return {"around": {old["name"]: {"before": undone_by(away, back), "after": undone_by(back, away)}}}
+
+
+def join(request: Json) -> Json:
+    """The primary's successor starts as its replica."""
+    old, node = nodes(request, "primary")[0], request["node"]
+    if node != primary(request)["name"] or old["name"] not in request.get("healthy", []):
+        return {}
+    follow = shell(node, f"have {node} follow {old['name']}", 'echo "$0" >var/role', f"--replicaof {old['ip']} {port_of(request)}")
+    start = {"summary": f"start {node}", "node": node, "start": True}
+    return {"steps": [follow, start, {"summary": f"wait for {node}", "node": node, "await": True}]}
 
 
 def operate(request: Json) -> Json:
@@ -143,7 +194,7 @@ def operate(request: Json) -> Json:
         return {"steps": [load, shell(leader, "check the dump", f"redis-check-rdb {staged}"), stop]}
     if node == leader:
         return {"problems": [{"cause": "the primary still has its data", "fix": "restart it, or name it with --remove"}]}
-    source = next(each for group in groups(request, "replica") for each in group.get("instances", []) if each["name"] == node)
+    source = next(each for each in nodes(request, "replica") if each["name"] == node)
     follow = "redis replicaof $(sed -n 's/^replicaof //p' etc/redis.conf)"
     # A replica gives no dump while its primary is away.
     promote = shell(source["name"], f"promote {node}", "redis replicaof no one", undo={"args": ["sh", "-c", follow]})
@@ -152,7 +203,7 @@ def operate(request: Json) -> Json:
 
 
 HOOKS: dict[str, Callable[[Json], Json]] = {
-    hook.__name__: hook for hook in (describe, validate_cluster, configure_cluster, start_cluster, observe, operate)
+    hook.__name__: hook for hook in (describe, validate_cluster, configure_cluster, start_cluster, observe, around_stop, join, operate)
 }
 
 if __name__ == "__main__":

@@ -168,13 +168,13 @@ func (p *plane) requireThePrimaryIsKept(view wire.ClusterView) {
 	t := p.t
 	p.ok("cluster", "exec", "cache", "--node", primary, "--", "redis", "set", "precious", "yes")
 	replace := []string{"cluster", "replace", "cache", primary}
-	for _, flag := range []string{"--dry-run", "--yes"} {
-		assert.Contains(t, p.exits(2, append(replace, flag)...).text, "--allow-data-loss")
-	}
 	p.ok("cluster", "scale", "cache", "replica=3")
 	p.ok("cluster", "scale", "cache", "replica=2", "--yes")
 
 	p.switchOff(view.UID, primary)
+	for _, flag := range []string{"--dry-run", "--yes"} {
+		assert.Contains(t, p.exits(2, append(replace, flag)...).text, "--allow-data-loss")
+	}
 	p.load(onTag(map[string]string{"heal": "runner.cmd func: cluster.replace_node, kwarg: {node: " + primary + "}"}))
 	p.ok("event", "send", "heal")
 	action := p.awaitAction("heal")
@@ -189,7 +189,7 @@ func (p *plane) requireThePrimaryIsKept(view wire.ClusterView) {
 	assert.NotContains(t, new(p.requireHealthy("cache", 3)).NodeNames(), primary)
 }
 
-func TestReplacingARedisPrimaryTakesAFlagThatNamesTheLoss(t *testing.T) {
+func TestReplacingADeadRedisPrimaryTakesAFlagThatNamesTheLoss(t *testing.T) {
 	p := startPlane(t)
 	p.installRedis()
 	p.ok("apply", "-f", checkout("examples", "redis.yaml"))

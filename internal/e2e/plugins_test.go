@@ -2,8 +2,11 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +14,7 @@ import (
 
 	"caravan/internal/control/home"
 	"caravan/internal/testkit"
+	"caravan/internal/wire"
 )
 
 func (p *plane) installPlugin(name, program string) {
@@ -26,6 +30,46 @@ func (p *plane) installRedis() {
 func TestTheRedisExample(t *testing.T) {
 	p := startPlane(t)
 	p.installRedis()
+	p.tryRedis(t)
+}
+
+func TestTheReleasedRedisPluginStillWorks(t *testing.T) {
+	p := startPlane(t)
+	p.installRedis()
+	p.installPlugin("redis.py", readFile(t, checkout("promises", "plugins", "redis-0.1.py")))
+	p.tryRedis(t)
+}
+
+func TestRedisSwitchesOverForARestartAndForASuccessor(t *testing.T) {
+	p := startPlane(t)
+	p.installRedis()
+	p.ok("apply", "-f", checkout("examples", "redis.yaml"))
+	password := strings.TrimSpace(p.ok("cluster", "exec", "cache", "--", "printenv", "REDISCLI_AUTH").stdout)
+	var servers atomic.Value
+	follow := func() { servers.Store(strings.Split(p.show("cache").Endpoints["all"], ",")) }
+	follow()
+	redis := func(server string, args ...string) string {
+		said, _ := exec.Command("redis-cli", append([]string{"--no-auth-warning", "-u", "redis://default:" + password + "@" + server}, args...)...).Output()
+		return string(said)
+	}
+	var standInWrites atomic.Int64
+	keepWriting(t, func(_ int, key string) bool {
+		taker := slices.IndexFunc(servers.Load().([]string), func(server string) bool { return redis(server, "set", key, "x") == "OK\n" })
+		standInWrites.Add(int64(max(taker, 0)))
+		return taker >= 0
+	}, func() []string { return strings.Fields(redis(servers.Load().([]string)[0], "keys", "key-*")) })
+
+	lift := p.inject("cache", wire.PhaseVerify, "fail")
+	p.apply(1, readFile(t, checkout("examples", "redis.yaml"))+"cluster_configs: {redis: {maxmemory-policy: allkeys-lru}}\n")
+	lift()
+	assert.Equal(t, "cache-primary-001", p.requireHealthy("cache", 3).Health.Leader)
+	assert.Positive(t, standInWrites.Load())
+	p.ok("cluster", "replace", "cache", "cache-primary-001", "--yes")
+	follow()
+	assert.Equal(t, "cache-primary-002", p.requireHealthy("cache", 3).Health.Leader)
+}
+
+func (p *plane) tryRedis(t *testing.T) {
 	p.installPlugin("broken", "#!/bin/sh\necho oops >&2; exit 1")
 	assert.Contains(t, p.ok("plugin", "list").stdout, "plugin broken, hook describe: exit status 1: oops")
 	assert.NotContains(t, p.ok("plugin", "check", "redis").stdout, "yellow")

@@ -94,12 +94,14 @@ func (r Removal) SharedLosses(nodes []string) []wire.Loss {
 
 // copyRemains reports whether a healthy node will have what this one shares or mirrors.
 func (r Removal) copyRemains(node cluster.Node, data plugin.Data) bool {
-	if len(r.Live.Nodes[node.Name].LostData) > 0 {
+	// Mirrors would take on the emptiness of a successor.
+	isMirrored := data.Holds == plugin.SharedData && slices.ContainsFunc(r.Plugin.Data, plugin.Data.IsMirror)
+	if len(r.Live.Nodes[node.Name].LostData) > 0 && !isMirrored {
 		return true
 	}
 	return r.holderRemains(func(other cluster.Node) bool {
 		return slices.ContainsFunc(r.Plugin.DataOf(other.Group), func(held plugin.Data) bool {
-			return held.Process == data.Process || data.Holds == plugin.MirroredData && held.Holds == plugin.OwnData
+			return held.Process == data.Process || data.IsMirror() && !held.IsMirror()
 		})
 	})
 }

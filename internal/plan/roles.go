@@ -65,5 +65,5 @@ func (b *builder) mayMirror(node cluster.Node) bool {
 	if !b.software.DeclaresData() {
 		return b.Live.Leader != "" && len(b.From.Layout.Nodes[node.Name].Disks) > 0
 	}
-	return slices.ContainsFunc(b.software.DataOf(node.Group), func(data plugin.Data) bool { return data.Holds == plugin.MirroredData })
+	return slices.ContainsFunc(b.software.DataOf(node.Group), plugin.Data.IsMirror)
 }
