@@ -35,6 +35,8 @@ type plane struct {
 	env    []string
 	// programs is where they are, if not in this checkout's bin.
 	programs string
+	// user runs them, if that is not the test's own.
+	user *syscall.Credential
 	// database is set once the records are in PostgreSQL.
 	database string
 	// dial is set if it is in a network of its own.
@@ -119,6 +121,7 @@ func (p *plane) run(args ...string) result {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(filepath.Join(cmp.Or(p.programs, checkout("bin")), "caravan"), args...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = p.environment(), &stdout, &stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: p.user}
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return result{code: -1, text: err.Error()}
 	}

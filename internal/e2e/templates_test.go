@@ -20,7 +20,7 @@ import (
 func TestEveryBundledTemplateMakesAWorkingCluster(t *testing.T) {
 	p := startPlane(t)
 	p.importEtcd()
-	needs := map[string]func(testing.TB){"spark": needSpark, "zookeeper": needZooKeeper}
+	needs := map[string]func(testing.TB){"spark": needSpark, "zookeeper": needZooKeeper, "postgresql": needPostgreSQL}
 	var covered, all []string
 	for _, bundled := range decode[[]template.Template](p, "template", "list") {
 		if bundled.Kind != template.KindCluster {

@@ -5,11 +5,12 @@ import (
 	"caravan/internal/plugin"
 	"caravan/internal/plugin/bare"
 	"caravan/internal/plugin/etcd"
+	"caravan/internal/plugin/postgresql"
 	"caravan/internal/plugin/spark"
 	"caravan/internal/plugin/zookeeper"
 )
 
 // All returns the built-in plugins.
 func All() []plugin.Plugin {
-	return []plugin.Plugin{bare.Plugin{}, etcd.Plugin{}, spark.Plugin{}, zookeeper.Plugin{}}
+	return []plugin.Plugin{bare.Plugin{}, etcd.Plugin{}, postgresql.Plugin{}, spark.Plugin{}, zookeeper.Plugin{}}
 }

@@ -100,8 +100,24 @@ func (Plugin) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Lay
 	}
 	if password := rootPassword(t.settings); password != "" {
 		layout.Credentials["root-login"] = "root:" + password + "\n"
+		if t.settings.Bool("tls") {
+			addGatewayCredentials(&layout)
+		}
 	}
 	return layout, nil
+}
+
+// The credentials for etcd's HTTP gateway, which turns a certificate with a name away while authentication is on.
+const (
+	GatewayCredential    = "gateway.pem"
+	GatewayKeyCredential = "gateway-key.pem"
+)
+
+func addGatewayCredentials(layout *plugin.Layout) {
+	const certificate = "gateway"
+	layout.Certificates = map[string]secret.Certificate{certificate: {Nameless: true, Usage: secret.ClientUsage}}
+	layout.Credentials[GatewayCredential] = secret.Named(secret.ClientCert, certificate)
+	layout.Credentials[GatewayKeyCredential] = secret.Named(secret.ClientKey, certificate)
 }
 
 func (t topology) memberState(call *plugin.Call, member cluster.Node, bootstrap []string) plugin.NodeState {

@@ -1,0 +1,193 @@
+package etcd
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"caravan/agent/protocol"
+	"caravan/internal/plugin"
+	"caravan/internal/problem"
+	"caravan/internal/secret"
+	"caravan/internal/sys/shell"
+)
+
+// Part is etcd as one set of another plugin's cluster. Each method does its share of the hook of that name.
+// It always has TLS, from a CA of its own, so that only who is given a certificate from that can reach it.
+type Part struct{}
+
+// Name is the part's process, set, service, config target and CA.
+const Name = name
+
+const partVersion = "3.6"
+
+const partCertificate = "etcd-member"
+
+// ClientCertificate is declared for the other services of the cluster.
+const ClientCertificate = "etcd-client"
+
+// Describe adds the part to a description.
+func (Part) Describe(d *plugin.Description) {
+	own := Plugin{}.Describe()
+	d.Processes = append(d.Processes, name)
+	d.ImageTags = []string{name, partVersion}
+	d.Data = append(d.Data, own.Data...)
+	d.Configs = append(d.Configs, slices.DeleteFunc(own.Configs, func(key plugin.ConfigKey) bool {
+		return slices.Contains(ownOnly(), key.Name)
+	})...)
+	own.Targets[0].Reserved = append(own.Targets[0].Reserved, ownOnly()...)
+	d.Targets = append(d.Targets, own.Targets...)
+	for _, need := range own.Needs {
+		need.Process = name
+		need.Fix = strings.Replace(need.Fix, "VERSION", partVersion, 1)
+		d.Needs = append(d.Needs, need)
+	}
+}
+
+// ownOnly lists the settings that a part does not take.
+func ownOnly() []string { return []string{"tls", authSetting, passwordSetting} }
+
+// narrow returns a call as the plugin itself would get it.
+func narrow(call *plugin.Call) *plugin.Call {
+	own := *call
+	own.Cluster.PluginVersion = partVersion
+	own.Facts = call.Facts.Of(plugin.Set{Name: name})
+	own.Previous = nil
+	own.Settings = map[string]map[string]plugin.Settings{}
+	for group, targets := range call.Settings {
+		settings := targets[name].Without()
+		settings.Set("tls", true)
+		own.Settings[group] = map[string]plugin.Settings{name: settings}
+	}
+	own.Observations = map[string]plugin.Observation{}
+	for node, seen := range call.Observations {
+		probes := map[string]string{}
+		for probe, answer := range seen.Probes {
+			if probe, isOwn := strings.CutPrefix(probe, name+"-"); isOwn {
+				probes[probe] = answer
+			}
+		}
+		onlyOthersAreDown := len(seen.Down) > 0 && !slices.Contains(seen.Down, name)
+		own.Observations[node] = plugin.Observation{Ready: seen.Ready || onlyOthersAreDown, Probes: probes}
+	}
+	return &own
+}
+
+// Validate checks a cluster that runs the part.
+func (Part) Validate(ctx context.Context, call *plugin.Call) (problem.List, error) {
+	return Plugin{}.ValidateCluster(ctx, narrow(call))
+}
+
+// ClientURLs lists where the members take clients.
+func (Part) ClientURLs(call *plugin.Call) (urls []string) {
+	t := topologyOf(narrow(call))
+	for _, member := range t.members {
+		urls = append(urls, t.clientURL(member))
+	}
+	return urls
+}
+
+// Configure adds the part to a layout, as its first set.
+func (Part) Configure(ctx context.Context, call *plugin.Call, layout *plugin.Layout) error {
+	own, err := Plugin{}.ConfigureCluster(ctx, narrow(call))
+	for node, member := range own.Nodes {
+		layout.Nodes[node] = joined(asPart(member), layout.Nodes[node])
+	}
+	layout.Sets = slices.Insert(layout.Sets, 0, plugin.Set{Name: name, Services: []string{name}, Quorum: true})
+	layout.Certificates[partCertificate] = secret.Certificate{CA: name}
+	layout.Certificates[ClientCertificate] = secret.Certificate{CA: name, Usage: secret.ClientUsage}
+	return err
+}
+
+func asPart(member plugin.NodeState) plugin.NodeState {
+	named := map[string]string{
+		secret.CA:       secret.Named(secret.CA, name),
+		secret.NodeCert: secret.Named(secret.NodeCert, partCertificate),
+		secret.NodeKey:  secret.Named(secret.NodeKey, partCertificate),
+	}
+	for i, file := range member.Files {
+		member.Files[i] = file.For(name)
+		if placeholder, isTLS := named[file.Content]; isTLS {
+			member.Files[i].Content = placeholder
+		}
+	}
+	probes := map[string]protocol.Probe{}
+	for probe, how := range member.Probes {
+		if probe != loginProbe {
+			probes[name+"-"+probe] = how
+		}
+	}
+	member.Probes = probes
+	// No credentials would let Prometheus in there.
+	member.Metrics = slices.DeleteFunc(member.Metrics, func(page plugin.MetricsPage) bool { return page.TLS })
+	return member
+}
+
+// joined puts a member before whatever else a node runs. Only that has a position.
+func joined(member, other plugin.NodeState) plugin.NodeState {
+	other.Disks = append(member.Disks, other.Disks...)
+	other.Files = append(member.Files, other.Files...)
+	other.Services = append(member.Services, other.Services...)
+	other.Metrics = append(member.Metrics, other.Metrics...)
+	maps.Copy(member.Probes, other.Probes)
+	other.Probes = member.Probes
+	maps.Copy(member.Env.Vars, other.Env.Vars)
+	other.Env.Vars = member.Env.Vars
+	if other.Preflight != nil {
+		member.Preflight.Args = []string{"sh", "-c", shell.Join(member.Preflight.Args) + " && " + shell.Join(other.Preflight.Args)}
+	}
+	other.Preflight = member.Preflight
+	return other
+}
+
+// Observe adds the part's leader, members and checks to some facts.
+func (Part) Observe(ctx context.Context, call *plugin.Call, facts *plugin.Facts) error {
+	own, err := Plugin{}.Observe(ctx, narrow(call))
+	facts.Leaders = map[string]string{name: own.Leader}
+	for _, member := range own.Members {
+		member.Set = name
+		// It is not the release of the plugin's own software.
+		member.Release = ""
+		facts.Members = append(facts.Members, member)
+	}
+	for _, check := range own.Checks {
+		check.Name = name + "-" + check.Name
+		facts.Checks = append(facts.Checks, check)
+	}
+	return err
+}
+
+// Join makes Call.Node a member, if it runs the part.
+func (Part) Join(ctx context.Context, call *plugin.Call) ([]plugin.Step, error) {
+	return inSet(Plugin{}.Join(ctx, narrow(call)))
+}
+
+// Leave takes Call.Node out, if it runs the part.
+func (Part) Leave(ctx context.Context, call *plugin.Call) ([]plugin.Step, error) {
+	return inSet(Plugin{}.Leave(ctx, narrow(call)))
+}
+
+func inSet(steps []plugin.Step, err error) ([]plugin.Step, error) {
+	for i := range steps {
+		steps[i].Set = name
+		steps[i].Summary = name + ": " + steps[i].Summary
+	}
+	return steps, err
+}
+
+// AroundStop adds the part's steps after those that come before a node's stop.
+func (Part) AroundStop(ctx context.Context, call *plugin.Call, around map[string]plugin.Around) error {
+	if call.Set != "" && call.Set != name {
+		return nil
+	}
+	own, err := Plugin{}.AroundStop(ctx, narrow(call))
+	for node, steps := range own {
+		before, _ := inSet(steps.Before, nil)
+		around[node] = plugin.Around{Before: append(around[node].Before, before...), After: around[node].After}
+	}
+	return err
+}
+
+// Disk is where a member has its data.
+const Disk = dataDisk
