@@ -8,7 +8,7 @@ ROUNDS ?= 200
 AGENTS ?= bin
 ETCD_IMAGE ?= $(CURDIR)/bin/etcd-image
 
-.PHONY: build agents etcd-image dist demo check test bench chaos lint
+.PHONY: build agents etcd-image dist demo check test bench chaos lint lint-scripts
 
 build:
 	go build -o bin/ ./cmd/...
@@ -53,3 +53,12 @@ lint:
 	bin/tools/workflowcheck -config tools/workflowcheck.yaml ./...
 	bin/tools/deadcode -test ./... >bin/dead-code
 	@! grep . bin/dead-code
+
+PGCTL := internal/plugin/postgresql/node
+
+# The plugins' scripts are run by sh, some after others that set their variables. What a release has frozen is left as it is.
+lint-scripts:
+	git ls-files 'internal/plugin/*.sh' | xargs shellcheck --severity=warning --shell=sh --exclude=SC2154
+	git ls-files .ci/run '*.sh' $(PGCTL)/bin ':!internal/plugin/*.sh' | xargs shellcheck --severity=warning --exclude=SC2148
+	git ls-files '*.py' ':!promises' | xargs ruff check --no-cache --config tools/ruff.toml
+	mypy --strict --ignore-missing-imports --cache-dir /dev/null examples/plugins/*.py $(PGCTL)/lib/*.py $(PGCTL)/lib/pgctl/*.py
