@@ -141,6 +141,8 @@ func TestAnEtcdWithTLSAndALoginIsAdoptedHandedBackAndRetired(t *testing.T) {
 	p.apply(0, file)
 	view := p.requireHealthy("db", 3)
 	assert.Len(t, view.Health.OldMembers, 3)
+	again := []string{"cluster", "adopt", "-f", p.file("again.yaml", strings.Replace(file, "name: db", "name: again", 1))}
+	assert.Contains(t, p.exits(2, append(again, "--from", old.address(1, "12379"))...).text, "which Caravan already manages")
 	assert.Contains(t, p.exits(2, "cluster", "stop", "db").text, "caravan cluster retire db")
 	old.stops[1]()
 	assert.Contains(t, p.awaitCheck("db", "adopted", plugin.Yellow).Detail, "old1")

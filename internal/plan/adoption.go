@@ -99,7 +99,7 @@ func (p *Plan) BuildHandBack(ctx context.Context, software plugin.Guarded, found
 	p.Remove = p.From.Cluster.NodeNames()
 	p.Stale = without(p.Stale, p.Remove...)
 	b := p.newBuilder(software)
-	serving, doubt := servingAlone(p.From.Origin, found)
+	serving, doubt := servingAlone(p.From.Origin, found, p.Live)
 	runners := keep(p.Remove, p.Live.Reachable)
 	switch {
 	case doubt != "":
@@ -133,11 +133,17 @@ func (p *Plan) BuildHandBack(ctx context.Context, software plugin.Guarded, found
 }
 
 // servingAlone returns the old members that serve, or why those are no quorum of their own.
-func servingAlone(origin *plugin.Origin, found plugin.Examination) (serving *plugin.Origin, doubt string) {
+func servingAlone(origin *plugin.Origin, found plugin.Examination, live Survey) (serving *plugin.Origin, doubt string) {
+	if len(found.Serving) > 0 && found.Identity != origin.Identity {
+		return nil, "another cluster answers at their addresses"
+	}
 	serving = &plugin.Origin{Findings: origin.Findings}
 	var voters, servingVoters int
 	for _, old := range origin.Members {
 		_, listed := found.Member(old.Name)
+		// What answers in the place of a member that has been removed has none of the data.
+		_, isKnown := live.OldMember(old.Name)
+		listed = listed && (isKnown || len(live.Members) == 0)
 		serves := listed && slices.Contains(found.Serving, old.Name)
 		if serves {
 			serving.Members = append(serving.Members, old)

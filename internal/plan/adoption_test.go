@@ -102,3 +102,15 @@ func TestAClusterWithOldMembersIsNotUpgraded(t *testing.T) {
 	p.To.Cluster.PluginVersion = "2"
 	assert.ErrorContains(t, p.Build(t.Context(), plugin.Guard(adopter{})), "caravan cluster retire c")
 }
+
+func TestAStrangerAtTheOldAddressesIsNotTakenToHaveTheData(t *testing.T) {
+	p := &plan.Plan{From: adopted(t), Live: survey("")}
+	found := plugin.Examination{Origin: *p.From.Origin, Serving: []string{"a", "b", "c"}}
+	found.Identity = "another"
+	require.NoError(t, p.BuildHandBack(t.Context(), plugin.Guard(adopter{}), found, false))
+	require.Len(t, p.Losses, 1)
+
+	withoutThem := survey("")
+	withoutThem.Members = []plugin.Member{{Node: "c-voter-001", InTouch: true}}
+	assert.Len(t, handBack(t, withoutThem, false, "a", "b", "c").Losses, 1)
+}

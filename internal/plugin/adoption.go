@@ -58,6 +58,8 @@ type Examination struct {
 // Origin is what is left of a cluster that has been adopted.
 type Origin struct {
 	Members []OldMember `json:"members"`
+	// Identity tells the cluster from another at the same addresses, if the software has one.
+	Identity string `json:"identity,omitempty"`
 	// Findings mean nothing to Caravan, which hands them back to the plugin.
 	Findings map[string]string `json:"findings,omitempty"`
 }

@@ -145,6 +145,9 @@ func TestAScriptGetsItsSecretOnlyInItsEnvironment(t *testing.T) {
 	require.Len(t, ran, 1)
 	assert.Equal(t, "login ${TOKEN}", string(ran[0].Script.Text))
 	assert.Equal(t, "$(reboot)", ran[0].Env.Vars["TOKEN"])
+	setSecret(t, f, "token", "for a roll")
+	f.Must(wire.Request{Kind: wire.KindHook, Stage: hook.Post, Roll: &wire.Roll{}})
+	assert.Equal(t, "for a roll", ran[len(ran)-1].Env.Vars["TOKEN"])
 	assert.ErrorContains(t, f.Secrets.Delete(t.Context(), member, "token"), "used by ConfigMap postprocess-all-config")
 }
 

@@ -42,6 +42,9 @@ func (d *Drafter) draftAdoption(ctx context.Context, record *store.Cluster, requ
 	if err := found.Obstacles.Err(); err != nil {
 		return nil, err
 	}
+	if err := d.refuseOwnNodes(ctx, record.Project, found.Members); err != nil {
+		return nil, err
+	}
 	p.To.Origin = &found.Origin
 	joins := "the nodes join " + strings.Join(found.Names(), ", ") + ", which stay until `caravan cluster retire " + record.Name + "`"
 	p.Notices = slices.Concat(p.Notices, found.Warnings, []string{joins})
@@ -56,6 +59,19 @@ func (d *Drafter) draftAdoption(ctx context.Context, record *store.Cluster, requ
 	}
 	record.Ordinals = ordinals
 	return &Proposal{Plan: p}, d.findStale(ctx, *record, p)
+}
+
+// refuseOwnNodes keeps a retirement from taking away what another cluster of the project manages.
+func (d *Drafter) refuseOwnNodes(ctx context.Context, project string, members []plugin.OldMember) error {
+	nodes, err := d.store.ProjectNodes(ctx, project)
+	for _, member := range members {
+		address, _, _ := net.SplitHostPort(member.Client)
+		if i := slices.IndexFunc(nodes, func(node store.Node) bool { return node.Address == address }); i >= 0 {
+			return problem.New("the member at "+member.Client+" is on the node "+nodes[i].Name+", which Caravan already manages",
+				"scale that cluster, or replace its nodes")
+		}
+	}
+	return err
 }
 
 func checkJoiners(p *plan.Plan) error {

@@ -116,6 +116,9 @@ func describeBackup(p *plan.Plan, backup wire.ClusterBackup, clusterUID string) 
 	if backup.Verified(wire.BackupFailed) {
 		p.Notices = append(p.Notices, "the backup's last verification has failed: "+backup.Verification.Detail)
 	}
+	if p.Creates() && p.To.Cluster.Name == backup.Cluster {
+		p.Notices = append(p.Notices, "any CA and passwords are those of the backup; if you have rotated them since, rotate them again")
+	}
 	if p.Creates() {
 		return
 	}

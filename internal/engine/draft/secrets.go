@@ -103,7 +103,7 @@ func (d *Drafter) pinScripts(ctx context.Context, project string, configMaps hoo
 // gatherSecrets reads the values that a proposal's plans use, and checks that they fit where they go.
 func (d *Drafter) gatherSecrets(ctx context.Context, record store.Cluster, proposal *Proposal) (err error) {
 	p := proposal.Plan
-	if proposal.Retry != nil || p.Settles {
+	if proposal.Retry != nil || p.Settles && !p.RunsUsersScripts() {
 		return nil
 	}
 	if err := d.linkScripts(ctx, record, p, proposal.request); err != nil {

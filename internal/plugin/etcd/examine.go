@@ -60,6 +60,7 @@ func (Plugin) Examine(ctx context.Context, call *plugin.Call, access plugin.Acce
 	if err != nil {
 		return e.Examination, err
 	}
+	e.Identity = strconv.FormatUint(list.Header.GetClusterId(), 16)
 	for _, address := range access.Addresses {
 		if err := e.askStatus(ctx, address, list.Header.ClusterId); err != nil {
 			e.Obstacles.Add("", address+": "+err.Error(), "name only members of one cluster, all of which serve")
