@@ -45,7 +45,6 @@ func (Plugin) Describe() plugin.Description {
 		Needs: []plugin.Need{
 			{Program: "pg_ctl", Process: name, FromHost: true, Path: programDirs(versions()...), Fix: "install the package postgresql"},
 			{Program: "patroni", Process: name, FromHost: true, Fix: "install the packages patroni and python3-etcd"},
-			{Program: "python3", Process: name, FromHost: true, Fix: "install it, as Patroni needs it too"},
 		},
 		Data:       []plugin.Data{{Process: name, Holds: plugin.SharedData, Paths: []string{dataDisk}}},
 		Links:      []plugin.Link{{Name: etcd.Name, Plugin: etcd.Name, Description: "Where Patroni keeps who leads, if no node runs etcd"}},

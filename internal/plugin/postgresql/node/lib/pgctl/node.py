@@ -35,6 +35,15 @@ def shared() -> Json:
     return loaded
 
 
+def store_login() -> dict[str, str]:
+    """It is empty unless etcd asks for one."""
+    file = CONFIG.with_name("etcd-login")
+    if not file.exists():
+        return {}
+    user, _, password = file.read_text().rstrip("\n").partition(":")
+    return {"username": user, "password": password}
+
+
 def own_name() -> str:
     return str(config()["name"])
 

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import time
 
 import node
@@ -123,14 +122,13 @@ def delete_member(name: str) -> None:
     store = own["etcd3"]
     tls = node.tls_context(store["cacert"], store["cert"], store["key"]) if "cacert" in store else None
     key = base64.b64encode(f"/service/{own['scope']}/members/{name}".encode()).decode()
+    login = node.store_login()
     for host in store["hosts"]:
         base = f"{store['protocol']}://{host}/v3"
         headers: dict[str, str] = {}
         try:
-            if os.path.exists("etc/patroni/etcd-login"):
-                with open("etc/patroni/etcd-login") as file:
-                    user, _, password = file.read().rstrip("\n").partition(":")
-                token = node.call(base + "/auth/authenticate", tls, {"name": user, "password": password}, "POST", {}, 5)
+            if login:
+                token = node.call(base + "/auth/authenticate", tls, {"name": login["username"], "password": login["password"]}, "POST", {}, 5)
                 headers["Authorization"] = json.loads(token)["token"]
             node.call(base + "/kv/deleterange", tls, {"key": key}, "POST", headers, 3)
             return

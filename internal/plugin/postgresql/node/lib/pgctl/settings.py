@@ -51,10 +51,13 @@ def prepare() -> None:
     link = node.CONFIG_DIR / node.CONFIG.name
     if not link.is_symlink():
         link.symlink_to(node.CONFIG.absolute())
+    login = node.CONFIG_DIR / "etcd-login.yml"
+    login.touch(mode=0o600)
+    login.write_text(json.dumps({"etcd3": node.store_login()}, ensure_ascii=False))
     if not SENT.exists():
         mark_sent()
     if is_unsent():
-        node.run("patronictl", "-c", node.CONFIG, "edit-config", "--force", "--quiet", "--replace", node.SHARED)
+        node.run("patronictl", "-c", node.CONFIG_DIR, "edit-config", "--force", "--quiet", "--replace", node.SHARED)
         mark_sent()
 
 
