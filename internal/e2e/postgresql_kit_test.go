@@ -125,7 +125,10 @@ func startLedger(t testing.TB, client *pgx.ConnConfig, toEveryServer bool) *ledg
 func (l *ledger) keepWriting(ctx context.Context, client func() *pgx.ConnConfig) {
 	for wait.Sleep(ctx, 100*time.Millisecond) {
 		if connection, err := pgx.ConnectConfig(ctx, client()); err == nil {
-			for l.insert(ctx, connection) && wait.Sleep(ctx, 30*time.Millisecond) {
+			for l.insert(ctx, connection) {
+				if !wait.Sleep(ctx, 30*time.Millisecond) {
+					break
+				}
 			}
 			_ = connection.Close(ctx)
 		}
