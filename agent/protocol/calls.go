@@ -52,6 +52,8 @@ type Brief struct {
 	Filled []string `json:"filled,omitempty"`
 	// Archive is a directory whose files the agent ships to a worker, and then deletes.
 	Archive string `json:"archive,omitempty"`
+	// Teardown is a script to run when the node is taken off a host that it has to itself. It stays until another comes.
+	Teardown string `json:"teardown,omitempty"`
 }
 
 // Note is what a worker leaves with a node, for a control plane whose records are older than the cluster.

@@ -45,13 +45,28 @@ const HostGreeting = "caravan-agent answers\n"
 type HostRequest struct {
 	Verb   string `json:"verb"`
 	Config Config `json:"config"`
-	// CADigest and Programs are for a probe. Each program has more directories to look for it in.
+	// CADigest, Programs and Checks are for a probe. Each program has more directories to look for it in.
 	CADigest string              `json:"ca_digest,omitempty"`
 	Programs map[string][]string `json:"programs,omitempty"`
+	Checks   []HostCheck         `json:"checks,omitempty"`
 	Volume   string              `json:"volume,omitempty"`
 	Seeded   bool                `json:"seeded,omitempty"`
 	// LoginEnvironment holds the assignments of the login that sudo has dropped or replaced.
 	LoginEnvironment []string `json:"login_environment,omitempty"`
+}
+
+// HostCheck is a script for sh that judges the host.
+type HostCheck struct {
+	Name   string   `json:"name"`
+	Script string   `json:"script"`
+	Args   []string `json:"args,omitempty"`
+}
+
+// HostCheckResult is how such a script ended. The code is negative if it did not end by itself.
+type HostCheckResult struct {
+	Name     string `json:"name"`
+	ExitCode int    `json:"exit_code"`
+	Output   string `json:"output,omitempty"`
 }
 
 // HostFacts is the reply to a probe.
@@ -76,4 +91,6 @@ type HostFacts struct {
 	Machine string `json:"machine,omitempty"`
 	// Addresses are those of its interfaces.
 	Addresses []string `json:"addresses,omitempty"`
+	// Checks answers those of the request.
+	Checks []HostCheckResult `json:"checks,omitempty"`
 }

@@ -45,3 +45,28 @@ func TestAnExternalPluginHasSetsReloadsAndStepsAroundAStop(t *testing.T) {
 	p.apply(0, file("web: new"), "--ignore-check", "till")
 	assert.Equal(t, []string{"begin web", "before a restart of web", "start web with new", "after it"}, deeds())
 }
+
+func TestAPluginChecksItsHostsAndCleansUpAfterItself(t *testing.T) {
+	testkit.Program(t, "python3")
+	s := startSite(t, 1)
+	h := s.hosts["h1"]
+	s.installPlugin("tenant.py", readFile(t, "testdata", "tenant.py"))
+	s.add(0, "h1", "--key", s.Key)
+	const file = "name: a\nplugin_name: tenant\nplugin_version: 1\nprovider: ssh\n" +
+		"node_groups: [{name: n, node_processes: [tenant], count: 1, node_configs: {flat: {room: '$(big)'}}}]\n"
+
+	assert.Contains(t, s.apply(2, file).text, "host h1: "+h.Address+" has no room; make /run/room")
+	h.Run("echo small >/run/room")
+	assert.Regexp(t, `room +green +the room is small\s+sofa +red +there is no sofa`, s.exits(1, "host", "check", "--plugin", "tenant").text)
+
+	lift := s.inject("a", wire.PhaseVerify, "fail")
+	assert.Contains(t, s.apply(1, file).text, "host h1: the room is not $(big)")
+	lift()
+	assert.Equal(t, "once", h.Run("test ! -e /run/mark && cat /run/torn-down"))
+
+	s.apply(0, file)
+	h.Run("test -e /run/mark")
+	s.ok("cluster", "delete", "a", "--yes")
+	assert.Equal(t, "once\nonce", h.Run("test ! -e /run/mark && cat /run/torn-down"))
+	s.requireClean("h1")
+}

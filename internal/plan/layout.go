@@ -34,12 +34,13 @@ func (b *builder) layOut(ctx context.Context) (err error) {
 	return nil
 }
 
-// Briefs tells the agent of each node with a disk what to guard.
+// Briefs tells the agent of each node with a disk or a teardown what to look after.
 func (r *Revision) Briefs(description plugin.Description) map[string]*protocol.Brief {
 	briefs := map[string]*protocol.Brief{}
 	for node := range r.Cluster.Nodes() {
 		state := r.Layout.Nodes[node.Name]
-		if brief := description.Brief(node.Group, state); len(brief.Data)+len(state.Disks) > 0 {
+		brief := description.Brief(node.Group, state)
+		if len(brief.Data)+len(state.Disks) > 0 || brief.Teardown != "" {
 			briefs[node.Name] = &brief
 		}
 	}

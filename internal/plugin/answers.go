@@ -63,6 +63,9 @@ func checkNodeState(state NodeState) error {
 	if state.Archive != "" && !slices.Contains(state.Disks, state.Archive) {
 		return errors.New("archive: it must be one of the disks")
 	}
+	if err := checkHostScript(state.Teardown); err != nil {
+		return fmt.Errorf("teardown: %w", err)
+	}
 	probes := slices.Collect(maps.Values(state.Probes))
 	for i, service := range state.Services {
 		sameName := func(other protocol.Service) bool { return other.Name == service.Name }

@@ -45,12 +45,20 @@ func (d Description) DataOf(group *cluster.NodeGroup) []Data {
 	})
 }
 
-// Brief tells a node's agent which directories to guard.
+// Brief tells a node's agent what to look after.
 func (d Description) Brief(group *cluster.NodeGroup, state NodeState) protocol.Brief {
-	if !d.DeclaresData() {
-		return protocol.Brief{Data: withoutArchive(state.Disks, state), Assumed: true, Archive: state.Archive}
+	return protocol.Brief{
+		Data:     withoutArchive(d.dataPaths(group, state), state),
+		Assumed:  !d.DeclaresData(),
+		Archive:  state.Archive,
+		Teardown: state.Teardown,
 	}
-	var paths []string
+}
+
+func (d Description) dataPaths(group *cluster.NodeGroup, state NodeState) (paths []string) {
+	if !d.DeclaresData() {
+		return state.Disks
+	}
 	for _, data := range d.DataOf(group) {
 		if len(data.Paths) == 0 {
 			data.Paths = state.Disks
@@ -58,7 +66,7 @@ func (d Description) Brief(group *cluster.NodeGroup, state NodeState) protocol.B
 		paths = append(paths, data.Paths...)
 	}
 	slices.Sort(paths)
-	return protocol.Brief{Data: withoutArchive(slices.Compact(paths), state), Archive: state.Archive}
+	return slices.Compact(paths)
 }
 
 // withoutArchive leaves out the directory that is empty whenever all is well.

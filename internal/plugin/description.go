@@ -18,6 +18,8 @@ type Description struct {
 	Targets  []Target  `json:"targets,omitempty"`
 	Needs    []Need    `json:"needs,omitempty"`
 	Upgrades []Upgrade `json:"upgrades,omitempty"`
+	// HostChecks are run on the user's own machines before they get a node.
+	HostChecks []HostCheck `json:"host_checks,omitempty"`
 	// WhyNoUpgrade is added to the refusal of any other step between versions.
 	WhyNoUpgrade string `json:"why_no_upgrade,omitempty"`
 	// ImageTags are those of the image that groups get if none has the plugin's name and version as its tags.

@@ -63,6 +63,9 @@ type NodeState struct {
 	// Position says, even without a quorum, how far the node's data has come. It is run only for a recover.
 	// The first group of its Expect must be a number.
 	Position *protocol.Probe `json:"position,omitempty"`
+	// Teardown is a script for sh that takes back what the software has done to its host. It runs as root when
+	// the node is removed, after its services have ended. The node's files and image may be gone by then.
+	Teardown string `json:"teardown,omitempty"`
 }
 
 // What a change of a file's content means.

@@ -50,6 +50,11 @@ func (d Description) SelfCheck() error {
 			fault("operations[%d]: %v", i, err)
 		}
 	}
+	for i := range d.HostChecks {
+		if err := d.checkHostCheck(i); err != nil {
+			fault("host_checks[%d]: %v", i, err)
+		}
+	}
 	for i, link := range d.Links {
 		repeated := slices.ContainsFunc(d.Links[:i], func(other Link) bool { return other.Name == link.Name })
 		if repeated || !plainName.MatchString(link.Name) {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
@@ -56,6 +57,7 @@ type Wants struct {
 	Ports       []int
 	// Limits is set if the node's flavor is to be enforced.
 	Limits bool
+	Checks []protocol.HostCheck
 }
 
 // Verdict is what Vet found.

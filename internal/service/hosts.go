@@ -90,7 +90,12 @@ func (h *Hosts) Check(ctx context.Context, who Caller, selection wire.HostSelect
 		if err != nil {
 			return nil, err
 		}
-		wants = provider.Wants{Programs: software.Needs, MayUseImage: true, Ports: provider.PortsOf(software.Description, nil)}
+		wants = provider.Wants{
+			Programs:    software.Needs,
+			MayUseImage: true,
+			Ports:       provider.PortsOf(software.Description, nil),
+			Checks:      software.AllHostChecks(),
+		}
 	}
 	return h.pool.Check(ctx, hosts, wants), nil
 }

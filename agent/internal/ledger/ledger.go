@@ -65,6 +65,20 @@ func (l Ledger) record(path string) error {
 	return durable.Sync(string(l))
 }
 
+// Teardown is the path of the script that takes back what the node's software has done to the host.
+func (l Ledger) Teardown() string { return filepath.Join(string(l), "teardown.sh") }
+
+// KeepTeardown replaces that script.
+func (l Ledger) KeepTeardown(script string) error {
+	if kept, _ := os.ReadFile(l.Teardown()); string(kept) == script {
+		return nil
+	}
+	if err := os.MkdirAll(string(l), 0o700); err != nil {
+		return err
+	}
+	return durable.WriteFile(l.Teardown(), []byte(script), 0o600)
+}
+
 // Erase removes all that is on record, and the record. A directory in which others have put something stays.
 func (l Ledger) Erase() error {
 	for _, path := range slices.Backward(l.Paths()) {

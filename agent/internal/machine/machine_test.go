@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/agent/internal/ledger"
 	"caravan/agent/internal/machine"
 	"caravan/agent/protocol"
 	"caravan/internal/document"
@@ -95,4 +96,20 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	text, err := os.ReadFile(unit)
 	require.NoError(t, err)
 	assert.Contains(t, string(text), protocol.HostProgram+" "+filepath.Join(protocol.HostRoot, protocol.StateDir)+" ")
+}
+
+func TestANodeStaysWhileItsTeardownFails(t *testing.T) {
+	m := newMachine(t)
+	require.NoError(t, m.ask(protocol.HostInstall, "a.machine-test"))
+	record := ledger.Ledger(filepath.Join(m.Top, protocol.HostDir, "ledger"))
+	require.NoError(t, record.KeepTeardown("echo a mount is busy >&2; exit 1"))
+
+	err := m.ask(protocol.HostRemove, "a.machine-test")
+	require.ErrorContains(t, err, "a mount is busy")
+	require.ErrorContains(t, err, "delete "+record.Teardown())
+	assert.DirExists(t, filepath.Join(m.Top, protocol.HostRoot))
+
+	require.NoError(t, os.Remove(record.Teardown()))
+	require.NoError(t, m.ask(protocol.HostRemove, "a.machine-test"))
+	assert.NoDirExists(t, filepath.Join(m.Top, protocol.HostDir))
 }

@@ -25,6 +25,7 @@ const probeTimeout = 5 * time.Second
 
 func (m Machine) probe(ctx context.Context, request protocol.HostRequest, stdout io.Writer) error {
 	facts := m.facts(request.Programs)
+	facts.Checks = m.check(ctx, request)
 	greeting, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	if err := m.Greet(greeting, request.Config.Server, request.CADigest); err != nil {

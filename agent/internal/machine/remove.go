@@ -36,6 +36,9 @@ func (m Machine) remove(ctx context.Context, id string) error {
 			return err
 		}
 	}
+	if err := m.tearDown(ctx); err != nil {
+		return err
+	}
 	if err := errors.Join(account.CloseVolumes(m.path(protocol.HostVolumes)), account.RemoveAll(m.ledger(), "")); err != nil {
 		return err
 	}

@@ -48,6 +48,11 @@ func (e *Executor) Apply(request protocol.ApplyRequest) (results []protocol.Resu
 }
 
 func (e *Executor) brief(brief protocol.Brief) error {
+	if brief.Teardown != "" && e.Host.Ledger != "" {
+		if err := e.Host.Ledger.KeepTeardown(brief.Teardown); err != nil {
+			return err
+		}
+	}
 	if err := e.Services.Data.Watch(brief); err != nil {
 		return err
 	}

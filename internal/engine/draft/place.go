@@ -99,6 +99,7 @@ func wantsOf(p *plan.Plan, placed *cluster.Cluster, software plugin.Guarded) map
 		}
 		wants[node.Host] = provider.Wants{
 			Limits:   placed.EnforceFlavors,
+			Checks:   software.HostChecksOf(placed, node.Group),
 			Ports:    provider.PortsOf(software.Description, placed.ClusterConfigs),
 			Programs: slices.DeleteFunc(plugin.NeedsOf(software.Needs, node.Group), comesWithNode),
 		}

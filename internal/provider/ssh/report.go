@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 
 	"caravan/agent/protocol"
@@ -37,6 +38,7 @@ func (p *Provider) report(s survey, wants provider.Wants) wire.HostReport {
 	f.network(s, p.Server)
 	f.ports(s, wants.Ports)
 	f.software(s, wants)
+	f.pluginChecks(s)
 	return wire.HostReport(*f)
 }
 
@@ -70,6 +72,14 @@ func (f *findings) software(s survey, wants provider.Wants) {
 		default:
 			f.add("software", plugin.Red, "%s is not installed; %s", need.Program, cmp.Or(need.Fix, "install it"))
 		}
+	}
+}
+
+func (f *findings) pluginChecks(s survey) {
+	colours := map[int]string{0: plugin.Green, 1: plugin.Yellow}
+	for _, result := range s.facts.Checks {
+		oneLine := strings.Join(strings.Fields(result.Output), " ")
+		f.add(result.Name, cmp.Or(colours[result.ExitCode], plugin.Red), "%s", oneLine)
 	}
 }
 

@@ -65,6 +65,7 @@ func (p *Provider) survey(ctx context.Context, h host.Host, wants provider.Wants
 		Config:   p.config(s.Host),
 		CADigest: p.CADigest(),
 		Programs: map[string][]string{},
+		Checks:   wants.Checks,
 	}
 	request.Config.Token = rand.Text()
 	for _, need := range wants.Programs {
