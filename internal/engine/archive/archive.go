@@ -100,10 +100,16 @@ func (a Archive) Open(ctx context.Context, key string, with age.Identity) (io.Re
 // Trim deletes the files that came before some time.
 func (a Archive) Trim(ctx context.Context, before time.Time) error {
 	files, err := a.Since(ctx, time.Time{})
+	if err != nil {
+		return err
+	}
 	for _, file := range files {
-		if err == nil && file.Received.Before(before) {
-			err = a.Shelf.Remove(ctx, file.Key)
+		if !file.Received.Before(before) {
+			continue
+		}
+		if err := a.Shelf.Remove(ctx, file.Key); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -160,20 +160,22 @@ func (Part) Observe(ctx context.Context, call *plugin.Call, facts *plugin.Facts)
 
 // Join makes Call.Node a member, if it runs the part.
 func (Part) Join(ctx context.Context, call *plugin.Call) ([]plugin.Step, error) {
-	return inSet(Plugin{}.Join(ctx, narrow(call)))
+	steps, err := Plugin{}.Join(ctx, narrow(call))
+	return inSet(steps), err
 }
 
 // Leave takes Call.Node out, if it runs the part.
 func (Part) Leave(ctx context.Context, call *plugin.Call) ([]plugin.Step, error) {
-	return inSet(Plugin{}.Leave(ctx, narrow(call)))
+	steps, err := Plugin{}.Leave(ctx, narrow(call))
+	return inSet(steps), err
 }
 
-func inSet(steps []plugin.Step, err error) ([]plugin.Step, error) {
+func inSet(steps []plugin.Step) []plugin.Step {
 	for i := range steps {
 		steps[i].Set = name
 		steps[i].Summary = name + ": " + steps[i].Summary
 	}
-	return steps, err
+	return steps
 }
 
 // AroundStop adds the part's steps after those that come before a node's stop.
@@ -183,7 +185,7 @@ func (Part) AroundStop(ctx context.Context, call *plugin.Call, around map[string
 	}
 	own, err := Plugin{}.AroundStop(ctx, narrow(call))
 	for node, steps := range own {
-		before, _ := inSet(steps.Before, nil)
+		before := inSet(steps.Before)
 		around[node] = plugin.Around{Before: append(around[node].Before, before...), After: around[node].After}
 	}
 	return err
