@@ -55,6 +55,9 @@ func Main(args []string) int {
 	if len(args) >= 2 && args[0] == sendCommand {
 		return send(args[1], args[2:])
 	}
+	if len(args) == 3 && args[0] == forwardCommand {
+		return runForwarder(args[1], args[2])
+	}
 	if len(args) != 1 || !filepath.IsAbs(args[0]) {
 		fmt.Fprintln(os.Stderr, usage)
 		return exitUsage
@@ -159,6 +162,9 @@ func openHost(stateDir string, config protocol.Config) (process.Host, error) {
 		return host, err
 	}
 	if err := host.AddTool("caravan-event", program, sendCommand, stateDir); err != nil {
+		return host, err
+	}
+	if err := host.AddTool(protocol.ForwardTool, program, forwardCommand, stateDir); err != nil {
 		return host, err
 	}
 	self, err := proc.Identify(os.Getpid())

@@ -67,6 +67,13 @@ func (a *app) sayPlugin(d plugin.Description) {
 		}
 		a.say("\n%s", links)
 	}
+	if len(d.Addons) > 0 {
+		kinds := newTable("KIND OF ADDON", "DESCRIPTION")
+		for _, kind := range d.Addons {
+			kinds.add(kind.Name, kind.Description)
+		}
+		a.say("\n%s", kinds)
+	}
 	if len(d.Operations) > 0 {
 		a.say("\n%s", operationsTable(d.Operations))
 	}

@@ -54,6 +54,9 @@ type Reboot struct {
 // ImageDir is where a node sees its image, relative to its root.
 const ImageDir = "image"
 
+// SecondImageDir is where it sees one that has come along, whose programs follow the first's on the PATH.
+const SecondImageDir = "image-2"
+
 // Link is a symbolic link under the node's root.
 type Link struct {
 	Path   string `json:"path"`

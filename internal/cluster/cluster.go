@@ -53,10 +53,14 @@ type NodeGroup struct {
 	Instances   []Instance `json:"instances,omitempty"`
 }
 
-// Addon is something to install on nodes once the cluster runs: an image with a program install, or a script.
+// Addon is something to install once the cluster runs: on nodes, by a script or an image's program,
+// or in the software itself, if it is of a kind that the plugin knows.
 type Addon struct {
-	Name  string `json:"name" file:"required"`
-	Image string `json:"image,omitempty"`
+	Name string `json:"name" file:"required"`
+	Kind string `json:"kind,omitempty"`
+	// Content is for an addon with a kind. It is the name of a ConfigMap, or the text itself.
+	Content string `json:"content,omitempty"`
+	Image   string `json:"image,omitempty"`
 	// Script and Undo are each the name of a ConfigMap, or the text of a script.
 	Script string            `json:"script,omitempty"`
 	Undo   string            `json:"undo,omitempty"`

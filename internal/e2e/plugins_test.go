@@ -38,6 +38,7 @@ func TestTheReleasedRedisPluginStillWorks(t *testing.T) {
 	p.installRedis()
 	p.installPlugin("redis.py", readFile(t, checkout("promises", "plugins", "redis-0.1.py")))
 	p.tryRedis(t)
+	assert.Contains(t, p.exits(2, "cluster", "replace", "cache", "cache-primary-001", "--yes").text, "--allow-data-loss")
 }
 
 func TestRedisSwitchesOverForARestartAndForASuccessor(t *testing.T) {

@@ -34,6 +34,8 @@ type FrozenAddon struct {
 	ImageDigest string `json:"image_digest,omitempty"`
 	// ImageUndoes is set when the image has an uninstall program.
 	ImageUndoes bool `json:"image_undoes,omitempty"`
+	// Installer is set for an addon with a kind, whose Text is its content.
+	Installer Installer `json:"installer,omitzero"`
 }
 
 // ImageFinder looks up an addon's image, and reports by itself one that it cannot find.
@@ -41,7 +43,7 @@ type ImageFinder func(path, reference string) (digest string, programs []string,
 
 // FreezeAddons checks a cluster's addons and looks up what they name. One that is as before keeps what it had.
 func (s Set) FreezeAddons(
-	c *cluster.Cluster, before []FrozenAddon, findImage ImageFinder,
+	c *cluster.Cluster, before []FrozenAddon, kinds map[string]Installer, findImage ImageFinder,
 ) (frozen []FrozenAddon, problems problem.List) {
 	if len(c.Addons) > maxAddons {
 		problems.Add("addons", fmt.Sprintf("there are %d", len(c.Addons)), fmt.Sprintf("list at most %d", maxAddons))
@@ -50,19 +52,27 @@ func (s Set) FreezeAddons(
 	for i, addon := range c.Addons {
 		path := fmt.Sprintf("addons[%d].", i)
 		checkAddon(&problems, path, c, i)
-		f := FrozenAddon{Addon: addon}
+		f := FrozenAddon{Addon: addon, Installer: kinds[addon.Kind]}
+		if addon.Kind == "" {
+			checkScriptAddon(&problems, path, c, addon)
+		} else {
+			checkKindAddon(&problems, path, c, addon, kinds)
+		}
 		if addon.Image != "" {
 			digest, programs, ok := findImage(path+"image", addon.Image)
-			if ok && !slices.Contains(programs, installProgram) {
+			if ok && addon.Kind == "" && !slices.Contains(programs, installProgram) {
 				problems.Add(path+"image", "image "+addon.Image+" has no program install", "put one at its top")
 			}
 			f.ImageDigest = digest
 			f.ImageUndoes = slices.Contains(programs, uninstallProgram)
 		}
 		kept := slices.IndexFunc(before, func(earlier FrozenAddon) bool { return earlier.Installs(addon) })
-		if kept >= 0 {
+		switch {
+		case kept >= 0:
 			f.Text, f.UndoText = before[kept].Text, before[kept].UndoText
-		} else {
+		case addon.Kind != "":
+			f.Text = s.addonText(&problems, path+"content", addon.Content)
+		default:
 			f.Text = s.addonText(&problems, path+"script", addon.Script)
 			f.UndoText = s.addonText(&problems, path+"undo", addon.Undo)
 		}
@@ -80,11 +90,19 @@ func checkAddon(problems *problem.List, path string, c *cluster.Cluster, i int) 
 	if slices.ContainsFunc(c.Addons[:i], func(other cluster.Addon) bool { return other.Name == addon.Name }) {
 		problems.Add(path+"name", "another addon is already called "+problem.Quote(addon.Name), "rename one of them")
 	}
-	if (addon.Image == "") == (addon.Script == "") {
-		problems.Add(path+"script", "an addon is either an image or a script", "give one of the two")
-	}
 	if why := CheckParameters(addon.Params); why != "" {
 		problems.Add(path+"params", why, "change it")
+	}
+	_, err := ParseTimeout(addon.Timeout)
+	problems.AddAt(path+"timeout", err)
+}
+
+func checkScriptAddon(problems *problem.List, path string, c *cluster.Cluster, addon cluster.Addon) {
+	if addon.Content != "" {
+		problems.Add(path+"content", "only an addon with a kind has content",
+			"give it one of those in `caravan plugin show "+c.PluginName+"`")
+	} else if (addon.Image == "") == (addon.Script == "") {
+		problems.Add(path+"script", "an addon is either an image or a script", "give one of the two")
 	}
 	if needsFilling(addon.Script) {
 		problems.Add(path+"script", secretInText, secretAsParameter)
@@ -92,8 +110,6 @@ func checkAddon(problems *problem.List, path string, c *cluster.Cluster, i int) 
 	if needsFilling(addon.Undo) {
 		problems.Add(path+"undo", secretInText, secretAsParameter)
 	}
-	_, err := ParseTimeout(addon.Timeout)
-	problems.AddAt(path+"timeout", err)
 	for _, group := range addon.Groups {
 		if c.Group(group) == nil {
 			problems.Add(path+"groups", "the cluster has no group "+problem.Quote(group),
@@ -109,7 +125,7 @@ func (s Set) addonText(problems *problem.List, path, script string) []byte {
 	}
 	text, missing := s.Text(Addon, script)
 	if missing != "" {
-		problems.Add(path, missing, "apply that, or write the script's text here")
+		problems.Add(path, missing, "apply that, or write the text itself here")
 	}
 	return text
 }
@@ -117,13 +133,14 @@ func (s Set) addonText(problems *problem.List, path, script string) []byte {
 // Installs reports whether an addon would put the same on a node as this one did.
 func (f FrozenAddon) Installs(addon cluster.Addon) bool {
 	sameSource := f.Image == addon.Image && f.Script == addon.Script && f.Undo == addon.Undo
+	sameSource = sameSource && f.Kind == addon.Kind && f.Content == addon.Content
 	sameOptions := f.Block == addon.Block && maps.Equal(f.Params, addon.Params)
 	return f.Name == addon.Name && sameSource && sameOptions
 }
 
-// AppliesTo reports whether the addon is for a group's nodes.
+// AppliesTo reports whether the addon is installed on each of a group's nodes.
 func (f FrozenAddon) AppliesTo(group string) bool {
-	return len(f.Groups) == 0 || slices.Contains(f.Groups, group)
+	return f.Kind == "" && (len(f.Groups) == 0 || slices.Contains(f.Groups, group))
 }
 
 // Install is the run that installs the addon on a node.

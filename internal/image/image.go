@@ -63,7 +63,7 @@ type Fields struct {
 
 	// Digest is the SHA-256 of the data, by which agents fetch it.
 	Digest string `json:"caravan_sha256,omitempty"`
-	// Programs are the executables at the archive's top and in its bin/.
+	// Programs are the executables at the archive's top and in its bin/, and the paths of those in DIR/bin/.
 	Programs []string `json:"caravan_programs,omitempty"`
 	// Unusable says why the data is not an archive that nodes can unpack.
 	Unusable string `json:"caravan_unusable,omitempty"`

@@ -15,6 +15,9 @@ type delta struct {
 	isNew bool
 	// imageName is set when the image changes. Its digest is empty for the system image.
 	imageName, imageDigest string
+	// second comes along with the new image. dropsSecond is set if one came only with the old.
+	second      *Image
+	dropsSecond bool
 	// formerImage, in the share of a set whose turn comes after the image has changed, leads back to the old one.
 	formerImage *delta
 	// boot is the location of the volume that takes the image's place.
@@ -86,8 +89,10 @@ func (p *Plan) deltaOf(node cluster.Node, live Report, isNew, imageChanges bool)
 	from := p.From.Held(node.Name)
 	to := p.To.Held(node.Name)
 	d := delta{isNew: isNew, disks: without(to.Disks, from.Disks...)}
-	if isNew || imageChanges || live.DriftedImage {
+	secondBefore, secondAfter := p.From.secondDigest(node.Group.Name), p.To.secondDigest(node.Group.Name)
+	if isNew || imageChanges || secondBefore != secondAfter || live.DriftedImage {
 		d.useImage(node, p.To.Images[node.Group.Image])
+		d.dropsSecond = !isNew && secondBefore != "" && secondAfter == ""
 	}
 	// A node that starts anew may have lost the links to its volumes along with its data.
 	if isNew || p.Seed != nil {
@@ -114,6 +119,7 @@ func (p *Plan) deltaOf(node cluster.Node, live Report, isNew, imageChanges bool)
 
 func (d *delta) useImage(node cluster.Node, used Image) {
 	d.imageName = cmp.Or(used.Name, node.Group.Image)
+	d.second = used.Second
 	if boot, boots := node.BootDisk(); boots {
 		d.boot = boot.Location
 	} else {

@@ -7,6 +7,7 @@ import (
 	"caravan/internal/cluster"
 	"caravan/internal/cluster/disk"
 	"caravan/internal/document"
+	"caravan/internal/plugin"
 	"caravan/internal/problem"
 )
 
@@ -18,12 +19,22 @@ type Image struct {
 	Programs   []string                  `json:"programs,omitempty"`
 	RootDevice string                    `json:"root_device,omitempty"`
 	Mappings   map[string]document.Value `json:"mappings,omitempty"`
+	// Second comes along, for the sake of programs that the plugin needs and this one lacks.
+	Second *Image `json:"second,omitempty"`
+}
+
+// Has reports whether nodes with the image get a program.
+func (i Image) Has(need plugin.Need) bool {
+	return need.IsAmong(i.Programs) || i.Second != nil && i.Second.Has(need)
 }
 
 // ImageUses lists the ids and digests of the revision's images.
 func (r *Revision) ImageUses() (references []string) {
 	for _, used := range r.Images {
 		references = append(references, used.ID, used.Digest)
+		if used.Second != nil {
+			references = append(references, used.Second.ID, used.Second.Digest)
+		}
 	}
 	return references
 }
@@ -39,6 +50,15 @@ func (r *Revision) NodeImages() map[string]string {
 		}
 	}
 	return images
+}
+
+// secondDigest is that of the image that comes along with a group's, if any.
+func (r *Revision) secondDigest(groupName string) string {
+	group := r.Cluster.Group(groupName)
+	if group == nil || r.Images[group.Image].Second == nil {
+		return ""
+	}
+	return r.Images[group.Image].Second.Digest
 }
 
 // DisksOf merges a group's mappings over its image's, over its flavor. The paths of problems continue the group's.

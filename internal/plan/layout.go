@@ -132,6 +132,7 @@ func withEnvironment(state plugin.NodeState, account string) plugin.NodeState {
 	}
 	state.Position = inheritProbe(env, state.Position)
 	state.Preflight = inheritCommand(env, state.Preflight)
+	state.AfterStop = inheritCommand(env, state.AfterStop)
 	return state
 }
 

@@ -3,7 +3,6 @@ package plan
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"caravan/internal/hook"
 	"caravan/internal/problem"
@@ -24,13 +23,10 @@ type Scripts struct {
 func (p *Plan) Runs(scripts Scripts) func(node string) []hook.Run {
 	subjects := p.To.Subjects()
 	return func(node string) []hook.Run {
-		switch {
-		case scripts.Stage != hook.Addon:
+		if scripts.Stage != hook.Addon {
 			return p.ConfigMaps.Runs(scripts.Stage, subjects[node])
-		case scripts.Uninstall:
-			return []hook.Run{p.From.Addons[scripts.Addon].Uninstall(subjects[node])}
 		}
-		return []hook.Run{p.To.Addons[scripts.Addon].Install(subjects[node])}
+		return []hook.Run{p.addonRun(scripts, subjects[node])}
 	}
 }
 
@@ -64,36 +60,6 @@ func (b *builder) preProcess(context.Context) error {
 
 func (b *builder) postProcess(context.Context) error {
 	return b.addScripts(Stage{Phase: wire.PhasePost, Scripts: &Scripts{Stage: hook.Post}}, b.Add)
-}
-
-// addons uninstalls, in reverse, what a node no longer has in the target, and then installs what it lacks.
-func (b *builder) addons(context.Context) (err error) {
-	before := b.From.Subjects()
-	after := b.To.Subjects()
-	has := func(addons []hook.FrozenAddon, addon hook.FrozenAddon, node hook.Subject) bool {
-		installsIt := func(a hook.FrozenAddon) bool { return a.Installs(addon.Addon) && a.AppliesTo(node.Group.Name) }
-		return node.Cluster != nil && slices.ContainsFunc(addons, installsIt)
-	}
-	nodes := b.To.Cluster.NodeNames()
-	for i, addon := range slices.Backward(b.From.Addons) {
-		losing := keep(nodes, func(node string) bool {
-			return has(b.From.Addons, addon, before[node]) && !has(b.To.Addons, addon, after[node])
-		})
-		uninstall := Stage{Phase: wire.PhaseAddons, Scripts: &Scripts{Stage: hook.Addon, Addon: i, Uninstall: true}}
-		if err := b.addScripts(uninstall, losing); err != nil {
-			return err
-		}
-	}
-	for i, addon := range b.To.Addons {
-		gaining := keep(nodes, func(node string) bool {
-			return has(b.To.Addons, addon, after[node]) && !has(b.From.Addons, addon, before[node])
-		})
-		install := Stage{Phase: wire.PhaseAddons, Scripts: &Scripts{Stage: hook.Addon, Addon: i}}
-		if err := b.addScripts(install, gaining); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (b *builder) addScripts(stage Stage, nodes []string) error {

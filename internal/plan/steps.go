@@ -7,11 +7,24 @@ import (
 	"caravan/internal/cluster"
 )
 
-func (d delta) fetchSteps() []protocol.Step {
-	if d.imageDigest == "" {
-		return nil
+func (d delta) fetchSteps() (steps []protocol.Step) {
+	if d.imageDigest != "" {
+		steps = append(steps, protocol.Step{Summary: "fetch the image " + d.imageName, FetchImage: d.imageDigest})
 	}
-	return []protocol.Step{{Summary: "fetch the image " + d.imageName, FetchImage: d.imageDigest}}
+	if d.second != nil {
+		steps = append(steps, protocol.Step{Summary: "fetch the image " + d.second.Name, FetchImage: d.second.Digest})
+	}
+	return steps
+}
+
+func (d delta) secondImageSteps() []protocol.Step {
+	switch {
+	case d.second != nil:
+		return []protocol.Step{{Summary: "use the image " + d.second.Name, UseImage: d.second.Digest, ImageDir: protocol.SecondImageDir}}
+	case d.dropsSecond:
+		return []protocol.Step{{Summary: "give up the second image", RemoveFile: protocol.SecondImageDir}}
+	}
+	return nil
 }
 
 func (d delta) softwareSteps() (steps []protocol.Step) {
@@ -28,7 +41,7 @@ func (d delta) softwareSteps() (steps []protocol.Step) {
 	if d.dataPath != "" {
 		link("put the data on "+d.dataPath, cluster.DataDir, d.dataPath)
 	}
-	steps = append(steps, d.imageSteps()...)
+	steps = slices.Concat(steps, d.imageSteps(), d.secondImageSteps())
 	for _, disk := range d.disks {
 		steps = append(steps, protocol.Step{Summary: "make the disk " + disk, MakeDisk: disk})
 	}

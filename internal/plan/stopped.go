@@ -70,10 +70,22 @@ func (p *Plan) BuildStop(ctx context.Context, software plugin.Guarded) error {
 			b.addOn(stage, wave, func(node string) []protocol.Step { return b.shutDownSteps(node, set) })
 		}
 	}
+	b.addOn(Stage{Phase: wire.PhaseShutDown, Summary: "end what still runs on"}, keep(b.members, p.Live.Reachable), b.afterStopSteps)
 	for _, node := range p.Live.Unchecked() {
 		b.skip(node, "stopped")
 	}
 	return nil
+}
+
+func (b *builder) afterStopSteps(node string) []protocol.Step {
+	command := b.From.Layout.Nodes[node].AfterStop
+	if command == nil || b.From.Stopped && len(b.Live.Nodes[node].Services) == 0 {
+		return nil
+	}
+	// The services bring back what it ends, so it needs no undo of its own.
+	action := &protocol.Action{Command: *command, Undo: &protocol.Command{Args: []string{"true"}, Repeatable: true}}
+	action.Repeatable = true
+	return []protocol.Step{{Summary: "end what the services have left running", Run: action}}
 }
 
 // shutDownSteps go by what the node has, so that a second stop gets what the first could not reach.

@@ -63,7 +63,10 @@ func checkNodeState(state NodeState) error {
 	if state.Archive != "" && !slices.Contains(state.Disks, state.Archive) {
 		return errors.New("archive: it must be one of the disks")
 	}
-	if err := checkHostScript(state.Teardown); err != nil {
+	if state.AfterStop != nil && len(state.AfterStop.Args) == 0 {
+		return errors.New("after_stop.args: it is empty")
+	}
+	if err := checkPlainScript(state.Teardown); err != nil {
 		return fmt.Errorf("teardown: %w", err)
 	}
 	probes := slices.Collect(maps.Values(state.Probes))
@@ -121,7 +124,7 @@ func checkFiles(state NodeState) error {
 func isManageable(name string) bool {
 	top, _, _ := strings.Cut(name, "/")
 	clean := filepath.IsLocal(name) && path.Clean(name) == name
-	return clean && top != "." && top != protocol.ImageDir
+	return clean && top != "." && top != protocol.ImageDir && top != protocol.SecondImageDir
 }
 
 func checkFacts(c *cluster.Cluster, facts Facts) error {

@@ -1,8 +1,11 @@
 package plugin
 
 import (
+	"path"
 	"slices"
+	"strings"
 
+	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/document"
 )
@@ -23,6 +26,7 @@ type Description struct {
 	// WhyNoUpgrade is added to the refusal of any other step between versions.
 	WhyNoUpgrade string `json:"why_no_upgrade,omitempty"`
 	// ImageTags are those of the image that groups get if none has the plugin's name and version as its tags.
+	// It also comes along with any other image that lacks one of its needed programs.
 	ImageTags []string `json:"image_tags,omitempty"`
 	// Data says which nodes hold what must not be lost. Without it, any node with a disk may hold the only copy.
 	Data       []Data      `json:"data,omitempty"`
@@ -32,6 +36,8 @@ type Description struct {
 	Account string `json:"account,omitempty"`
 	// Batches has the nodes without a vote join in one call, and leave in one.
 	Batches bool `json:"batches,omitempty"`
+	// Addons are the kinds that a cluster's addons can have.
+	Addons []AddonKind `json:"addons,omitempty"`
 	// Links are the other clusters that the software can use. None of them may be needed by the Example.
 	Links []Link `json:"links,omitempty"`
 	// Example is the groups of a small working cluster, for the conformance suite.
@@ -85,9 +91,17 @@ type Need struct {
 	Process string `json:"process,omitempty"`
 	// FromHost programs, such as java, may be on the node even when an image is used.
 	FromHost bool `json:"from_host,omitempty"`
-	// Path lists more places to look on the node, such as $JAVA_HOME/bin.
+	// Path lists more places to look: on the node, such as $JAVA_HOME/bin, or in its image, such as image/server/bin.
 	Path []string `json:"path,omitempty"`
 	Fix  string   `json:"fix,omitempty"`
+}
+
+// IsAmong reports whether an image with these programs has it.
+func (n Need) IsAmong(programs []string) bool {
+	return slices.Contains(programs, n.Program) || slices.ContainsFunc(n.Path, func(dir string) bool {
+		inImage, isInImage := strings.CutPrefix(dir, protocol.ImageDir+"/")
+		return isInImage && slices.Contains(programs, path.Join(inImage, n.Program))
+	})
 }
 
 // NeedsOf lists the programs that a group's nodes must have.

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	maxHostChecks      = 20
-	maxHostScriptBytes = 32 << 10
+	maxHostChecks  = 20
+	maxScriptBytes = 32 << 10
 )
 
 // HostCheck is something that a host must offer before it takes a node, beyond the programs in Needs.
@@ -77,11 +77,11 @@ func (d Description) checkHostCheck(i int) error {
 			return fmt.Errorf("%q is not among the configs, written as target.name", setting)
 		}
 	}
-	return checkHostScript(check.Script)
+	return checkPlainScript(check.Script)
 }
 
-func checkHostScript(script string) error {
-	if len(script) > maxHostScriptBytes || strings.Contains(script, secret.Opening) {
+func checkPlainScript(script string) error {
+	if len(script) > maxScriptBytes || strings.Contains(script, secret.Opening) {
 		return errors.New("the script may have at most 32 KiB, and no placeholder")
 	}
 	return nil

@@ -20,6 +20,8 @@ type Layout struct {
 	Endpoints map[string]string `json:"endpoints,omitempty"`
 	// Try is a command that works in "caravan cluster exec".
 	Try []string `json:"try,omitempty"`
+	// ExecSet names the set on whose nodes "caravan cluster exec" runs, unless the user names a node.
+	ExecSet string `json:"exec_set,omitempty"`
 	// Credentials maps a file name to what a client needs in it. It may hold placeholders, and CredentialsDir.
 	Credentials map[string]string `json:"credentials,omitempty"`
 }
@@ -63,6 +65,8 @@ type NodeState struct {
 	// Position says, even without a quorum, how far the node's data has come. It is run only for a recover.
 	// The first group of its Expect must be a number.
 	Position *protocol.Probe `json:"position,omitempty"`
+	// AfterStop ends what the services leave running. "caravan cluster stop" runs it last, and may repeat it.
+	AfterStop *protocol.Command `json:"after_stop,omitempty"`
 	// Teardown is a script for sh that takes back what the software has done to its host. It runs as root when
 	// the node is removed, after its services have ended. The node's files and image may be gone by then.
 	Teardown string `json:"teardown,omitempty"`

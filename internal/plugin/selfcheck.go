@@ -55,6 +55,11 @@ func (d Description) SelfCheck() error {
 			fault("host_checks[%d]: %v", i, err)
 		}
 	}
+	for i := range d.Addons {
+		if err := d.checkAddonKind(i); err != nil {
+			fault("addons[%d]: %v", i, err)
+		}
+	}
 	for i, link := range d.Links {
 		repeated := slices.ContainsFunc(d.Links[:i], func(other Link) bool { return other.Name == link.Name })
 		if repeated || !plainName.MatchString(link.Name) {

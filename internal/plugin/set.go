@@ -100,6 +100,9 @@ func checkSets(layout Layout) error {
 		names = append(names, set.Name)
 		services = append(services, set.Services...)
 	}
+	if layout.ExecSet != "" && !slices.Contains(names, layout.ExecSet) {
+		return errors.New("exec_set: it must name one of the sets")
+	}
 	if len(layout.GoingBack) > 0 && !slices.Equal(slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(layout.GoingBack))) {
 		return errors.New("going_back: it must name each set once")
 	}

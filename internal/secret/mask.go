@@ -43,6 +43,9 @@ func MaskAddons(addons []cluster.Addon) []cluster.Addon {
 		for name, value := range addon.Params {
 			masked[i].Params[name] = MaskValue(name, document.ValueOf(value)).Text()
 		}
+		if IsSensitive(addon.Content) {
+			masked[i].Content = Masked
+		}
 		masked[i].Script = MaskScript(addon.Script)
 		masked[i].Undo = MaskScript(addon.Undo)
 	}

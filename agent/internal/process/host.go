@@ -68,7 +68,8 @@ func (h Host) state(parts ...string) string {
 
 func (h Host) environ(extra protocol.Environment) []string {
 	image := filepath.Join(h.Root, protocol.ImageDir)
-	path := []string{filepath.Join(h.Root, "bin"), image, filepath.Join(image, "bin")}
+	second := filepath.Join(h.Root, protocol.SecondImageDir)
+	path := []string{filepath.Join(h.Root, "bin"), image, filepath.Join(image, "bin"), second, filepath.Join(second, "bin")}
 	// The tools speak with the agent's key.
 	if !extra.IsUnprivileged() {
 		path = append(path, h.state(toolDir))

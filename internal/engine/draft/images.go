@@ -61,7 +61,7 @@ func (r *resolver) taggedImage(ctx context.Context) (string, error) {
 	if earlier, chosen := r.earlierTaggedImage(); chosen {
 		return earlier, nil
 	}
-	found, err := r.newestTagged(ctx)
+	found, err := r.newestTagged(ctx, r.imageTags()...)
 	if err != nil || found.ID == "" {
 		return image.System, err
 	}
@@ -81,8 +81,8 @@ func (r *resolver) imageTags() [][]string {
 	return choices
 }
 
-func (r *resolver) newestTagged(ctx context.Context) (found image.Image, err error) {
-	for _, tags := range r.imageTags() {
+func (r *resolver) newestTagged(ctx context.Context, choices ...[]string) (found image.Image, err error) {
+	for _, tags := range choices {
 		var conditions []query.Condition
 		for _, tag := range tags {
 			conditions = append(conditions, query.Is("tags[]", tag))
@@ -92,6 +92,20 @@ func (r *resolver) newestTagged(ctx context.Context) (found image.Image, err err
 		}
 	}
 	return found, err
+}
+
+// secondImage finds the image with the plugin's further tags, if that has a needed program which the first lacks.
+func (r *resolver) secondImage(ctx context.Context, first plan.Image) *plan.Image {
+	if first.Digest == "" || len(r.software.ImageTags) == 0 {
+		return nil
+	}
+	tagged, err := r.newestTagged(ctx, r.software.ImageTags)
+	r.failure = cmp.Or(r.failure, err)
+	second := freezeImage(tagged)
+	if slices.ContainsFunc(r.software.Needs, func(need plugin.Need) bool { return second.Has(need) && !first.Has(need) }) {
+		return &second
+	}
+	return nil
 }
 
 // earlierTaggedImage keeps an earlier choice by tags, so that importing a newer image does not change an unchanged file.
@@ -126,6 +140,10 @@ func (r *resolver) freezeImages(ctx context.Context) {
 	for i, group := range r.to.Cluster.NodeGroups {
 		path := cluster.GroupPath(i)
 		found, ok := r.checkImage(ctx, path+".image", group.Image)
+		_, inUse := r.from.Images[group.Image]
+		if !inUse {
+			found.Second = r.secondImage(ctx, found)
+		}
 		r.to.Images[group.Image] = found
 		if !ok {
 			continue
@@ -135,7 +153,6 @@ func (r *resolver) freezeImages(ctx context.Context) {
 			r.problems.Add(path+p.Path, p.Cause, p.Fix)
 		}
 
-		_, inUse := r.from.Images[group.Image]
 		if (!inUse || newVersion) && !checked[group.Image] {
 			r.checkRelease(path, found)
 		}

@@ -95,7 +95,7 @@ func wantsOf(p *plan.Plan, placed *cluster.Cluster, software plugin.Guarded) map
 		used := p.To.Images[node.Group.Image]
 		_, boots := node.BootDisk()
 		comesWithNode := func(need plugin.Need) bool {
-			return slices.Contains(used.Programs, need.Program) || boots && !need.FromHost
+			return used.Has(need) || boots && !need.FromHost
 		}
 		wants[node.Host] = provider.Wants{
 			Limits:   placed.EnforceFlavors,

@@ -184,7 +184,11 @@ func (r *resolver) freezeAddons(ctx context.Context, configMaps hook.Set) {
 		r.to.Images[reference] = found
 		return found.Digest, found.Programs, ok
 	}
-	addons, problems := configMaps.FreezeAddons(&r.to.Cluster, r.from.Addons, findImage)
+	kinds := map[string]hook.Installer{}
+	for _, kind := range r.software.Addons {
+		kinds[kind.Name] = hook.Installer{Process: kind.Process, Script: kind.Script}
+	}
+	addons, problems := configMaps.FreezeAddons(&r.to.Cluster, r.from.Addons, kinds, findImage)
 	r.to.Addons = addons
 	r.problems = append(r.problems, problems...)
 }

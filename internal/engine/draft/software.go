@@ -18,7 +18,7 @@ func (r *resolver) checkNeeds(ctx context.Context, path string, found plan.Image
 	for _, need := range needs {
 		onHost := need.FromHost || found.Digest == ""
 		switch {
-		case slices.Contains(found.Programs, need.Program) || onHost && r.provider.Has(ctx, need):
+		case found.Has(need) || onHost && r.provider.Has(ctx, need):
 		case need.FromHost:
 			r.problems.Add(path, need.Program+" is not installed on the nodes", need.Fix)
 		case found.ID == "":

@@ -6,7 +6,6 @@ import (
 	"io"
 	"math/big"
 	"regexp"
-	"slices"
 
 	"caravan/agent/protocol"
 	"caravan/internal/plan"
@@ -70,7 +69,7 @@ func (s *Fleets) Lacks(ctx context.Context, revision *plan.Revision, operation p
 		for _, group := range revision.Cluster.NodeGroups {
 			used := revision.Images[group.Image]
 			isOthers := need.Process != "" && !group.Runs(need.Process)
-			if group.Count == 0 || isOthers || slices.Contains(used.Programs, need.Program) || source.Has(ctx, need) {
+			if group.Count == 0 || isOthers || used.Has(need) || source.Has(ctx, need) {
 				continue
 			}
 			cause := fmt.Sprintf("%s needs %s, which the nodes of group %s do not have", operation.Name, need.Program, group.Name)

@@ -22,7 +22,9 @@ func (s *Fleets) Exec(ctx context.Context, ref wire.ClusterRef, request wire.Exe
 	if err != nil {
 		return nil, err
 	}
-	node, err := f.execNode(ctx, request.Node, revision.Cluster.NodeNames())
+	set := revision.Layout.Set(revision.Layout.ExecSet)
+	fitting := slices.DeleteFunc(revision.Cluster.NodeNames(), func(node string) bool { return !set.RunsOn(revision.Layout.Nodes[node]) })
+	node, err := f.execNode(ctx, request.Node, fitting)
 	if err != nil {
 		return nil, err
 	}

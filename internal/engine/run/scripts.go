@@ -37,9 +37,11 @@ func (j *job) scriptsOf(ctx context.Context, task wire.Task) ([]nodeScripts, err
 		scripts := nodeScripts{node: node, runs: runsOn(node)}
 		for i, run := range scripts.runs {
 			if run.Skipped == "" {
-				if run.Env, err = fleet.FillSecrets(ctx, j.fleet, node, run.Env); err != nil {
+				filled, err := fleet.FillSecrets(ctx, j.fleet, node, []map[string]string{run.Env, run.UndoEnv})
+				if err != nil {
 					return nil, fmt.Errorf("filling in the secrets of %s: %w", run.Name, err)
 				}
+				run.Env, run.UndoEnv = filled[0], filled[1]
 			}
 			steps := run.Steps(fmt.Sprintf("%d.%d", task.Stage, i), env)
 			runStep := ""

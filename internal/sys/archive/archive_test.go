@@ -34,10 +34,11 @@ func TestAReleaseTarballLosesItsWrapper(t *testing.T) {
 		{Name: "etcd-v3.6.17-linux-amd64/etcd", Mode: 0o4755},
 		{Name: "etcd-v3.6.17-linux-amd64/bin/tool", Mode: 0o755},
 		{Name: "etcd-v3.6.17-linux-amd64/docs/build", Mode: 0o755},
+		{Name: "etcd-v3.6.17-linux-amd64/server/bin/api", Mode: 0o755},
 	}
 	programs, err := archive.Scan(tarball(t, release...))
 	require.NoError(t, err)
-	assert.Equal(t, []string{"etcd", "tool"}, programs)
+	assert.Equal(t, []string{"etcd", "server/bin/api", "tool"}, programs)
 
 	content, err := archive.Unpack(tarball(t, release...), t.TempDir())
 	require.NoError(t, err)

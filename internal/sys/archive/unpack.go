@@ -37,13 +37,13 @@ func (l *layout) wrapper() string {
 	return l.top
 }
 
-// Scan checks an archive, and lists the programs at its top and in bin/.
+// Scan checks an archive. It lists the programs at its top and in bin/ by name, and those in DIR/bin/ by their paths.
 func Scan(source io.Reader) (programs []string, err error) {
 	var shape layout
 	var executables []string
 	err = walk(source, func(header *tar.Header, _ io.Reader) error {
 		shape.see(header)
-		const deepest = 2 // wrapper/bin/program
+		const deepest = 3 // wrapper/dir/bin/program
 		executable := header.Typeflag != tar.TypeDir && header.Mode&anyExecute != 0
 		if executable && strings.Count(header.Name, "/") <= deepest {
 			executables = append(executables, header.Name)
@@ -51,8 +51,12 @@ func Scan(source io.Reader) (programs []string, err error) {
 		return nil
 	})
 	for _, name := range executables {
-		if dir, base := path.Split(strings.TrimPrefix(name, shape.wrapper()+"/")); dir == "" || dir == "bin/" {
+		inside := strings.TrimPrefix(name, shape.wrapper()+"/")
+		isInFurtherBin, _ := path.Match("*/bin/*", inside)
+		if dir, base := path.Split(inside); dir == "" || dir == "bin/" {
 			programs = append(programs, base)
+		} else if isInFurtherBin {
+			programs = append(programs, inside)
 		}
 	}
 	slices.Sort(programs)

@@ -45,6 +45,13 @@ for path in proc/sysrq-trigger proc/irq proc/bus proc/fs; do
 done
 cat /proc/sys/kernel/random/uuid >run/boot_id
 mount --bind -o ro run/boot_id proc/sys/kernel/random/boot_id
+# A kubelet sets these, and exits if it cannot.
+for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \
+	kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
+	stand_in=$(mktemp run/setting.XXXXXX)
+	echo "${setting#*=}" >"$stand_in"
+	mount --bind -o ro "$stand_in" "proc/sys/${setting%=*}"
+done
 mount -t sysfs -o ro sys sys
 
 if [ "$cgroups" = 2 ]; then
