@@ -12,16 +12,19 @@ data=data/redis
 if [ "$1" != etc/redis.conf ]; then :
 elif grep -qx 'appendonly no' "$1"; then [ ! -d $data/appendonlydir ] || mv $data/appendonlydir "$data/appendonlydir.$(date +%s)"
 elif [ ! -d $data/appendonlydir ] && [ -f $data/dump.rdb ]; then cp $data/dump.rdb $data/appendonly.aof; fi
-PATH=${PATH#*:} exec redis-server "$@" $(cat var/role 2>/dev/null)
+PATH=${PATH#*:} exec redis-server "$@" $(cat data/redis/role 2>/dev/null)
 """
-# While a node has another role than its file gives it, var/role says which. The old primary takes no writes until the new one has all.
+# While a node has another role than its file gives it, data/redis/role says which, and so goes with the data in a restore.
+# Only a replica takes over, and the old primary takes no writes until that has all.
 TAKE_OVER = """offset() { redis -h "$1" info replication | grep ^master_repl_offset; }
 if redis role | grep -qx slave; then
     redis -h "$0" client pause 20000 write
     until [ "$(offset "$0")" = "$(offset "$CARAVAN_NODE_IP")" ]; do sleep 0.05; done
+elif ! redis -h "$0" role | grep -qx slave; then
+    echo "this node does not follow $0; replace it"; exit 1
 fi
-echo "$2" >var/role; redis replicaof no one; redis -h "$0" replicaof "$CARAVAN_NODE_IP" "$1"; redis -h "$0" client unpause"""
-FOLLOW = 'echo "$2" >var/role; redis replicaof "$0" "$1"'
+echo "$2" >data/redis/role; redis replicaof no one; redis -h "$0" replicaof "$CARAVAN_NODE_IP" "$1"; redis -h "$0" client unpause"""
+FOLLOW = 'echo "$2" >data/redis/role; redis replicaof "$0" "$1"'
 
 
 def describe(_: Json) -> Json:
@@ -175,7 +178,7 @@ def join(request: Json) -> Json:
     old, node = nodes(request, "primary")[0], request["node"]
     if node != primary(request)["name"] or old["name"] not in request.get("healthy", []):
         return {}
-    follow = shell(node, f"have {node} follow {old['name']}", 'echo "$0" >var/role', f"--replicaof {old['ip']} {port_of(request)}")
+    follow = shell(node, f"have {node} follow {old['name']}", 'echo "$0" >data/redis/role', f"--replicaof {old['ip']} {port_of(request)}")
     start = {"summary": f"start {node}", "node": node, "start": True}
     return {"steps": [follow, start, {"summary": f"wait for {node}", "node": node, "await": True}]}
 

@@ -65,6 +65,12 @@ func TestRedisSwitchesOverForARestartAndForASuccessor(t *testing.T) {
 	lift()
 	assert.Equal(t, "cache-primary-001", p.requireHealthy("cache", 3).Health.Leader)
 	assert.Positive(t, standInWrites.Load())
+
+	// One that has gone its own way must not take over.
+	p.ok("cluster", "exec", "cache", "--node", "cache-replica-001", "--", "redis", "replicaof", "no", "one")
+	refused := p.exits(1, "cluster", "restart", "cache", "--node", "cache-primary-001", "--ignore-check", "replication")
+	assert.Contains(t, refused.text, "this node does not follow")
+	p.requireHealthy("cache", 3)
 	p.ok("cluster", "replace", "cache", "cache-primary-001", "--yes")
 	follow()
 	assert.Equal(t, "cache-primary-002", p.requireHealthy("cache", 3).Health.Leader)

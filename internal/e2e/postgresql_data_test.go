@@ -106,9 +106,23 @@ include_dir = 'conf.d'
 	converted := p.ok("cluster", "convert", "--plugin", "postgresql", "--plugin-version", "15", "--name", "db", conf)
 	assert.Contains(t, converted.text, "put its rules under the target access")
 	linked := regexp.MustCompile(`(?m)^ *- etcd\n|, etcd`).ReplaceAllString(converted.stdout, "") + "links: {etcd: store}\n"
-	p.apply(0, strings.Replace(linked, "count: 3", "count: 2", 1)+"---\n"+etcdWith("store", "tls: true, auth: true", "count: 1"))
+	two := strings.Replace(linked, "count: 3", "count: 2", 1)
+	p.apply(0, two+"---\n"+etcdWith("store", "tls: true, auth: true", "count: 1"))
 	assert.Contains(t, p.apply(2, converted.stdout).text, "cannot move to another")
+	writes := startLedger(t, p.postgresClient("db", "db"), false)
+
+	p.backUpCluster("store")
+	assert.Contains(t, p.exits(2, "cluster", "restore", "store", "--from", "latest", "--yes").text, "what db may keep in this cluster")
+	p.ok("cluster", "replace", "store", "store-m-001", "--yes")
+	p.awaitCheck("db", "failover", plugin.Yellow)
+	p.apply(0, two)
+	p.requireHealthy("db", 2)
+	writes.requireWhole()
+
 	p.ok("cluster", "scale", "db", "--remove", "db-member-001", "--yes")
+	p.ok("cluster", "replace", "db", "db-member-002", "--yes")
+	writes.client.Store(p.postgresClient("db", "db"))
+	writes.requireStored()
 	const settings = "select string_agg(current_setting(name), '|') from unnest('{port,max_connections,log_line_prefix,datestyle}'::text[]) name"
 	assert.Equal(t, "5433|60|%m [%p] it's |ISO, DMY", p.psql("db", settings))
 }

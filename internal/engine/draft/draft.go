@@ -90,6 +90,9 @@ func (d *Drafter) Propose(ctx context.Context, record *store.Cluster, request wi
 	if err := d.warnOfUsers(ctx, *record, proposal.Plan); err != nil {
 		return nil, err
 	}
+	if err := d.guardUsersState(ctx, *record, proposal); err != nil {
+		return nil, err
+	}
 	if err := d.compareRecords(ctx, *record, proposal); err != nil {
 		return nil, err
 	}

@@ -272,3 +272,23 @@ func (d *Drafter) warnOfUsers(ctx context.Context, record store.Cluster, p *plan
 	}
 	return err
 }
+
+// guardUsersState is for a plan that takes a cluster's data back in time. Others may keep in it who their leader is.
+func (d *Drafter) guardUsersState(ctx context.Context, record store.Cluster, proposal *Proposal) error {
+	p := proposal.Plan
+	if p.Seed == nil || p.Creates() || proposal.Retry != nil {
+		return nil
+	}
+	users, err := links.Users(ctx, d.store.Queries, record.Ref())
+	if len(users) == 0 {
+		return err
+	}
+	cause := "what " + wire.Abridge(strings.Join(users, ", "), 500) + " may keep in this cluster goes back too; " +
+		"if that says who leads, a node that is behind can take over"
+	if p.Seed.Operation == plugin.Recover {
+		p.Warnings = append(p.Warnings, cause)
+	} else {
+		proposal.addLoss(wire.Loss{Cause: cause, Fix: "restore into a new cluster"})
+	}
+	return nil
+}

@@ -101,7 +101,7 @@ func (Plugin) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Lay
 	if password := rootPassword(t.settings); password != "" {
 		layout.Credentials["root-login"] = "root:" + password + "\n"
 		if t.settings.Bool("tls") {
-			addGatewayCredentials(&layout)
+			addgatewayCredentials(&layout)
 		}
 	}
 	return layout, nil
@@ -109,15 +109,15 @@ func (Plugin) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Lay
 
 // The credentials for etcd's HTTP gateway, which turns a certificate with a name away while authentication is on.
 const (
-	GatewayCredential    = "gateway.pem"
-	GatewayKeyCredential = "gateway-key.pem"
+	gatewayCredential    = "gateway.pem"
+	gatewayKeyCredential = "gateway-key.pem"
 )
 
-func addGatewayCredentials(layout *plugin.Layout) {
+func addgatewayCredentials(layout *plugin.Layout) {
 	const certificate = "gateway"
 	layout.Certificates = map[string]secret.Certificate{certificate: {Nameless: true, Usage: secret.ClientUsage}}
-	layout.Credentials[GatewayCredential] = secret.Named(secret.ClientCert, certificate)
-	layout.Credentials[GatewayKeyCredential] = secret.Named(secret.ClientKey, certificate)
+	layout.Credentials[gatewayCredential] = secret.Named(secret.ClientCert, certificate)
+	layout.Credentials[gatewayKeyCredential] = secret.Named(secret.ClientKey, certificate)
 }
 
 func (t topology) memberState(call *plugin.Call, member cluster.Node, bootstrap []string) plugin.NodeState {

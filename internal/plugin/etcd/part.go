@@ -15,7 +15,10 @@ import (
 
 // Part is etcd as one set of another plugin's cluster. Each method does its share of the hook of that name.
 // It always has TLS, from a CA of its own, so that only who is given a certificate from that can reach it.
-type Part struct{}
+type Part struct {
+	// HoldsData is set where etcd has the cluster's data, and so decides how that is backed up and recovered.
+	HoldsData bool
+}
 
 // Name is the part's process, set, service, config target and CA.
 const Name = name
@@ -24,11 +27,11 @@ const partVersion = "3.6"
 
 const partCertificate = "etcd-member"
 
-// ClientCertificate is declared for the other services of the cluster.
-const ClientCertificate = "etcd-client"
+// clientCertificate is declared for the other services of the cluster.
+const clientCertificate = "etcd-client"
 
 // Describe adds the part to a description.
-func (Part) Describe(d *plugin.Description) {
+func (p Part) Describe(d *plugin.Description) {
 	own := Plugin{}.Describe()
 	d.Processes = append(d.Processes, name)
 	d.ImageTags = []string{name, partVersion}
@@ -42,6 +45,17 @@ func (Part) Describe(d *plugin.Description) {
 		need.Process = name
 		need.Fix = strings.Replace(need.Fix, "VERSION", partVersion, 1)
 		d.Needs = append(d.Needs, need)
+	}
+	if !p.HoldsData {
+		return
+	}
+	for _, operation := range own.Operations {
+		for i := range operation.Needs {
+			operation.Needs[i].Process = name
+		}
+		if !slices.Contains([]string{plugin.Verify, plugin.Rotate, moveLeader}, operation.Name) {
+			d.Operations = append(d.Operations, operation)
+		}
 	}
 }
 
@@ -79,24 +93,19 @@ func (Part) Validate(ctx context.Context, call *plugin.Call) (problem.List, erro
 	return Plugin{}.ValidateCluster(ctx, narrow(call))
 }
 
-// ClientURLs lists where the members take clients.
-func (Part) ClientURLs(call *plugin.Call) (urls []string) {
-	t := topologyOf(narrow(call))
-	for _, member := range t.members {
-		urls = append(urls, t.clientURL(member))
-	}
-	return urls
-}
-
 // Configure adds the part to a layout, as its first set.
-func (Part) Configure(ctx context.Context, call *plugin.Call, layout *plugin.Layout) error {
+func (p Part) Configure(ctx context.Context, call *plugin.Call, layout *plugin.Layout) error {
 	own, err := Plugin{}.ConfigureCluster(ctx, narrow(call))
 	for node, member := range own.Nodes {
-		layout.Nodes[node] = joined(asPart(member), layout.Nodes[node])
+		state := joined(asPart(member), layout.Nodes[node])
+		if p.HoldsData {
+			state.Position = member.Position
+		}
+		layout.Nodes[node] = state
 	}
 	layout.Sets = slices.Insert(layout.Sets, 0, plugin.Set{Name: name, Services: []string{name}, Quorum: true})
 	layout.Certificates[partCertificate] = secret.Certificate{CA: name}
-	layout.Certificates[ClientCertificate] = secret.Certificate{CA: name, Usage: secret.ClientUsage}
+	layout.Certificates[clientCertificate] = secret.Certificate{CA: name, Usage: secret.ClientUsage}
 	return err
 }
 
@@ -124,7 +133,7 @@ func asPart(member plugin.NodeState) plugin.NodeState {
 	return member
 }
 
-// joined puts a member before whatever else a node runs. Only that has a position.
+// joined puts a member before whatever else a node runs.
 func joined(member, other plugin.NodeState) plugin.NodeState {
 	other.Disks = append(member.Disks, other.Disks...)
 	other.Files = append(member.Files, other.Files...)
@@ -167,6 +176,18 @@ func (Part) Join(ctx context.Context, call *plugin.Call) ([]plugin.Step, error) 
 // Leave takes Call.Node out, if it runs the part.
 func (Part) Leave(ctx context.Context, call *plugin.Call) ([]plugin.Step, error) {
 	steps, err := Plugin{}.Leave(ctx, narrow(call))
+	return inSet(steps), err
+}
+
+// Operate gives the steps of the operations that a part which holds the data adds to a description.
+func (Part) Operate(ctx context.Context, call *plugin.Call) ([]plugin.Step, error) {
+	steps, err := Plugin{}.Operate(ctx, narrow(call))
+	return inSet(steps), err
+}
+
+// Finalize ends a restore of the part.
+func (Part) Finalize(ctx context.Context, call *plugin.Call) ([]plugin.Step, error) {
+	steps, err := Plugin{}.Finalize(ctx, narrow(call))
 	return inSet(steps), err
 }
 

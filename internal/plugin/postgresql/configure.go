@@ -59,7 +59,7 @@ func (Plugin) ConfigureCluster(ctx context.Context, call *plugin.Call) (plugin.L
 	if startsAnew {
 		noteLineage(call)
 	}
-	if err := noteStore(call, startsAnew); err != nil {
+	if err := etcd.NoteStore(call, startsAnew); err != nil {
 		return plugin.Layout{}, err
 	}
 	layout := plugin.Layout{
@@ -157,7 +157,7 @@ func (m member) state() plugin.NodeState {
 		Position:  &protocol.Probe{Exec: []string{"pgctl", "position"}, Expect: `(?m)^(\d+)$`, TimeoutSeconds: 6},
 		Metrics:   []plugin.MetricsPage{{Service: name, Port: int(m.call.ClusterSettings(patroniTarget).Int("port")), TLS: true}},
 	}
-	for _, file := range slices.Concat(m.settingsFiles(), tlsFiles(), storeOf(m.call).files(), programFiles()) {
+	for _, file := range slices.Concat(m.settingsFiles(), tlsFiles(), storeFiles(m.call), programFiles()) {
 		state.Files = append(state.Files, file.For(name))
 	}
 	return state
@@ -194,7 +194,7 @@ func (m member) patroniConfig() map[string]any {
 	return map[string]any{
 		"name":     m.Name,
 		"scope":    scopeOf(m.call),
-		"etcd3":    storeOf(m.call).section(m.inRoot),
+		"etcd3":    m.storeSection(),
 		"watchdog": map[string]string{"mode": "off"},
 		"restapi": map[string]string{
 			"listen": m.address(patroniTarget), "connect_address": m.address(patroniTarget),

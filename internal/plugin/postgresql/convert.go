@@ -25,6 +25,7 @@ func (p Plugin) Convert(_ context.Context, call *plugin.Call) ([]plugin.Note, er
 	if err != nil {
 		return nil, err
 	}
+	warnOfRisks(c, call.Cluster.PluginVersion)
 	c.Lose("include*", "that was not read; append its settings to this file, and convert it again")
 	c.Lose("hba_file", "that was not read; put its rules under the target access")
 	c.Lose("ident_file", "no names are mapped")
@@ -47,6 +48,30 @@ func (p Plugin) Convert(_ context.Context, call *plugin.Call) ([]plugin.Note, er
 	raiseToLeast(c)
 	call.Cluster.NodeGroups = []cluster.NodeGroup{{Name: "member", NodeProcesses: []string{name, etcd.Name}, Count: usualNodes}}
 	return c.Finish(call, p.Describe(), name), nil
+}
+
+// versionInPath is as Debian's and Red Hat's packages name their directories.
+var versionInPath = regexp.MustCompile(`/(?:postgresql|pgsql)/(\d+)/`)
+
+func warnOfRisks(c *plugin.Conversion, version string) {
+	isOff := func(setting string) bool {
+		on, isBool := document.ParseBool(c.Rest.Text(setting))
+		return isBool && !on
+	}
+	if isOff("synchronous_commit") || strings.EqualFold(c.Rest.Text("synchronous_commit"), "local") {
+		c.Warn("synchronous_commit", "commits will wait for no replica, so a failover can lose them")
+	}
+	for _, setting := range []string{"fsync", "full_page_writes"} {
+		if isOff(setting) {
+			c.Warn(setting, "a power cut can damage the data")
+		}
+	}
+	if on, _ := document.ParseBool(c.Rest.Text("default_transaction_read_only")); on {
+		c.Warn("default_transaction_read_only", "clients that look for the primary will find none")
+	}
+	if match := versionInPath.FindStringSubmatch(c.Rest.Text("data_directory")); match != nil && match[1] != version {
+		c.Warn("data_directory", "it is of version "+match[1]+", and the cluster gets "+version+"; pass --plugin-version "+match[1])
+	}
 }
 
 // raiseToLeast drops the values that are too small for Patroni, or for a cluster with replicas.

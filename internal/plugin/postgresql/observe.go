@@ -17,6 +17,8 @@ import (
 const (
 	catalogFinding  = "catalog"
 	settingsFinding = "settings"
+	// cutOffFinding is set when the primary's Patroni cannot reach etcd, and so cannot switch over.
+	cutOffFinding = "cut-off"
 )
 
 // view is what the nodes that run PostgreSQL have said.
@@ -42,8 +44,11 @@ func (Plugin) Observe(ctx context.Context, call *plugin.Call) (facts plugin.Fact
 	if len(v.primaries) == 1 {
 		facts.Leader = v.primaries[0]
 		facts.Findings = map[string]string{catalogFinding: v.missingFromCatalog(), settingsFinding: v.otherSettings()}
+		if v.isCutOff(facts.Leader) {
+			facts.Findings[cutOffFinding] = "yes"
+		}
 		facts.Checks = append(facts.Checks, v.replicationCheck(), v.synchronousCheck(), v.slotsCheck(), v.archiverCheck(),
-			v.settingsCheck(facts.Findings))
+			v.settingsCheck(facts.Findings), v.failoverCheck())
 	}
 	if call.Cluster.Count(etcd.Name) == 0 {
 		return facts, nil
@@ -101,6 +106,9 @@ func (v view) primaryCheck() plugin.Check {
 	switch {
 	case len(v.primaries) > 1:
 		check.Detail = strings.Join(v.primaries, " and ") + " are each a primary"
+	case len(v.primaries) == 1 && v.hasSetting("default_transaction_read_only", "on"):
+		check.Status = plugin.Yellow
+		check.Detail = v.primaries[0] + " is the primary, and takes no writes: default_transaction_read_only is on"
 	case len(v.primaries) == 1:
 		check.Status = plugin.Green
 		check.Detail = v.primaries[0] + " is the primary"
@@ -141,6 +149,9 @@ func (v view) synchronousCheck() plugin.Check {
 	standby := slices.IndexFunc(v.replicas(), func(replica string) bool { return v.primary().standby(replica).isSynchronous })
 	check := plugin.Check{Name: "synchronous", Status: plugin.Green}
 	switch {
+	case standby >= 0 && (v.hasSetting("synchronous_commit", "local") || v.hasSetting("synchronous_commit", "off")):
+		check.Status = plugin.Yellow
+		check.Detail = "commits do not wait for " + v.replicas()[standby] + ", because of the setting synchronous_commit"
 	case standby >= 0:
 		check.Detail = "each commit waits for " + v.replicas()[standby]
 	case mode == synchronousOff || len(v.nodes) == 1:
@@ -154,6 +165,24 @@ func (v view) synchronousCheck() plugin.Check {
 		check.Detail = "no replica confirms commits, so they are on the primary alone"
 	}
 	return check
+}
+
+// hasSetting asks the primary about one of those that status.sql lists.
+func (v view) hasSetting(setting, value string) bool {
+	return slices.ContainsFunc(v.primary()["setting"], func(words []string) bool { return slices.Equal(words, []string{setting, value}) })
+}
+
+// isCutOff reports whether PostgreSQL answers on a node whose Patroni cannot read its settings from etcd.
+func (v view) isCutOff(node string) bool {
+	return v.statuses[node].text("role") != "" && v.call.Observations[node].Probes[configProbe] == ""
+}
+
+func (v view) failoverCheck() plugin.Check {
+	var findings []string
+	if cutOff := slices.DeleteFunc(cluster.Names(v.nodes), func(node string) bool { return !v.isCutOff(node) }); len(cutOff) > 0 {
+		findings = append(findings, "Patroni cannot reach etcd from "+strings.Join(cutOff, ", "))
+	}
+	return verdict("failover", "Patroni reaches etcd", findings)
 }
 
 func (v view) slotsCheck() plugin.Check {

@@ -59,6 +59,9 @@ func TestHealthFollowsWhatTheServersSay(t *testing.T) {
 		{strings.Replace(primary, "async 0", "async 128", 1), replica, "on", "replication", "yellow: c lags by more than 128 MiB"},
 		{"role primary", replica, "on", "synchronous", "yellow: no replica confirms"},
 		{"role primary", replica, "strict", "synchronous", "red: no replica confirms"},
+		{primary + "setting synchronous_commit local", replica, "strict", "synchronous", "yellow: commits do not wait for b"},
+		{primary + "setting default_transaction_read_only on", replica, "on", "primary", "yellow: a is the primary, and takes no writes"},
+		{primary, replica, "on", "failover", "yellow: Patroni cannot reach etcd from a, b"},
 		{"role primary", replica, "off", "synchronous", "green"},
 		{primary + "slot old false reserved 3", replica, "on", "slots", "yellow: slot old is idle"},
 		{primary + "archiver failing", replica, "on", "archiver", "yellow"},
@@ -94,4 +97,23 @@ func TestAValueThatIsWrittenToTheConfigFileIsReadBackTheSame(t *testing.T) {
 		require.NoError(r, err)
 		require.Equal(r, value, converted.Cluster.ClusterConfigs["postgresql.unlisted"]["log_line_prefix"].Text())
 	})
+}
+
+func TestConvertWarnsOfWhatEndangersTheData(t *testing.T) {
+	call := &plugin.Call{File: `data_directory = '/var/lib/postgresql/15/main'
+synchronous_commit = local
+fsync = off
+full_page_writes = on
+default_transaction_read_only = on
+`}
+	call.Cluster.PluginVersion = "18"
+	notes, err := software().Convert(t.Context(), call)
+	require.NoError(t, err)
+	var warned []string
+	for _, note := range notes {
+		if note.Kind == plugin.NoteWarning {
+			warned = append(warned, note.Setting)
+		}
+	}
+	assert.ElementsMatch(t, []string{"data_directory", "synchronous_commit", "fsync", "default_transaction_read_only"}, warned)
 }

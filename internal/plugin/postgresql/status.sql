@@ -20,6 +20,7 @@ select 'pending', name from pg_settings where pending_restart
 union all
 select 'setting', name || ' ' || setting from pg_settings
 where context = 'postmaster' and (name like 'max\_%' or name in ('wal_level', 'track_commit_timestamp'))
+	or name in ('synchronous_commit', 'default_transaction_read_only')
 union all
 select 'user', rolname from pg_roles where rolcanlogin and rolname ~ '^\w+$'
 union all

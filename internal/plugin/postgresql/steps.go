@@ -107,7 +107,9 @@ func (Plugin) AroundStop(ctx context.Context, call *plugin.Call) (map[string]plu
 }
 
 func aroundStop(call *plugin.Call, node string) (around plugin.Around) {
-	if len(healthyMembers(call)) < 2 {
+	// The restart that brings a linked etcd's new address or CA cannot wait for that etcd.
+	mendsLink := call.Reason == plugin.ForRestart && hasLinkedStore(call) && call.Facts.Findings[cutOffFinding] != ""
+	if len(healthyMembers(call)) < 2 || mendsLink {
 		return around
 	}
 	stepDown := step(node, "make sure that "+node+" is not the primary", "step-down")

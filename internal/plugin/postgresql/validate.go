@@ -34,7 +34,8 @@ func (p Plugin) ValidateCluster(ctx context.Context, call *plugin.Call) (problem
 	if asked := call.Cluster.Unprivileged; asked != nil && !*asked {
 		problems.Add("unprivileged", "PostgreSQL does not run as root", "remove the field")
 	}
-	return slices.Concat(problems, checkStore(call), checkNodes(call), checkPatroni(call), p.checkNames(call), checkCatalog(call)), err
+	problems = append(problems, etcd.CheckStore(call, "Patroni")...)
+	return slices.Concat(problems, checkNodes(call), checkPatroni(call), p.checkNames(call), checkCatalog(call)), err
 }
 
 func checkNodes(call *plugin.Call) (problems problem.List) {

@@ -112,6 +112,14 @@ def connection_to(member: Json) -> str:
     return f"service=self host={member['host']}"
 
 
+def connection_to_primary() -> str:
+    """The node's own file lacks a primary that is about to leave, so that is used only while Patroni cannot say."""
+    try:
+        return "service=primary host=" + ",".join(member["host"] for member in members().values())
+    except Failure:
+        return "service=primary"
+
+
 def is_running(pgdata: Path) -> bool:
     return subprocess.run(["pg_ctl", "status", "-D", pgdata], capture_output=True, check=False).returncode == 0
 

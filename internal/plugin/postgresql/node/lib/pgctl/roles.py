@@ -45,7 +45,7 @@ def step_down(wanted: str = "") -> None:
             print(node.patroni("/switchover", {"leader": node.own_name(), "candidate": candidate}, seconds=60))
 
     wait(60, attempt)
-    (now,) = wait(60, lambda: node.sql("select inet_server_addr()", "service=primary"))
+    (now,) = wait(60, lambda: node.sql("select inet_server_addr()", node.connection_to_primary()))
     require(wanted in ("", primary()), f"the primary is now at {now}, and is not {wanted}")
     wait(120, lambda: require(node.sql("select pg_is_in_recovery()") == ["t"], "the old primary has not become a replica"))
 
@@ -61,13 +61,13 @@ def stand_aside(state: str) -> None:
 
 def is_near(name: str) -> bool:
     query = "select 1 from pg_stat_replication where application_name = :'name' and state = 'streaming' and replay_lsn > sent_lsn - 16777216"
-    return bool(node.sql(query, "service=primary", name=name))
+    return bool(node.sql(query, node.connection_to_primary(), name=name))
 
 
 def advance(name: str) -> str:
     """Changes for as long as a replica gets nearer, by a copy or by replaying."""
     query = "select sum(backup_streamed) from pg_stat_progress_basebackup; select replay_lsn from pg_stat_replication where application_name = :'name'"
-    return str(node.sql(query, "service=primary", name=name))
+    return str(node.sql(query, node.connection_to_primary(), name=name))
 
 
 def await_replica(name: str) -> None:
@@ -88,7 +88,7 @@ def await_replica(name: str) -> None:
 
 def await_standby() -> None:
     def attempt() -> None:
-        confirms = node.sql("select 1 from pg_stat_replication where sync_state = 'sync'", "service=primary")
+        confirms = node.sql("select 1 from pg_stat_replication where sync_state = 'sync'", node.connection_to_primary())
         require(confirms and any(member["role"] == "sync_standby" for member in node.members().values()), "no replica is synchronous")
 
     if node.shared()["synchronous_mode"]:
@@ -138,7 +138,7 @@ def delete_member(name: str) -> None:
 
 def forget(name: str) -> None:
     def attempt() -> None:
-        slots = node.sql("select 1 from pg_replication_slots where slot_name = :'slot'", "service=primary", slot=slot)
+        slots = node.sql("select 1 from pg_replication_slots where slot_name = :'slot'", node.connection_to_primary(), slot=slot)
         require(not slots, f"Patroni has not dropped the slot {slot}")
 
     slot = name.replace("-", "_")

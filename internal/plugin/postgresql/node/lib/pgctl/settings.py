@@ -129,7 +129,7 @@ def settle_replica(replica: Json) -> None:
         pending = sorted(wait(60, lambda: differences(replica)))
         if not pending:
             return
-        (target,) = wait(60, lambda: node.sql("select pg_current_wal_lsn()", "service=primary"))
+        (target,) = wait(60, lambda: node.sql("select pg_current_wal_lsn()", node.connection_to_primary()))
         query = "select 1 where pg_last_wal_replay_lsn() >= :'target'"
         wait(300, lambda: require(node.sql(query, node.connection_to(replica), target=target), f"{replica['name']} does not catch up"))
         restart(replica)
