@@ -53,7 +53,7 @@ func (a *app) showPlugin(ctx context.Context, args []string) error {
 
 func (a *app) sayPlugin(d plugin.Description) {
 	facts := table{{"versions", d.Versions}, {"processes", d.Processes}}
-	for _, need := range d.Needs {
+	for _, need := range plugin.Distinct(d.Needs) {
 		facts.add("needs", need.Program)
 	}
 	for _, upgrade := range d.Upgrades {

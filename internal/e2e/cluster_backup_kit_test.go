@@ -128,8 +128,8 @@ func (p *plane) etcdKeys(name string) []string {
 	return strings.Fields(p.etcdctl(name, "get", "", "--prefix", "--keys-only"))
 }
 
-// etcdTransport calls a cluster with the certificates that it gives its clients.
-func (p *plane) etcdTransport(name string) *http.Transport {
+// clientTransport calls a cluster with the certificates that it gives its clients.
+func (p *plane) clientTransport(name string) *http.Transport {
 	dir := p.t.TempDir()
 	p.ok("cluster", "credentials", name, "--dir", dir)
 	pair, err := tls.LoadX509KeyPair(filepath.Join(dir, "client.pem"), filepath.Join(dir, "client-key.pem"))

@@ -167,7 +167,11 @@ func (p *plane) as(role string) *plane {
 
 // file writes a file in a new directory and returns its path.
 func (p *plane) file(name, content string) string {
-	path := filepath.Join(p.t.TempDir(), name)
+	dir := p.t.TempDir()
+	if p.user != nil {
+		dir = openDir(p.t)
+	}
+	path := filepath.Join(dir, name)
 	require.NoError(p.t, os.WriteFile(path, []byte(content), 0o755))
 	return path
 }
@@ -190,7 +194,7 @@ func (p *plane) apply(code int, content string, flags ...string) result {
 func (p *plane) inject(name string, phase wire.Phase, fault string) (lift func()) {
 	path := filepath.Join(p.faults, name+"."+string(phase))
 	_ = os.Remove(path + ".reached")
-	require.NoError(p.t, os.WriteFile(path, []byte(fault), 0o600))
+	require.NoError(p.t, os.WriteFile(path, []byte(fault), 0o644))
 	return func() { require.NoError(p.t, os.Remove(path)) }
 }
 

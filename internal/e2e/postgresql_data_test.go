@@ -17,9 +17,9 @@ import (
 )
 
 // startPlaneAsNobody is startPlane for a user who is not root. Such a user cannot be expected to get into this checkout.
-func startPlaneAsNobody(t *testing.T) *plane {
+func startPlaneAsNobody(t *testing.T, env ...string) *plane {
 	if os.Geteuid() != 0 {
-		p := startPlane(t)
+		p := startPlane(t, env...)
 		p.importEtcd()
 		return p
 	}
@@ -29,7 +29,8 @@ func startPlaneAsNobody(t *testing.T) *plane {
 		checkout("bin", "caravan-agent"), checkout("bin", "etcd-image"), dir).Run())
 	const nobody = 65534
 	p := &plane{t: t, home: home.Home(filepath.Join(dir, "home")), programs: dir, user: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	p.env = []string{"CARAVAN_HOME=" + string(p.home), "HOME=" + dir}
+	p.faults = openDir(t)
+	p.env = append([]string{"CARAVAN_HOME=" + string(p.home), "HOME=" + dir, "CARAVAN_FAULTS=" + p.faults}, env...)
 	t.Cleanup(p.destroy)
 	p.up()
 	p.ok("image", "import", filepath.Join(dir, "etcd-image"), "--name", "etcd", "--tag", "etcd", "--tag", "3.6")

@@ -87,7 +87,7 @@ func TestALostQuorumTurnsTheListRedAndFiresTheShippedAlert(t *testing.T) {
 	p.ok("cluster", "show", "db", "--check")
 	view := p.show("db")
 	lost := followers(view)
-	p.writeToEtcd(view, p.etcdTransport("db"))
+	p.writeToEtcd(view, p.clientTransport("db"))
 	p.backUpCluster("db")
 	receiver := testkit.NewReceiver(t)
 	notification := p.file("ops.yaml", "{kind: Notification, name: ops, format: webhook, topics: [health], url: '"+receiver.URL+"'}")

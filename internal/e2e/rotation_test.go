@@ -46,7 +46,7 @@ func TestAnEtcdsCAIsRotatedToTheUsersOwnThroughACrashInEachPhase(t *testing.T) {
 	file := etcdWith("db", "tls: true", "count: 3")
 	p.apply(0, file)
 	view := p.requireHealthy("db", 3)
-	old := p.etcdTransport("db")
+	old := p.clientTransport("db")
 	var writer movingClient
 	writer.Store(old)
 	p.writeToEtcd(view, &writer)
@@ -66,7 +66,7 @@ func TestAnEtcdsCAIsRotatedToTheUsersOwnThroughACrashInEachPhase(t *testing.T) {
 	crashIn(wire.PhaseRoll, "--until", "trust")
 	require.Len(t, servedBy(t, old, view), 3)
 	assert.Contains(t, crashIn(wire.PhaseValidate), "has paused")
-	fresh := p.etcdTransport("db")
+	fresh := p.clientTransport("db")
 	require.Len(t, servedBy(t, old, view), 3)
 	require.Len(t, servedBy(t, fresh, view), 3)
 	writer.Store(fresh)
@@ -93,7 +93,7 @@ func TestCertificatesRenewThemselvesAndPasswordsAreRotated(t *testing.T) {
 	p.importEtcd()
 	p.apply(0, etcdWith("db", "tls: true, auth: true", "count: 3")+"certificates: {lifetime: 1m}")
 	view := p.requireHealthy("db", 3)
-	client, transport := p.saveEtcdClient("db"), p.etcdTransport("db")
+	client, transport := p.saveEtcdClient("db"), p.clientTransport("db")
 	first := servedBy(t, transport, view)[0]
 
 	client.run(view, "user", "add", "alice", "--no-password")

@@ -104,9 +104,25 @@ func (n Need) IsAmong(programs []string) bool {
 	})
 }
 
+// IsUsualInImage reports whether a host that lacks the program is no cause for concern.
+func (n Need) IsUsualInImage() bool {
+	return !n.FromHost || slices.ContainsFunc(n.Path, func(dir string) bool { return protocol.IsWithin(dir, protocol.ImageDir) })
+}
+
 // NeedsOf lists the programs that a group's nodes must have.
 func NeedsOf(needs []Need, group *cluster.NodeGroup) []Need {
-	return slices.DeleteFunc(slices.Clone(needs), func(need Need) bool { return need.Process != "" && !group.Runs(need.Process) })
+	isOthers := func(need Need) bool { return need.Process != "" && !group.Runs(need.Process) }
+	return Distinct(slices.DeleteFunc(slices.Clone(needs), isOthers))
+}
+
+// Distinct keeps one need for a program that several processes have.
+func Distinct(needs []Need) (distinct []Need) {
+	for _, need := range needs {
+		if !slices.ContainsFunc(distinct, func(earlier Need) bool { return earlier.Program == need.Program }) {
+			distinct = append(distinct, need)
+		}
+	}
+	return distinct
 }
 
 // Points of no return in an upgrade.

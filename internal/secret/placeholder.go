@@ -25,6 +25,25 @@ const (
 	ClientKey  = Opening + "tls:client-key}}"
 )
 
+// Signer returns the placeholders of a further CA's certificate and key, for software that issues from it.
+func Signer(name string) (certificate, key string) {
+	return Opening + "tls:signer-cert/" + name + "}}", Opening + "tls:signer-key/" + name + "}}"
+}
+
+// KeyPair returns the placeholders of the halves of a key that is made once per cluster.
+func KeyPair(name string) (private, public string) {
+	return Opening + "key:private/" + name + "}}", Opening + "key:public/" + name + "}}"
+}
+
+// RandomKey is the placeholder of 32 random bytes that are made once per cluster.
+func RandomKey(name string) string { return Opening + "key:random/" + name + "}}" }
+
+// FormerRandomKey is, after a restore, the placeholder of the key that the backup's data has.
+func FormerRandomKey(name string) string { return RandomKey(formerPrefix + name) }
+
+// InBase64 turns one of these placeholders into that of its value's encoding.
+func InBase64(usual string) string { return strings.TrimSuffix(usual, "}}") + "|base64}}" }
+
 // Password is the placeholder of a random password that is made once per cluster.
 func Password(name string) string { return Opening + "password:" + name + "}}" }
 

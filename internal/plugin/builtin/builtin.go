@@ -5,6 +5,7 @@ import (
 	"caravan/internal/plugin"
 	"caravan/internal/plugin/bare"
 	"caravan/internal/plugin/etcd"
+	"caravan/internal/plugin/kubernetes"
 	"caravan/internal/plugin/postgresql"
 	"caravan/internal/plugin/spark"
 	"caravan/internal/plugin/zookeeper"
@@ -12,5 +13,5 @@ import (
 
 // All returns the built-in plugins.
 func All() []plugin.Plugin {
-	return []plugin.Plugin{bare.Plugin{}, etcd.Plugin{}, postgresql.Plugin{}, spark.Plugin{}, zookeeper.Plugin{}}
+	return []plugin.Plugin{bare.Plugin{}, etcd.Plugin{}, kubernetes.Plugin{}, postgresql.Plugin{}, spark.Plugin{}, zookeeper.Plugin{}}
 }

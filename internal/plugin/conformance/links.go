@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"caravan/internal/cluster"
 	"caravan/internal/plan"
@@ -12,7 +13,13 @@ import (
 	"caravan/internal/secret"
 )
 
-// sampleLinks returns what each cluster that a definition links to might offer: what etcd does, with TLS and authentication.
+// The beginnings of the names of the sample clusters.
+const (
+	withLogin    = "other"
+	withoutLogin = "open"
+)
+
+// sampleLinks returns what each cluster that a definition links to might offer: what etcd does, with TLS.
 func sampleLinks(spec cluster.Cluster) map[string]plugin.Linked {
 	samples := map[string]plugin.Linked{}
 	for _, other := range spec.Links {
@@ -24,6 +31,9 @@ func sampleLinks(spec cluster.Cluster) map[string]plugin.Linked {
 		for _, file := range []string{"ca.pem", "client.pem", "client-key.pem", "root-login"} {
 			sample.Credentials[file] = secret.Link{Cluster: other, Kind: secret.Credential, Name: file}.Reference("1-samplepi").String()
 		}
+		if strings.HasPrefix(other, withoutLogin) {
+			delete(sample.Credentials, "root-login")
+		}
 		samples[other] = sample
 	}
 	return samples
@@ -31,14 +41,9 @@ func sampleLinks(spec cluster.Cluster) map[string]plugin.Linked {
 
 // takesLinks plans the example with every link that the plugin declares.
 func (s *suite) takesLinks(ctx context.Context) error {
-	spec := s.spec.Clone()
-	spec.Links = cluster.Links{}
-	for i, link := range s.software.Links {
-		spec.Links[link.Name] = fmt.Sprintf("other-%d", i+1)
-	}
-	p, err := s.build(ctx, plan.Revision{}, spec)
+	p, err := s.buildLinked(ctx, withLogin)
 	if _, refused := problem.From(err); refused {
-		p, err = s.buildWithoutLinkedProcesses(ctx, spec)
+		p, err = s.buildLinked(ctx, withoutLogin)
 	}
 	if _, refused := problem.From(err); refused {
 		return fmt.Errorf("%w: it refuses its example with the sample links: %w", errNotTried, err)
@@ -47,6 +52,19 @@ func (s *suite) takesLinks(ctx context.Context) error {
 		return err
 	}
 	return secret.CheckPlaces([]any{p.To.Layout.Nodes, p.Stages}, nil).Err()
+}
+
+func (s *suite) buildLinked(ctx context.Context, samples string) (*plan.Plan, error) {
+	spec := s.spec.Clone()
+	spec.Links = cluster.Links{}
+	for i, link := range s.software.Links {
+		spec.Links[link.Name] = fmt.Sprintf("%s-%d", samples, i+1)
+	}
+	p, err := s.build(ctx, plan.Revision{}, spec)
+	if _, refused := problem.From(err); refused {
+		return s.buildWithoutLinkedProcesses(ctx, spec)
+	}
+	return p, err
 }
 
 // buildWithoutLinkedProcesses is for a plugin whose link takes the place of its own process of that name.

@@ -63,11 +63,11 @@ func (f *findings) limits(s survey, wanted bool) {
 }
 
 func (f *findings) software(s survey, wants provider.Wants) {
-	for _, need := range wants.Programs {
+	for _, need := range plugin.Distinct(wants.Programs) {
 		switch {
 		case !slices.Contains(s.facts.Missing, need.Program):
 			f.add("software", plugin.Green, "%s is installed", need.Program)
-		case !need.FromHost && wants.MayUseImage:
+		case need.IsUsualInImage() && wants.MayUseImage:
 			f.add("software", plugin.Yellow, "%s is not installed, so an image must bring it", need.Program)
 		default:
 			f.add("software", plugin.Red, "%s is not installed; %s", need.Program, cmp.Or(need.Fix, "install it"))
