@@ -143,15 +143,17 @@ func (k kubeClient) get(fields string, args ...string) []string {
 func (k kubeClient) await(part string, args ...string) {
 	k.t.Helper()
 	var said string
+	var isMet bool
 	defer func() {
-		if k.t.Failed() {
+		if !isMet {
 			k.t.Log("kubectl last said:", said)
 		}
 	}()
 	testkit.Await(k.t, fmt.Sprintf("kubectl %v says %q", args, part), func() bool {
 		var err error
 		said, err = k.try(args...)
-		return err == nil && strings.Contains(said, part)
+		isMet = err == nil && strings.Contains(said, part)
+		return isMet
 	})
 }
 

@@ -35,7 +35,7 @@ type kubernetesSite struct {
 
 // clusterFile has a control-plane node and two workers, whose labels are in workerConfigs.
 func (s *kubernetesSite) clusterFile(version, kubelet, workerConfigs string) string {
-	groups := "{name: c, node_processes: [etcd, control-plane], count: 1, host_labels: {role: control}}, " +
+	groups := "{name: c, node_processes: [etcd, control-plane], count: 1, host_labels: {group/kube_control_plane: 'true'}}, " +
 		"{name: w, node_processes: [worker], count: 2, node_configs: {" + workerConfigs + "}}"
 	return kubernetesFile(version, groups, kubelet, "drain: {timeout: 120}") + s.web
 }
@@ -61,20 +61,22 @@ func TestKubernetesFromAnInventoryToCleanHosts(t *testing.T) {
 	}
 
 	// A volume of the user's is mounted where the kubelet mounts them.
-	hosts[1].Run(`mkdir -p /srv/volume /var/lib/kubelet/pods/x; touch /srv/volume/data; mount --bind /srv/volume /var/lib/kubelet/pods/x`)
+	hosts[1].Run(`mkdir -p /srv/volume "/var/lib/kubelet/plugins/a disk"; touch /srv/volume/data; mount --bind /srv/volume "/var/lib/kubelet/plugins/a disk"`)
 	s.ok("cluster", "delete", "k", "--yes")
 	hosts[1].Run("test -e /srv/volume/data")
 	s.requireClean("h1", "h2", "h3")
 	assert.Equal(t, kernel, kernelFootprint(hosts[1]))
-	s.apply(0, kubernetesFile("1.34", "{name: all, node_processes: [etcd, control-plane, worker], count: 1, host_labels: {role: other}}", "", ""))
-	assert.Equal(t, []string{"True"}, s.kubeClient("k").get(readyField, "nodes"))
+	s.apply(0, kubernetesFile("1.34", "", "", "")+"template: kubernetes-default")
+	assert.Equal(t, []string{"True", "True", "True"}, s.kubeClient("k").get(readyField, "nodes"))
 }
 
 func (s *kubernetesSite) checkHostsAndCreate() {
 	t := s.t
 	inventory := s.file("hosts", fmt.Sprintf(`
-h1 ansible_host=10.77.0.11 role=control
-h2 ansible_host=10.77.0.12 role=other
+[kube_control_plane]
+h1 ansible_host=10.77.0.11
+[kube_node]
+h2 ansible_host=10.77.0.12
 h3 ansible_host=10.77.0.13
 [all:vars]
 ansible_user=%s
@@ -94,7 +96,8 @@ ansible_ssh_private_key_file=%s
 	const onControlPlane = `{"scriptName": "late", "target": {"processes": ["control-plane"]}}`
 	s.apply(0, scriptMap("post", "late", "kubectl get deployment web -n shop -o jsonpath={.status.readyReplicas}")+configMap("post", onControlPlane))
 	s.apply(0, file)
-	assert.Equal(t, []string{"early ok no kubelet yet", "late ok 2"}, s.outcomes("k", "k-c-001"))
+	outcomes := strings.Join(s.outcomes("k", "k-c-001"), "\n")
+	assert.Regexp(t, `(?s)^early succeeded no kubelet yet\ninstall addon web succeeded .*\nlate succeeded 2$`, outcomes)
 	s.k = s.kubeClient("k")
 	assert.Equal(t, []string{"k-c-001 True  node-role.kubernetes.io/control-plane", "k-w-001 True blue slow", "k-w-002 True blue slow"}, s.nodes())
 	s.awaitGreen("k")
@@ -232,10 +235,9 @@ func TestKubernetesOutlastsAControlPlaneNodeAndReplacesIt(t *testing.T) {
 	s.addAll("h1", "h2", "h3", "h4", "h5")
 	s.importEtcd()
 	s.importContainerImages("1.34")
-	const groups = "{name: c, node_processes: [etcd, control-plane], count: 3}, {name: w, node_processes: [worker], count: 1}"
-	s.apply(0, kubernetesFile("1.34", groups, "", ""))
+	s.apply(0, kubernetesFile("1.34", "{name: worker, count: 1}", "", "")+"template: kubernetes-ha")
 	view := s.awaitGreen("k")
-	workerNode, _ := view.Node("k-w-001")
+	workerNode, _ := view.Node("k-worker-001")
 	worker := s.hosts[workerNode.Host]
 
 	// The one that the worker uses is lost.
@@ -266,7 +268,7 @@ func TestKubernetesOutlastsAControlPlaneNodeAndReplacesIt(t *testing.T) {
 	rounds, failed := stop()
 	t.Logf("the API answered in %d rounds during the replacement", rounds)
 	assert.Zero(t, failed)
-	assert.Equal(t, append(survivors, "k-c-004", "k-w-001"), k.get("{.metadata.name}", "nodes"))
+	assert.Equal(t, append(survivors, "k-control-004", "k-worker-001"), k.get("{.metadata.name}", "nodes"))
 	k.run("apply", "-f", filepath.Join("testdata", "web.yaml"))
 	k.await("web-", "exec", "-n", "shop", "deployment/web", "--", "wget", "-qO-", "web.shop")
 }

@@ -11,13 +11,12 @@ spec:
   template:
     metadata: {labels: {app: web}}
     spec:
-      terminationGracePeriodSeconds: 4
       topologySpreadConstraints:
         - {maxSkew: 1, topologyKey: kubernetes.io/hostname, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: web}}, nodeTaintsPolicy: Honor}
       containers:
         - name: web
           image: caravan.test/busybox:1
-          command: [sh, -c, "mkdir /www; hostname >/www/index.html; echo serving; exec httpd -f -h /www"]
+          command: [sh, -c, "mkdir /www; hostname >/www/index.html; echo serving; trap 'sleep 2; exit' TERM; httpd -f -h /www & wait"]
           readinessProbe: {tcpSocket: {port: 80}, periodSeconds: 1, failureThreshold: 10}
 ---
 apiVersion: v1
