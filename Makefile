@@ -62,3 +62,4 @@ lint-scripts:
 	git ls-files .ci/run '*.sh' $(PGCTL)/bin ':!internal/plugin/*.sh' | xargs shellcheck --severity=warning --exclude=SC2148
 	git ls-files '*.py' ':!promises' | xargs ruff check --no-cache --config tools/ruff.toml
 	mypy --strict --ignore-missing-imports --cache-dir /dev/null examples/plugins/*.py $(PGCTL)/lib/*.py $(PGCTL)/lib/pgctl/*.py
+	mypy --strict --allow-subclassing-any --ignore-missing-imports --cache-dir /dev/null internal/testkit/testcloud/services/*.py

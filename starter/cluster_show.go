@@ -77,6 +77,9 @@ func (a *app) sayCluster(view wire.ClusterView) {
 		if live.Detail != "" {
 			details = append(details, live.Detail)
 		}
+		if node.PublicIP != "" {
+			details = append(details, "also at "+node.PublicIP)
+		}
 		if len(live.Drift) > 0 {
 			details = append(details, "drifted: "+strings.Join(live.Drift, ", "))
 		}

@@ -82,7 +82,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.backupCommand(), a.restoreCommand(), a.catchUpCommand(), a.migrateCommand(), a.rotateCommand(),
 		a.applyCommand(), a.clusterCommand(), a.changeCommand(), a.imageCommand(), a.pluginCommand(), a.flavorCommand(),
 		a.volumeCommand(), a.templateCommand(), a.hookCommand(), a.tokenCommand(), a.secretCommand(),
-		a.hostCommand(), a.reactorCommand(), a.eventCommand(), a.keyCommand(), a.notificationCommand(),
+		a.hostCommand(), a.cloudCommand(), a.reactorCommand(), a.eventCommand(), a.keyCommand(), a.notificationCommand(),
 	)
 	root.SilenceErrors = true
 	root.SilenceUsage = true

@@ -74,6 +74,9 @@ func describeNode(text *strings.Builder, node wire.NodePreview) {
 		wire.ActionAdd: "+", wire.ActionRemove: "-", wire.ActionUpdate: "~", wire.ActionRestart: "~", wire.ActionReload: "~",
 	}
 	fmt.Fprintf(text, "  %s %s (%s)\n", marks[node.Action], node.Name, node.Action)
+	if node.Machine != "" {
+		fmt.Fprintf(text, "      make %s\n", node.Machine)
+	}
 	if node.OldImage != "" {
 		fmt.Fprintf(text, "      image %s -> %s\n", node.OldImage, node.Image)
 	} else if node.Image != "" {

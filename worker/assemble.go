@@ -17,6 +17,7 @@ import (
 	"caravan/internal/plugin/external"
 	"caravan/internal/provider"
 	"caravan/internal/provider/local"
+	"caravan/internal/provider/openstack"
 	"caravan/internal/provider/ssh"
 	"caravan/internal/store"
 	"caravan/internal/sys/durable"
@@ -32,6 +33,7 @@ type controlPlane struct {
 	providers provider.Registry
 	local     *local.Provider
 	pool      *ssh.Provider
+	clouds    *openstack.Provider
 	engine    *engine.Engine
 	library   *templates.Library
 }
@@ -70,7 +72,8 @@ func (in installation) build(ctx context.Context, records *store.Store) (*contro
 		return nil, err
 	}
 	pool := in.sshProvider(records, authorities)
-	providers := provider.Registry{provider.Default: localNodes, ssh.Name: pool}
+	clouds := in.openStackProvider(records, authorities)
+	providers := provider.Registry{provider.Default: localNodes, ssh.Name: pool, openstack.Name: clouds}
 	plugins := plugin.NewRegistry(&external.Directory{Path: in.pluginsDir()}, builtin.All()...)
 	parts := engine.New(engine.Dependencies{
 		Store: records, Plugins: plugins, Providers: providers, Files: files, Shelf: in.shelfBeside(files),
@@ -79,7 +82,7 @@ func (in installation) build(ctx context.Context, records *store.Store) (*contro
 	})
 	return &controlPlane{
 		installation: in, store: records, files: files, plugins: plugins,
-		providers: providers, local: localNodes, pool: pool,
+		providers: providers, local: localNodes, pool: pool, clouds: clouds,
 		engine: parts, library: &templates.Library{Store: records, Plugins: plugins},
 	}, nil
 }

@@ -58,9 +58,10 @@ func (c *controlPlane) revive(ctx context.Context, node store.Node) {
 	}
 }
 
-// watchNodes does for local agents what an init system does on a real host, and has the hosts tended.
+// watchNodes does for local agents what an init system does on a real host, and has the hosts and clouds tended.
 func (c *controlPlane) watchNodes(ctx context.Context) {
 	go c.pool.Tend(ctx)
+	go c.clouds.Tend(ctx)
 	for wait.Sleep(ctx, 3*time.Second) {
 		if err := c.reviveCrashed(ctx); err != nil && ctx.Err() == nil {
 			slog.Warn("cannot check the local agents", "error", err)

@@ -6,6 +6,7 @@ import (
 	"caravan/internal/control/home"
 	"caravan/internal/engine/enrol"
 	"caravan/internal/provider/local"
+	"caravan/internal/provider/openstack"
 	"caravan/internal/provider/ssh"
 	"caravan/internal/store"
 )
@@ -26,4 +27,8 @@ func (in installation) sshProvider(records *store.Store, authorities *enrol.Auth
 		Store: records, FindProgram: home.Sibling, Server: in.advertisedAgents(), AgentSocket: os.Getenv("SSH_AUTH_SOCK"),
 		CADigest: authorities.IssuerDigest,
 	}
+}
+
+func (in installation) openStackProvider(records *store.Store, authorities *enrol.Authorities) *openstack.Provider {
+	return &openstack.Provider{Store: records, FindProgram: home.Sibling, Server: in.advertisedAgents(), CA: authorities.PEM}
 }

@@ -56,7 +56,7 @@ func (c *controlPlane) serve(signalled context.Context, access temporalAccess, a
 	if err := c.takeOverRestored(ctx, temporal); err != nil {
 		return err
 	}
-	stopGateway, err := listen(ctx, c.agentsListen(), agentTLS, metrics.Count("agents", gateway.New(c.engine)), fail)
+	stopGateway, err := listen(ctx, c.agentsListen(), agentTLS, metrics.Count("agents", gateway.New(c.engine, c.clouds)), fail)
 	if err != nil {
 		return err
 	}

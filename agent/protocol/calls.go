@@ -18,6 +18,8 @@ const (
 	RouteRenew  = "/agent/v1/renew"
 	RouteEvents = "/agent/v1/events"
 	RouteImages = "/agent/v1/images/"
+	// RouteProgram is followed by an architecture. It gives a machine that boots the agent itself.
+	RouteProgram = "/agent/v1/program/"
 )
 
 // Level rises whenever workers come to rely on something new in agents. A worker replaces an agent of a lower level.

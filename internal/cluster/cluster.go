@@ -12,25 +12,26 @@ import (
 
 // Cluster is a set of node groups that run one plugin's software.
 type Cluster struct {
-	Name             string        `json:"name"`
-	Description      string        `json:"description,omitempty"`
-	PluginName       string        `json:"plugin_name"`
-	PluginVersion    string        `json:"plugin_version"`
-	Provider         string        `json:"provider,omitempty"`
-	DefaultImage     string        `json:"default_image,omitempty"`
-	IsProtected      bool          `json:"is_protected,omitempty"`
-	RollingBatchSize int           `json:"rolling_batch_size,omitempty"`
-	SoakSeconds      *int          `json:"soak_seconds,omitempty"`
-	FailureDomain    string        `json:"failure_domain,omitempty"`
-	Unprivileged     *bool         `json:"unprivileged,omitempty"`
-	EnforceFlavors   bool          `json:"enforce_flavors,omitempty"`
-	ClusterConfigs   Configs       `json:"cluster_configs,omitempty"`
-	Links            Links         `json:"links,omitempty"`
-	NodeGroups       []NodeGroup   `json:"node_groups"`
-	Addons           []Addon       `json:"addons,omitempty"`
-	Backup           *BackupPolicy `json:"backup,omitempty"`
-	Certificates     *Certificates `json:"certificates,omitempty"`
-	Extra            Extra         `json:"extra,omitempty"`
+	Name             string           `json:"name"`
+	Description      string           `json:"description,omitempty"`
+	PluginName       string           `json:"plugin_name"`
+	PluginVersion    string           `json:"plugin_version"`
+	Provider         string           `json:"provider,omitempty"`
+	ProviderSettings ProviderSettings `json:"provider_settings,omitempty"`
+	DefaultImage     string           `json:"default_image,omitempty"`
+	IsProtected      bool             `json:"is_protected,omitempty"`
+	RollingBatchSize int              `json:"rolling_batch_size,omitempty"`
+	SoakSeconds      *int             `json:"soak_seconds,omitempty"`
+	FailureDomain    string           `json:"failure_domain,omitempty"`
+	Unprivileged     *bool            `json:"unprivileged,omitempty"`
+	EnforceFlavors   bool             `json:"enforce_flavors,omitempty"`
+	ClusterConfigs   Configs          `json:"cluster_configs,omitempty"`
+	Links            Links            `json:"links,omitempty"`
+	NodeGroups       []NodeGroup      `json:"node_groups"`
+	Addons           []Addon          `json:"addons,omitempty"`
+	Backup           *BackupPolicy    `json:"backup,omitempty"`
+	Certificates     *Certificates    `json:"certificates,omitempty"`
+	Extra            Extra            `json:"extra,omitempty"`
 }
 
 // NodeGroup is a number of like nodes.
@@ -44,6 +45,8 @@ type NodeGroup struct {
 	AntiAffinityGroup string   `json:"anti_affinity_group,omitempty"`
 	// HostLabels are those that a host must have to take a new node.
 	HostLabels map[string]string `json:"host_labels,omitempty"`
+	// ProviderSettings go over the cluster's.
+	ProviderSettings ProviderSettings `json:"provider_settings,omitempty"`
 	// BlockDeviceMapping is a list in any of Nova's layouts.
 	BlockDeviceMapping document.Value `json:"block_device_mapping,omitempty"`
 	VolumesPerNode     int            `json:"volumes_per_node,omitempty"`
@@ -78,6 +81,10 @@ type Instance struct {
 	// Number is unique in the cluster and never reused.
 	Number int    `json:"number"`
 	IP     string `json:"ip"`
+	// PublicIP leads to the node from outside its network.
+	PublicIP string `json:"public_ip,omitempty"`
+	// Made is set if the machine was made for the node.
+	Made *Made `json:"made,omitempty"`
 	// Host is the provider's name for the machine.
 	Host string `json:"host,omitempty"`
 	// Root is the directory on the node that holds its files and data.

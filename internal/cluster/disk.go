@@ -33,6 +33,8 @@ type Disk struct {
 	// Existing volumes are attached rather than made. Kept ones outlive the node.
 	Existing bool `json:"existing,omitempty"`
 	Keep     bool `json:"keep,omitempty"`
+	// Foreign is set for an existing volume of the provider's, which is in no record and is never deleted.
+	Foreign bool `json:"foreign,omitempty"`
 	// Root is the volume on the root device. If it Boots, the node takes its software from there.
 	Root  bool `json:"root,omitempty"`
 	Boots bool `json:"boots,omitempty"`

@@ -17,6 +17,8 @@ type Flavor struct {
 	RAMMiB       int    `json:"ram"`
 	EphemeralGiB int    `json:"ephemeral"`
 	SwapMiB      int    `json:"swap"`
+	// RootGiB is known only of a cloud's flavor.
+	RootGiB int `json:"disk,omitempty"`
 }
 
 // FindFlavor looks a flavor up by id or name.

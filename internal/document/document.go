@@ -31,6 +31,14 @@ func (d *Document) Field(name string) (string, bool) {
 	return "", false
 }
 
+// Names lists the top-level fields.
+func (d *Document) Names() (names []string) {
+	for _, entry := range entries(d.root) {
+		names = append(names, entry.key.Value)
+	}
+	return names
+}
+
 // Children returns a top-level field as documents: a list's items, or else the one value.
 func (d *Document) Children(name string) (children []*Document) {
 	for _, entry := range entries(d.root) {

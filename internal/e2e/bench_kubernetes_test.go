@@ -95,7 +95,7 @@ func BenchmarkKubernetes(b *testing.B) {
 					s.apply(0, kubernetesFile("1.34", "", "", "")+"template: kubernetes-default", "--detach")
 					c.awaitReady(protocol.HostRoot + "/etc/kubernetes/admin/admin.pem")
 				})
-				b.Log(s.ok("cluster", "wait", "k").text)
+				s.ok("cluster", "wait", "k")
 			})
 		})
 		b.Run("script", func(b *testing.B) {

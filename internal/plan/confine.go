@@ -26,7 +26,7 @@ func (r *Revision) confine(description plugin.Description) {
 		state.Services = slices.Clone(state.Services)
 		for i, service := range state.Services {
 			state.Services[i].Env.Account = cmp.Or(service.Env.Account, state.Env.Account, account)
-			if flavor := r.Flavors[node.Group.Flavor]; r.Cluster.EnforceFlavors {
+			if flavor := r.Flavors[node.Flavor()]; r.Cluster.EnforceFlavors {
 				state.Services[i].Limits = &protocol.Limits{MemoryMiB: flavor.RAMMiB, Cores: flavor.VCPUs}
 			}
 		}

@@ -34,6 +34,9 @@ func (p *Plan) Inputs() map[string]any {
 		}
 	}
 
+	for node, order := range p.Orders {
+		inputs["the machine of "+node] = []any{order.Image, order.Settings, order.Summary}
+	}
 	if p.Seed != nil {
 		inputs["the data that the cluster starts from"] = []any{p.Seed.Backup.ID, p.Seed.Backup.SHA256, p.Seed.Source, p.Seed.Parameters}
 		inputs["the point in time"] = p.Seed.Until

@@ -19,6 +19,9 @@ func (b *builder) layOut(ctx context.Context) (err error) {
 		return err
 	}
 	b.To.Cluster = call.Cluster
+	if err := b.layOutForOldFlavors(ctx); err != nil {
+		return err
+	}
 	b.To.confine(b.software.Description)
 	for node, state := range b.To.Layout.Nodes {
 		b.To.Layout.Nodes[node] = withEnvironment(state, state.AccountName()).KeepingOnce(b.From.Layout.Nodes[node])

@@ -11,6 +11,7 @@ import (
 	"caravan/internal/document"
 	"caravan/internal/hook"
 	"caravan/internal/plugin"
+	"caravan/internal/provider"
 	"caravan/internal/secret"
 	"caravan/internal/template"
 	"caravan/internal/wire"
@@ -62,7 +63,7 @@ type Plan struct {
 	StrictScripts bool     `json:"strict_hooks,omitempty"`
 	// Notices are warnings from before the stages were built.
 	Notices []string `json:"notices,omitempty"`
-	// Then is what remains to be asked for once dead voters are out.
+	// Then is what remains to be asked for when this plan has succeeded.
 	Then *wire.Request `json:"then,omitempty"`
 
 	// Settles is set when the target only records how an abandoned change has left things. No node that stays is touched.
@@ -80,6 +81,8 @@ type Plan struct {
 	Unattended bool `json:"unattended,omitempty"`
 	// Seed is set when the cluster starts from other data than its nodes have.
 	Seed *Seed `json:"seed,omitempty"`
+	// Orders has what is asked for each new node, if its provider makes machines.
+	Orders map[string]provider.Order `json:"orders,omitempty"`
 	// Confirm says what the plan destroys beside nodes.
 	Confirm string `json:"confirm,omitempty"`
 
@@ -103,6 +106,8 @@ type Stage struct {
 	Restarts bool `json:"restarts,omitempty"`
 	// Maintains is set when the stage's nodes may be away altogether, for as long as the request's roll allows.
 	Maintains bool `json:"maintains,omitempty"`
+	// Switches is On or Off when the stage's work is to do that to its nodes' machines.
+	Switches string `json:"switches,omitempty"`
 	// Around lists the nodes whose stop the plugin's steps in this stage prepare or follow.
 	Around []string `json:"around,omitempty"`
 	// Gated is set when the stage begins only if no check of the plugin's is red.
@@ -192,7 +197,7 @@ func (p *Plan) MustUndo(stage Stage, work Work) bool {
 		// Its node may be the one that has not come back, which must not hold up a rollback for nothing.
 		return len(work.UndoCommands().Steps) > 0
 	}
-	return stage.Scripts != nil || work.mutates() && (stage.Membership || !slices.Contains(p.Add, work.Node))
+	return stage.Scripts != nil || stage.Switches != "" || work.mutates() && (stage.Membership || !slices.Contains(p.Add, work.Node))
 }
 
 func (p *Plan) needsUndo(stage Stage) bool {

@@ -55,7 +55,7 @@ func releaseStep(phase wire.Phase, nodes []string) []wire.StepPreview {
 
 func stageSteps(stages []Stage) (steps []wire.StepPreview) {
 	for _, stage := range stages {
-		onlyLooks := stage.Scripts == nil && len(stage.Work) > 0 && !slices.ContainsFunc(stage.Work, Work.mutates)
+		onlyLooks := stage.Scripts == nil && stage.Switches == "" && len(stage.Work) > 0 && !slices.ContainsFunc(stage.Work, Work.mutates)
 		steps = append(steps, wire.StepPreview{Phase: stage.Phase, Summary: stage.Summary, Irreversible: stage.Irreversible && !onlyLooks})
 	}
 	return steps
@@ -65,7 +65,7 @@ func stageSteps(stages []Stage) (steps []wire.StepPreview) {
 func (p *Plan) Acquisition() string {
 	var hosts []string
 	for node := range p.To.Cluster.Nodes() {
-		if p.To.Cluster.Provider != provider.Default && slices.Contains(p.Add, node.Name) {
+		if p.To.Cluster.Provider != provider.Default && node.Host != "" && slices.Contains(p.Add, node.Name) {
 			hosts = append(hosts, node.Host)
 		}
 	}
@@ -104,6 +104,7 @@ func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wi
 	preview := wire.NodePreview{Name: node, Action: wire.ActionUpdate, Image: d.imageName}
 	if d.isNew {
 		preview.Action = wire.ActionAdd
+		preview.Machine = p.Orders[node].Summary
 		for _, device := range d.devices {
 			preview.Disks = append(preview.Disks, device.String())
 		}

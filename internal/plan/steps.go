@@ -32,8 +32,8 @@ func (d delta) softwareSteps() (steps []protocol.Step) {
 		steps = append(steps, protocol.Step{Summary: summary, Link: &protocol.Link{Path: path, Target: target}})
 	}
 	for _, device := range d.devices {
-		if device.Kind == cluster.Volume {
-			link("attach the volume "+device.Device, device.Path, device.Location)
+		if device.Location != "" {
+			link("attach the "+device.Kind+" "+device.Device, device.Path, device.Location)
 		} else {
 			steps = append(steps, protocol.Step{Summary: "make the disk " + device.Device, MakeDisk: device.Path})
 		}

@@ -71,7 +71,7 @@ func (p *Plan) BuildStop(ctx context.Context, software plugin.Guarded) error {
 		}
 	}
 	b.addOn(Stage{Phase: wire.PhaseShutDown, Summary: "end what still runs on"}, keep(b.members, p.Live.Reachable), b.afterStopSteps)
-	for _, node := range p.Live.Unchecked() {
+	for _, node := range without(p.Live.Unchecked(), p.Live.Off()...) {
 		b.skip(node, "stopped")
 	}
 	return nil

@@ -21,6 +21,8 @@ type Report struct {
 	// Unreachable says why the agent did not answer.
 	Unreachable string                            `json:"unreachable,omitempty"`
 	Services    map[string]protocol.ServiceStatus `json:"services,omitempty"`
+	// IsOff is set if that is because its machine is switched off.
+	IsOff bool `json:"is_off,omitempty"`
 	// Unready says which service is not doing its job, and why.
 	Unready string `json:"unready,omitempty"`
 	// Down lists the services that are to blame for that, if it is the fault of some.
@@ -81,6 +83,11 @@ func (s Survey) Workable(node string) bool { return s.Obstacle(node) == "" }
 // Unchecked lists the nodes that did not answer.
 func (s Survey) Unchecked() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Nodes)), s.Reachable)
+}
+
+// Off lists the nodes whose machines are switched off.
+func (s Survey) Off() []string {
+	return keep(s.Unchecked(), func(node string) bool { return s.Nodes[node].IsOff })
 }
 
 // TakeFacts sets the facts. A voter that the software does not list is not healthy, however well it runs.

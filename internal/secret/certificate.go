@@ -58,6 +58,9 @@ func (t terms) subject(node cluster.Instance) pki.Subject {
 	if node.IP != "" {
 		names = append(names, node.IP)
 	}
+	if node.PublicIP != "" {
+		names = append(names, node.PublicIP)
+	}
 	return pki.Subject{CommonName: node.Name, Names: append(names, t.Names...), Lifetime: t.Lifetime}
 }
 

@@ -10,6 +10,7 @@ import (
 	"caravan/internal/engine/trials"
 	"caravan/internal/image"
 	"caravan/internal/plugin"
+	"caravan/internal/provider/openstack"
 	"caravan/internal/provider/ssh"
 	"caravan/internal/store"
 	"caravan/internal/wire"
@@ -25,6 +26,8 @@ type Dependencies struct {
 	Files image.Files
 	// Pool logs in to the users' hosts.
 	Pool *ssh.Provider
+	// OpenStack calls their clouds.
+	OpenStack *openstack.Provider
 	// Reactors needs Changes, which is why that part is built first and handed in.
 	Reactors *reactors.Reactors
 	Changes  *Changes
@@ -47,6 +50,7 @@ type Service struct {
 	Plugins   *Plugins
 	Flavors   *Flavors
 	Hosts     *Hosts
+	Clouds    *Clouds
 	Images    *Images
 	Volumes   *Volumes
 	Keys      *Keys
@@ -74,6 +78,7 @@ func New(d Dependencies) Service {
 		Plugins:   &Plugins{store: d.Store, registry: d.Plugins},
 		Flavors:   &Flavors{store: d.Store},
 		Hosts:     &Hosts{store: d.Store, pool: d.Pool, plugins: d.Plugins},
+		Clouds:    &Clouds{store: d.Store, provider: d.OpenStack},
 		Images:    &Images{store: d.Store, images: parts.Images, files: d.Files},
 		Volumes:   &Volumes{store: d.Store, volumes: parts.Volumes, images: parts.Images},
 		Backups:   &Backups{store: d.Store, backups: parts.Backups, trials: d.Trials, workflows: d.Backups, ui: d.UI},

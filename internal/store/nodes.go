@@ -36,13 +36,19 @@ type Node struct {
 	AgentLevel int `json:"agent_level,omitempty"`
 	// Authority is the digest of the CA whose certificate the agent is known to have. It may be empty until the CA is rotated.
 	Authority string `json:"authority,omitempty"`
+	// IsCalledInPublic is set if the workers reach the agent only at the machine's public address.
+	IsCalledInPublic bool `json:"is_called_in_public,omitempty"`
 	// Released marks a node that was to be removed and could not be. It stays on record until it is gone.
 	Released bool `json:"released,omitempty"`
 }
 
 // Target says how to call the node's agent.
 func (n Node) Target() protocol.Target {
-	return protocol.Target{NodeID: n.ID, Address: net.JoinHostPort(n.Address, strconv.Itoa(n.AgentPort))}
+	address := n.Address
+	if n.IsCalledInPublic {
+		address = n.PublicAddress
+	}
+	return protocol.Target{NodeID: n.ID, Address: net.JoinHostPort(address, strconv.Itoa(n.AgentPort))}
 }
 
 // Node finds a node by id.

@@ -37,6 +37,8 @@ func sealedColumns() []sealedColumn {
 			label:  func(row []string) string { return secretLabel(row[0], row[1]) }},
 		{table: "user_secrets", column: "sealed", keys: byName,
 			label: func(row []string) string { return userSecretLabel(row[0], row[1]) }},
+		{table: "clouds", column: "sealed", keys: byName,
+			label: func(row []string) string { return cloudLabel(row[0], row[1]) }},
 		{table: "hosts", column: "sealed_keys", keys: byName,
 			label: func(row []string) string { return hostLabel(host.Host{Project: row[0], Spec: host.Spec{Name: row[1]}}) }},
 		{table: "formulas", column: "sealed", keys: []string{"project"},

@@ -101,7 +101,9 @@ func ReadCluster(doc *document.Document) (file ClusterFile, warnings []string, p
 	problems = doc.Decode(&file)
 	problems = append(problems, file.dropIfTooLarge(doc)...)
 	draft := Draft{Definition: file.Definition}
-	found := draft.fill(Values{}, ignoredByCluster)
+	wording := ignoredByCluster
+	wording.mayGetProvider = file.Template != ""
+	found := draft.fill(Values{}, wording)
 	file.Definition = draft.Definition
 	file.Kind = KindClusterFile
 	if file.IsPublic {

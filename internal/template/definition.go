@@ -59,6 +59,8 @@ type Group struct {
 	VolumesPerNode     *int              `json:"volumes_per_node,omitempty"`
 	VolumesSize        int               `json:"volumes_size,omitempty"`
 	Extra              cluster.Extra     `json:"extra,omitempty"`
+	// ProviderSettings are, like Extra, the whole cluster's at the top of a cluster's definition.
+	ProviderSettings cluster.ProviderSettings `json:"provider_settings,omitempty"`
 }
 
 // Topology is the part of a cluster that a template can supply.
@@ -89,8 +91,8 @@ type Entry struct {
 	Inert
 }
 
-// Inert holds the fields of Sahara's templates that mean nothing here.
-// They are kept, so that a file survives a round trip.
+// Inert holds the fields of Sahara's templates that mean nothing on the user's own machines.
+// They are kept, so that a file survives a round trip, and a cloud takes those in cloudFields as settings.
 type Inert struct {
 	AutoSecurityGroup          document.Value `json:"auto_security_group,omitempty"`
 	AvailabilityZone           document.Value `json:"availability_zone,omitempty"`
@@ -105,6 +107,7 @@ type Inert struct {
 	SecurityGroups             document.Value `json:"security_groups,omitempty"`
 	Shares                     document.Value `json:"shares,omitempty"`
 	UseAutoconfig              document.Value `json:"use_autoconfig,omitempty"`
+	UserKeypairID              document.Value `json:"user_keypair_id,omitempty"`
 	VolumeLocalToInstance      document.Value `json:"volume_local_to_instance,omitempty"`
 	VolumeMountPrefix          document.Value `json:"volume_mount_prefix,omitempty"`
 	// VolumeSize is how Sahara's own templates misspell volumes_size.

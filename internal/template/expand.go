@@ -24,6 +24,7 @@ func (g Group) over(weaker Group) Group {
 	g.NodeConfigs = mergeConfigs(weaker.NodeConfigs, g.NodeConfigs)
 	g.Extra = merge(weaker.Extra, g.Extra)
 	g.HostLabels = merge(weaker.HostLabels, g.HostLabels)
+	g.ProviderSettings = merge(weaker.ProviderSettings, g.ProviderSettings)
 	return g
 }
 
@@ -44,6 +45,8 @@ func (d Definition) over(weaker Definition) Definition {
 	d.ClusterConfigs = mergeConfigs(weaker.ClusterConfigs, d.ClusterConfigs)
 	d.Extra = merge(weaker.Extra, d.Extra)
 	d.Links = merge(weaker.Links, d.Links)
+	d.ProviderSettings = merge(weaker.ProviderSettings, d.ProviderSettings)
+	d.Inert = d.Inert.over(weaker.Inert)
 	if d.AntiAffinity == nil {
 		d.AntiAffinity = weaker.AntiAffinity
 	}
@@ -54,7 +57,8 @@ func (d Definition) over(weaker Definition) Definition {
 	for _, entry := range d.NodeGroups {
 		if i := indexOf(weaker.NodeGroups, entry.Name); i >= 0 {
 			entries[i].Count = cmp.Or(entry.Count, entries[i].Count)
-			entries[i].Group = entry.over(entries[i].Group)
+			entries[i].Group = entry.Group.over(entries[i].Group)
+			entries[i].Inert = entry.Inert.over(entries[i].Inert)
 		} else {
 			entries = append(entries, entry)
 		}
@@ -104,7 +108,8 @@ func (d Definition) inline(find func(reference string) (*Template, error)) (_ De
 			problems.Add(path, cause, "use the same plugin and version in both")
 		}
 		entry.Template = ""
-		entry.Group = entry.over(found.Group)
+		entry.Group = entry.Group.over(found.Group)
+		entry.Inert = entry.Inert.over(found.Inert)
 	}
 	return d, problems
 }
@@ -116,6 +121,7 @@ func (d Definition) cluster() cluster.Cluster {
 		PluginName:       d.PluginName,
 		PluginVersion:    d.PluginVersion,
 		Provider:         d.Provider,
+		ProviderSettings: d.settingsOn(d.Provider, d.ProviderSettings),
 		DefaultImage:     d.DefaultImage,
 		IsProtected:      d.IsProtected,
 		RollingBatchSize: d.RollingBatchSize,
@@ -144,6 +150,7 @@ func (d Definition) cluster() cluster.Cluster {
 			NodeConfigs:        entry.NodeConfigs,
 			AntiAffinityGroup:  entry.AntiAffinityGroup,
 			HostLabels:         entry.HostLabels,
+			ProviderSettings:   entry.settingsOn(d.Provider, entry.ProviderSettings),
 			Extra:              entry.Extra,
 			VolumesPerNode:     *cmp.Or(entry.VolumesPerNode, new(0)),
 			VolumesSize:        entry.VolumesSize,

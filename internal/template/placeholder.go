@@ -24,12 +24,18 @@ type filler struct {
 }
 
 // inertWording words the warnings about the fields of Inert.
-type inertWording struct{ volumeSize, others string }
+type inertWording struct {
+	volumeSize, others string
+	// mayGetProvider is set if another document can say where the nodes are.
+	mayGetProvider bool
+}
 
 var (
 	keptByTemplate = inertWording{
 		volumeSize: "volume_size is kept, but has no effect: the field is spelled volumes_size",
 		others:     "kept, but without meaning here: ",
+
+		mayGetProvider: true,
 	}
 	ignoredByCluster = inertWording{
 		volumeSize: "volume_size is ignored: the field is spelled volumes_size",
@@ -49,6 +55,11 @@ func (d *Draft) fill(values Values, wording inertWording) problem.List {
 	if f.inert["volume_size"] {
 		d.Warnings = append(d.Warnings, wording.volumeSize)
 		delete(f.inert, "volume_size")
+	}
+	for field := range cloudFields() {
+		if d.Provider == cluster.CloudProvider || d.mayRunInCloud() && wording.mayGetProvider {
+			delete(f.inert, field)
+		}
 	}
 	if len(f.inert) > 0 {
 		d.Warnings = append(d.Warnings, wording.others+strings.Join(slices.Sorted(maps.Keys(f.inert)), ", "))

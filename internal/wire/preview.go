@@ -88,6 +88,8 @@ type NodePreview struct {
 	Stale bool `json:"stale,omitempty"`
 	// Unused marks a new node that a rollback releases before it has run any service.
 	Unused bool `json:"unused,omitempty"`
+	// Machine says what is made for a new node in a cloud.
+	Machine string `json:"machine,omitempty"`
 	// DeletedVolumes go with the node, and KeptVolumes outlive it.
 	KeptVolumes    []string        `json:"kept_volumes,omitempty"`
 	DeletedVolumes []string        `json:"deleted_volumes,omitempty"`

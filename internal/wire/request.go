@@ -27,6 +27,8 @@ type Request struct {
 	Remove []string `json:"remove,omitempty"`
 	// RemoveNoOthers refuses the change if it would remove a member that Remove does not name.
 	RemoveNoOthers bool `json:"remove_no_others,omitempty"`
+	// KeepMachines leaves nodes in place whose group has got another flavor or machine image.
+	KeepMachines bool `json:"keep_machines,omitempty" hidden:"true"`
 	// Stage is pre or post, for a hook run.
 	Stage string `json:"stage,omitempty"`
 	// Strict refuses the change if it would skip a script.

@@ -76,6 +76,7 @@ func New(server Server) http.Handler {
 	r.flavorRoutes()
 	r.notificationRoutes()
 	r.hostRoutes()
+	r.cloudRoutes()
 	r.eventRoutes()
 	r.keyRoutes()
 	r.reactorRoutes()

@@ -28,11 +28,11 @@ type fields struct {
 	BootIndex       *int   `json:"boot_index"`
 	Delete          bool   `json:"delete_on_termination"`
 	NoDevice        bool   `json:"no_device"`
+	VolumeType      string `json:"volume_type"`
 
 	// These describe hardware, and have no effect here.
 	DeviceType string `json:"device_type"`
 	DiskBus    string `json:"disk_bus"`
-	VolumeType string `json:"volume_type"`
 	Tag        string `json:"tag"`
 }
 
@@ -47,10 +47,12 @@ const (
 type Mapping struct {
 	cluster.Disk
 	// FromImage is set when the volume starts as a copy of an image; ImageID may then be empty, for the group's own.
-	FromImage bool
-	ImageID   string
+	FromImage bool   `json:"from_image,omitempty"`
+	ImageID   string `json:"image_id,omitempty"`
 	// BootsFirst is a boot index of 0.
-	BootsFirst bool
+	BootsFirst bool `json:"boots_first,omitempty"`
+	// Type is one of a cloud's kinds of volume.
+	Type string `json:"type,omitempty"`
 	// weak entries, in the layout of an image's mappings, yield to its others.
 	weak bool
 }
@@ -140,6 +142,7 @@ func (f fields) mapping(found *problem.List) Mapping {
 func (f fields) volume(m *Mapping, found *problem.List) {
 	m.Kind = cluster.Volume
 	m.Keep = !f.Delete
+	m.Type = f.VolumeType
 	m.Snapshot = f.SnapshotID
 	m.VolumeID = f.VolumeID
 	complete := m.Snapshot != "" || m.VolumeID != "" || f.Size > 0

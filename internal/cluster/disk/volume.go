@@ -4,6 +4,7 @@ package disk
 import (
 	"time"
 
+	"caravan/agent/protocol"
 	"caravan/internal/problem"
 )
 
@@ -22,6 +23,11 @@ type Volume struct {
 	CreatedAt time.Time `json:"created_at"`
 	// Spared marks a volume that is to outlive a node which could not be removed at the first try.
 	Spared bool `json:"spared,omitempty"`
+}
+
+// NewVolumeID is the id of the volume that is made for a node's device.
+func NewVolumeID(nodeID, device string) string {
+	return "vol-" + protocol.Digest([]byte(nodeID + "/" + device))[:12]
 }
 
 // Snapshot is an archive of what a volume held.

@@ -68,7 +68,7 @@ func (n *Notes) strayVolumes(ctx context.Context) (reports []wire.CaughtUp, _ er
 		for _, id := range ids {
 			_, err := n.store.Volume(ctx, id)
 			if errors.Is(err, store.ErrNotFound) {
-				finding := "this volume is in no record; its data is in " + source.VolumeLocation(id) +
+				finding := "this volume is in no record; its data is in " + finder.VolumeLocation(id) +
 					", which `caravan image import` takes. Then move that directory away"
 				reports = append(reports, wire.CaughtUp{Volume: id, Problems: []string{finding}})
 			} else if err != nil {

@@ -37,6 +37,9 @@ func (d *Drafter) draftAnew(ctx context.Context, record *store.Cluster, request 
 	if err := seed(ctx, *record, p, software, request); err != nil {
 		return nil, err
 	}
+	if err := refuseIfOff(p, request); err != nil {
+		return nil, err
+	}
 	silent := p.Live.Unchecked()
 	ordinals := maps.Clone(record.Ordinals)
 	p.Assign(record.UID, ordinals, slices.Concat(silent, request.Remove))

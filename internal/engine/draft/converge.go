@@ -38,7 +38,7 @@ func (d *Drafter) draftConvergence(ctx context.Context, record *store.Cluster, r
 	}
 	whole.ForgetRemovedMembers()
 	ordinals := maps.Clone(record.Ordinals)
-	whole.Assign(record.UID, ordinals, request.Remove)
+	d.assign(record.UID, whole, ordinals, request)
 	if err := checkAgreed(whole, request); err != nil {
 		return nil, err
 	}
@@ -80,6 +80,10 @@ func (d *Drafter) buildOrSplit(
 	}
 
 	first.Then = restOf(request, whole, dead)
+	first.Then.KeepMachines = true
+	if whole.Then != nil {
+		first.Notices = append(first.Notices, "apply the file again afterwards, to replace the other nodes with an old flavor or image")
+	}
 	if err := first.Build(ctx, software); err != nil {
 		return nil, err
 	}
@@ -118,7 +122,7 @@ func (d *Drafter) draftSequel(ctx context.Context, record store.Cluster, first *
 		return nil, err
 	}
 	second.ForgetRemovedMembers()
-	second.Assign(record.UID, maps.Clone(record.Ordinals), request.Remove)
+	d.assign(record.UID, second, maps.Clone(record.Ordinals), request)
 	if err := d.placeAndBuild(ctx, record, second, software); err != nil {
 		return nil, err
 	}
@@ -132,7 +136,11 @@ func (d *Drafter) draftSequel(ctx context.Context, record store.Cluster, first *
 
 func (d *Drafter) placeAndBuild(ctx context.Context, record store.Cluster, p *plan.Plan, software plugin.Guarded) error {
 	// Disks come first, as a volume that exists ties its node to a host.
-	if err := d.assignDisks(ctx, record.Project, p); err != nil {
+	mappings, err := d.assignDisks(ctx, record.Project, p)
+	if err != nil {
+		return err
+	}
+	if err := d.order(ctx, record, p, software, mappings); err != nil {
 		return err
 	}
 	if err := d.place(ctx, record, p, software); err != nil {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/cluster/disk"
 	"caravan/internal/cluster/host"
@@ -23,29 +22,32 @@ type diskPlanner struct {
 	snapshots []disk.Snapshot
 	// claimed holds the ids of the existing volumes that new nodes have got so far.
 	claimed map[string]bool
+	// located holds each new node's mappings.
+	located map[string][]disk.Mapping
 }
 
-func (d *Drafter) assignDisks(ctx context.Context, project string, p *plan.Plan) (err error) {
-	planner := diskPlanner{plan: p, claimed: map[string]bool{}}
+// assignDisks also returns the mappings that each new node's disks come from.
+func (d *Drafter) assignDisks(ctx context.Context, project string, p *plan.Plan) (_ map[string][]disk.Mapping, err error) {
+	planner := diskPlanner{plan: p, claimed: map[string]bool{}, located: map[string][]disk.Mapping{}}
 	planner.images = imageFinder{images: d.images, project: project, known: p.To.Images}
 	if planner.source, err = d.providers.Get(p.To.Cluster.Provider); err != nil {
-		return err
+		return nil, err
 	}
 	if planner.volumes, err = d.store.Volumes(ctx, project); err != nil {
-		return fmt.Errorf("listing the volumes: %w", err)
+		return nil, fmt.Errorf("listing the volumes: %w", err)
 	}
 	if planner.snapshots, err = d.store.Snapshots(ctx, project); err != nil {
-		return fmt.Errorf("listing the snapshots: %w", err)
+		return nil, fmt.Errorf("listing the snapshots: %w", err)
 	}
 	var problems problem.List
 	for g := range p.To.Cluster.NodeGroups {
 		err := planner.assignGroup(ctx, &p.To.Cluster.NodeGroups[g])
 		if _, badInput := problem.From(err); err != nil && !badInput {
-			return err
+			return nil, err
 		}
 		problems.AddAt(cluster.GroupPath(g), err)
 	}
-	return problems.Err()
+	return planner.located, problems.Err()
 }
 
 func (d diskPlanner) assignGroup(ctx context.Context, group *cluster.NodeGroup) error {
@@ -63,7 +65,8 @@ func (d diskPlanner) assignGroup(ctx context.Context, group *cluster.NodeGroup) 
 			if err != nil {
 				return err
 			}
-			node.Disks = append(node.Disks, located)
+			node.Disks = append(node.Disks, located.Disk)
+			d.located[node.Name] = append(d.located[node.Name], located)
 		}
 		for _, note := range notes {
 			d.notice("group " + group.Name + ": " + note)
@@ -90,21 +93,59 @@ func (d diskPlanner) notice(text string) {
 }
 
 // locate settles which volume a mapping means on one node, and what it starts from.
-func (d diskPlanner) locate(ctx context.Context, m disk.Mapping, nodeID string, group *cluster.NodeGroup) (cluster.Disk, error) {
+func (d diskPlanner) locate(ctx context.Context, m disk.Mapping, nodeID string, group *cluster.NodeGroup) (_ disk.Mapping, err error) {
 	if m.Kind != cluster.Volume {
-		return m.Disk, nil
+		return m, nil
 	}
-	var err error
-	if m.VolumeID != "" {
+	keeper, hasVolumes := d.source.(provider.Volumes)
+	if !hasVolumes {
+		return m, problem.New("the provider "+d.plan.To.Cluster.Provider+" has no volumes", "remove them")
+	}
+	// A block device starts from the provider's own snapshots and images, and holds no software that Caravan knows of.
+	_, isDirectory := d.source.(provider.Directories)
+	m.Boots = m.Boots && isDirectory
+	_, notOnRecord := disk.FindVolume(d.volumes, m.VolumeID)
+	switch {
+	case m.VolumeID != "" && notOnRecord != nil && !isDirectory:
+		err = d.attachForeign(&m, group)
+	case m.VolumeID != "":
 		err = d.attach(&m, nodeID, group)
-	} else {
+	case isDirectory:
 		m.Seed, err = d.seedOf(ctx, m, group)
 	}
 	if m.VolumeID == "" {
-		m.VolumeID = "vol-" + protocol.Digest([]byte(nodeID + "/" + m.Device))[:12]
+		m.VolumeID = disk.NewVolumeID(nodeID, m.Device)
 	}
-	m.Location = d.source.VolumeLocation(m.VolumeID)
-	return m.Disk, err
+	m.Location = keeper.VolumeLocation(m.VolumeID)
+	return m, err
+}
+
+// attachForeign gives a node a volume that only the provider knows.
+func (d diskPlanner) attachForeign(m *disk.Mapping, group *cluster.NodeGroup) error {
+	for node := range d.plan.From.Cluster.Nodes() {
+		at := slices.IndexFunc(node.Disks, func(had cluster.Disk) bool { return had.VolumeID == m.VolumeID })
+		if at >= 0 && !m.Root {
+			m.SizeMiB = node.Disks[at].SizeMiB
+			d.giveBlank(m, group)
+			return nil
+		}
+	}
+	if d.claimed[m.VolumeID] {
+		return oneNodeOnly(m.VolumeID)
+	}
+	d.claimed[m.VolumeID] = true
+	m.Existing, m.Foreign, m.Keep = true, true, true
+	return nil
+}
+
+// giveBlank is for a volume that has given the cluster its first data. The other nodes start like any new one.
+func (d diskPlanner) giveBlank(m *disk.Mapping, group *cluster.NodeGroup) {
+	d.notice(fmt.Sprintf("group %s: volume %s can be attached to one node only, so further nodes get a blank one", group.Name, m.VolumeID))
+	m.VolumeID = ""
+}
+
+func oneNodeOnly(volume string) error {
+	return problem.New("volume "+volume+" can be attached to one node only", "remove the node that has it, or start from a snapshot of it")
 }
 
 // attach gives a node the existing volume that a mapping names.
@@ -121,14 +162,10 @@ func (d diskPlanner) attach(m *disk.Mapping, nodeID string, group *cluster.NodeG
 	}
 	switch {
 	case !m.Boots && d.isInUseHere(volume):
-		// The volume gave the cluster its first data. Its other nodes start like any new one.
-		d.notice(fmt.Sprintf("group %s: volume %s can be attached to one node only, so further nodes get a blank one",
-			group.Name, m.VolumeID))
-		m.VolumeID = ""
+		d.giveBlank(m, group)
 		return nil
 	case volume.Node != "" || d.claimed[volume.ID]:
-		return problem.New("volume "+m.VolumeID+" can be attached to one node only",
-			"remove the node that has it, or start from a snapshot of it")
+		return oneNodeOnly(m.VolumeID)
 	case volume.Provider != d.plan.To.Cluster.Provider:
 		return problem.New("volume "+m.VolumeID+" belongs to the "+volume.Provider+" provider", "start from a snapshot of it")
 	}

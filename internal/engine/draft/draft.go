@@ -87,6 +87,9 @@ func (d *Drafter) Propose(ctx context.Context, record *store.Cluster, request wi
 	if err := d.provideCertificates(ctx, *record, proposal); err != nil {
 		return nil, err
 	}
+	if err := d.checkQuota(ctx, proposal); err != nil {
+		return nil, err
+	}
 	if err := d.warnOfUsers(ctx, *record, proposal.Plan); err != nil {
 		return nil, err
 	}

@@ -21,7 +21,11 @@ func (d *Drafter) place(ctx context.Context, record store.Cluster, p *plan.Plan,
 	if err != nil {
 		return err
 	}
-	hosts, err := source.Hosts(ctx, record.Project)
+	placer, hasHosts := source.(provider.Placer)
+	if !hasHosts {
+		return nil
+	}
+	hosts, err := placer.Hosts(ctx, record.Project)
 	if err != nil {
 		return fmt.Errorf("listing the hosts: %w", err)
 	}

@@ -24,6 +24,8 @@ type resolver struct {
 	software plugin.Guarded
 	provider provider.Provider
 	flavors  []cluster.Flavor
+	// findFlavors is set if they are the provider's. It is called only for one that the cluster does not have yet.
+	findFlavors func() ([]cluster.Flavor, error)
 
 	// lacksLinks is set when not all that the cluster uses of others is known, so that the plugin cannot be asked.
 	lacksLinks bool
@@ -54,6 +56,7 @@ func (d *Drafter) resolve(
 
 	r.provider, err = d.providers.Get(r.to.Cluster.Provider)
 	r.collect(err)
+	r.consultProvider(ctx, project)
 	r.checkReferences(ctx)
 	r.checkFixedFields()
 	r.software, err = d.plugins.Get(ctx, spec.PluginName)
@@ -138,7 +141,7 @@ func (r *resolver) consultPlugin(ctx context.Context) (err error) {
 
 // checkBrokenCluster finds what further problems it can. The plugin is asked only if the groups are sound.
 func (r *resolver) checkBrokenCluster(ctx context.Context, call *plugin.Call) error {
-	hasSoundGroups := !r.hasProblemWith("plugin_version", "node_groups", "count", "node_processes", "flavor") && !r.hasMisnamedGroup()
+	hasSoundGroups := !r.hasProblemWith("plugin_version", "node_groups", "count", "node_processes", "flavor", "cloud", "provider_settings") && !r.hasMisnamedGroup()
 	if hasSoundGroups && !r.lacksLinks {
 		found, err := r.software.Validate(ctx, call)
 		if err != nil {
@@ -168,9 +171,15 @@ func (r *resolver) hasMisnamedGroup() bool {
 
 func (r *resolver) freezeFlavor(i int) {
 	group := &r.to.Cluster.NodeGroups[i]
-	group.Flavor = cmp.Or(group.Flavor, cluster.DefaultFlavor)
+	if r.findFlavors == nil {
+		group.Flavor = cmp.Or(group.Flavor, cluster.DefaultFlavor)
+	}
 	if frozen, ok := r.from.Flavors[group.Flavor]; ok {
 		r.to.Flavors[group.Flavor] = frozen
+		return
+	}
+	if r.findFlavors != nil {
+		r.freezeProvidersFlavor(i)
 		return
 	}
 	flavor, err := cluster.FindFlavor(r.flavors, group.Flavor)

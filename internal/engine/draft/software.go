@@ -18,7 +18,7 @@ func (r *resolver) checkNeeds(ctx context.Context, path string, found plan.Image
 	for _, need := range needs {
 		onHost := need.FromHost || found.Digest == ""
 		switch {
-		case found.Has(need) || onHost && r.provider.Has(ctx, need):
+		case found.Has(need) || onHost && provider.MayHave(ctx, r.provider, need):
 		case need.FromHost:
 			r.problems.Add(path, need.Program+" is not installed on the nodes", need.Fix)
 		case found.ID == "":
@@ -43,7 +43,7 @@ func (r *resolver) checkRelease(path string, used plan.Image) {
 	case slices.Contains(used.Programs, releases.Program):
 		holder = "image " + used.Name
 		release, err = r.finder.images.ReleaseIn(*releases, used.Digest)
-	case used.ID == "" && r.to.Cluster.Provider == provider.Default:
+	case used.ID == "" && r.provider.Traits().IsNoSandbox:
 		holder = "this machine"
 		release, err = releaseOnPath(*releases)
 	}

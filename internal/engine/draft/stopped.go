@@ -2,8 +2,10 @@ package draft
 
 import (
 	"context"
+	"slices"
 
 	"caravan/internal/plan"
+	"caravan/internal/provider"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
@@ -27,7 +29,18 @@ func (d *Drafter) draftStopOrStart(ctx context.Context, record store.Cluster, re
 		return nil, err
 	}
 	if wire.KindOf(request.Kind).Planning == wire.PlanStop {
-		return &Proposal{Plan: p}, p.BuildStop(ctx, software)
+		err := p.BuildStop(ctx, software)
+		if _, hasPower := d.providers[from.Cluster.Provider].(provider.Power); hasPower {
+			p.SwitchOff()
+		}
+		return &Proposal{Plan: p}, err
+	}
+	off := slices.DeleteFunc(p.Live.Off(), func(node string) bool { return !slices.Contains(nodes, node) })
+	if len(off) > 0 {
+		p.BuildSwitchOn(off)
+		p.Then = &wire.Request{Kind: request.Kind, Nodes: request.Nodes}
+		p.Warnings = append(p.Warnings, "the services start in a second change, once the machines answer")
+		return &Proposal{Plan: p}, nil
 	}
 	return &Proposal{Plan: p}, p.BuildStart(ctx, software, nodes)
 }

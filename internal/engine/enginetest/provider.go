@@ -9,7 +9,6 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
-	"caravan/internal/plugin"
 	"caravan/internal/provider"
 )
 
@@ -33,7 +32,7 @@ func (w *World) byID(id string) *node {
 	return nil
 }
 
-func (machines) Has(context.Context, plugin.Need) bool { return true }
+func (machines) Traits() provider.Traits { return provider.Traits{AtOnce: 4, IsNoSandbox: true} }
 
 func (machines) Hosts(context.Context, string) ([]provider.Host, error) {
 	return []provider.Host{{Name: "memory", Shared: true}}, nil
@@ -118,8 +117,6 @@ func (m machines) FindNodes(context.Context) (found []provider.Found, _ error) {
 	}
 	return found, nil
 }
-
-func (machines) ForgetImage(string) error { return nil }
 
 func (machines) VolumeLocation(id string) string { return "/volumes/" + id }
 

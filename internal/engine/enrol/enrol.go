@@ -82,6 +82,22 @@ func (k *Keys) Enrol(ctx context.Context, request protocol.CertificateRequest) (
 	return certify(signer, node, request.CSR)
 }
 
+// Pending finds the node of a token that no key has used yet.
+func (k *Keys) Pending(ctx context.Context, text string) (store.Node, error) {
+	token, err := protocol.ParseToken(text)
+	if err != nil {
+		return store.Node{}, ErrKeyRefused
+	}
+	node, err := k.store.Node(ctx, token.NodeID)
+	if errors.Is(err, store.ErrNotFound) {
+		return node, ErrKeyRefused
+	}
+	if err != nil {
+		return node, fmt.Errorf("looking the node up: %w", err)
+	}
+	return node, k.checkToken(node, token, nil)
+}
+
 func (k *Keys) checkToken(node store.Node, shown protocol.Token, key []byte) error {
 	issued, err := k.Token(node)
 	if err != nil {

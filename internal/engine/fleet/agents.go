@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"caravan/agent/protocol"
+	"caravan/internal/provider"
 	"caravan/internal/sys/wait"
 	"caravan/internal/wire"
 )
@@ -17,6 +18,9 @@ import (
 func (f *Fleet) AwaitAgent(ctx context.Context, name string) error {
 	limit := f.fleets.timeouts.Enrolment
 	node := f.Nodes[name]
+	if maker, makes := f.fleets.providers[node.Provider].(provider.Maker); makes {
+		return f.awaitBoot(ctx, maker, node)
+	}
 	revive := f.reviver(name, time.Second)
 	try := func() (err error) {
 		if err := revive(ctx); err != nil {

@@ -77,11 +77,12 @@ func (f *Fleet) reviver(name string, delay time.Duration) func(context.Context) 
 		if err != nil {
 			return err
 		}
-		if time.Now().Before(due) {
+		reviver, can := source.(provider.Reviver)
+		if !can || time.Now().Before(due) {
 			return nil
 		}
 		due = time.Now().Add(time.Second)
-		return source.Revive(ctx, node.ClusterUID, node.Name)
+		return reviver.Revive(ctx, node.ClusterUID, node.Name)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
+	"caravan/internal/provider"
 	"caravan/internal/sys/fanout"
 	"caravan/internal/wire"
 )
@@ -69,7 +70,7 @@ func (s *Fleets) Lacks(ctx context.Context, revision *plan.Revision, operation p
 		for _, group := range revision.Cluster.NodeGroups {
 			used := revision.Images[group.Image]
 			isOthers := need.Process != "" && !group.Runs(need.Process)
-			if group.Count == 0 || isOthers || used.Has(need) || source.Has(ctx, need) {
+			if group.Count == 0 || isOthers || used.Has(need) || provider.MayHave(ctx, source, need) {
 				continue
 			}
 			cause := fmt.Sprintf("%s needs %s, which the nodes of group %s do not have", operation.Name, need.Program, group.Name)

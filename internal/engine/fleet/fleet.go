@@ -146,7 +146,8 @@ func (f *Fleet) Has(node string) bool {
 
 // FillSecrets returns a copy of a value with its placeholders filled in for a node.
 func FillSecrets[T any](ctx context.Context, f *Fleet, node string, value T) (T, error) {
-	return secret.Resolve(ctx, f.vault, cluster.Instance{Name: node, IP: f.Nodes[node].Address}, value)
+	record := f.Nodes[node]
+	return secret.Resolve(ctx, f.vault, cluster.Instance{Name: node, IP: record.Address, PublicIP: record.PublicAddress}, value)
 }
 
 // Redact hides the cluster's secrets in text that came from a node.
@@ -154,6 +155,9 @@ func (f *Fleet) Redact(text string) string { return f.vault.Redact(text) }
 
 // Failure turns the end of a call on a node into a *wire.Failure without secrets, or nil if all went well.
 func (f *Fleet) Failure(node string, results []protocol.Result, err error) error {
+	if boot, failed := errors.AsType[*provider.BootError](err); failed {
+		return &wire.Failure{Node: node, Cause: f.Redact(err.Error()), Output: f.Redact(boot.Console)}
+	}
 	if err != nil {
 		_, namesHost := errors.AsType[*host.Error](err)
 		if on := f.Nodes[node].Host; on != "" && !namesHost {

@@ -45,7 +45,9 @@ func (s *Fleets) Survey(ctx context.Context, uid string, revision *plan.Revision
 	if err != nil {
 		return plan.Survey{Nodes: map[string]plan.Report{}}, err
 	}
-	return f.Survey(ctx, s.Expect(ctx, revision), names)
+	survey, err := f.Survey(ctx, s.Expect(ctx, revision), names)
+	s.explainSilence(ctx, uid, revision.Cluster.Provider, survey)
+	return survey, err
 }
 
 // Survey compares the named nodes with an expectation, and has the plugin read their probes.

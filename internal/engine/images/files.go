@@ -11,6 +11,7 @@ import (
 	"caravan/internal/control/damage"
 	"caravan/internal/image"
 	"caravan/internal/problem"
+	"caravan/internal/provider"
 	"caravan/internal/store"
 )
 
@@ -93,7 +94,9 @@ func (m *Images) removeIfUnused(ctx context.Context, q store.Queries, digest str
 	}
 	var failures []error
 	for _, source := range m.providers {
-		failures = append(failures, source.ForgetImage(digest))
+		if keeper, keeps := source.(provider.ImageKeeper); keeps {
+			failures = append(failures, keeper.ForgetImage(digest))
+		}
 	}
 	return errors.Join(errors.Join(failures...), m.files.Remove(ctx, digest))
 }

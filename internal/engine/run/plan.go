@@ -223,6 +223,7 @@ func (r *Runner) BindAddresses(ctx context.Context, task wire.Task) (wire.Outlin
 		if slices.Contains(j.plan.Add, node.Name) {
 			acquired := j.fleet.Nodes[node.Name]
 			node.IP, node.Root = acquired.Address, acquired.Root
+			node.PublicIP = acquired.PublicAddress
 		}
 	}
 	if err := j.plan.Build(ctx, software); err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"caravan/internal/cluster"
@@ -43,6 +44,9 @@ func (r *Runner) Release(ctx context.Context, task wire.Task) error {
 		}
 	}
 	failures, err := j.destroy(ctx, names)
+	if errors.Is(err, provider.ErrRetry) {
+		return errors.Join(err, j.announce(ctx, phase, err.Error()))
+	}
 	if err != nil {
 		return err
 	}
@@ -109,7 +113,8 @@ func (j *job) destroy(ctx context.Context, names []string) (map[string]error, er
 	if err != nil {
 		return nil, err
 	}
-	failures := source.Release(ctx, record.UID, names)
+	failures := map[string]error{}
+	maps.Copy(failures, source.Release(ctx, record.UID, names))
 	for _, err := range failures {
 		if errors.Is(err, provider.ErrRetry) {
 			return nil, err
@@ -119,10 +124,8 @@ func (j *job) destroy(ctx context.Context, names []string) (map[string]error, er
 	if err != nil {
 		return nil, err
 	}
-	// A node that could not be removed may still write to its volumes, unless its provider keeps others off them.
-	loose := func(name string) bool { return failures[name] != nil && !errors.Is(failures[name], provider.ErrFenced) }
 	leaving := volumes.Leaving{Cluster: record, Members: &current.Cluster, InDoubt: j.change.Request.AllowDataLoss}
-	return failures, j.runner.volumes.Release(ctx, leaving, names, loose)
+	return failures, j.runner.volumes.Release(ctx, leaving, names, failures)
 }
 
 // recordRelease forgets a node only once it is gone, or its provider has taken over the duty to remove it.

@@ -16,9 +16,6 @@ import (
 	"caravan/internal/wire"
 )
 
-// spawnsAtOnce keeps a batch from crowding out the worker's own heartbeats.
-const spawnsAtOnce = 4
-
 // Spawn acquires a batch of new nodes. Each is on record before it exists, so none can be lost.
 func (r *Runner) Spawn(ctx context.Context, task wire.Task) error {
 	j, err := r.load(ctx, task.Change)
@@ -34,7 +31,7 @@ func (r *Runner) Spawn(ctx context.Context, task wire.Task) error {
 	if err != nil {
 		return fmt.Errorf("putting the new nodes on record: %w", err)
 	}
-	machines, err := fanout.UntilFailure(ctx, spawnsAtOnce, orders,
+	machines, err := fanout.UntilFailure(ctx, source.Traits().AtOnce, orders,
 		func(ctx context.Context, order provider.Order) (provider.Machine, error) {
 			return j.acquire(ctx, source, order)
 		})
@@ -58,7 +55,11 @@ func (j *job) register(ctx context.Context, names []string) (orders []provider.O
 				return err
 			}
 			placed, _ := j.plan.To.Cluster.Node(name)
-			orders = append(orders, provider.Order{Owner: node.ClusterUID, Name: name, Host: placed.Host, Token: token.String()})
+			order := j.plan.Orders[name]
+			order.Owner, order.Name = node.ClusterUID, name
+			order.Host = placed.Host
+			order.Token = token.String()
+			orders = append(orders, order)
 		}
 		return u.Announce(ctx, wire.PhaseSpawn, j.plan.Acquisition())
 	})
@@ -91,9 +92,13 @@ func (j *job) acquire(ctx context.Context, source provider.Provider, order provi
 			return provider.Machine{}, err
 		}
 	}
-	machine, err := source.Acquire(ctx, order)
+	var machine provider.Machine
+	err := j.runner.volumes.Claim(ctx, j.change.Project, j.plan.To.Cluster.Provider, node)
 	if err == nil {
-		err = j.runner.volumes.Provide(ctx, j.change.Project, j.plan.To.Cluster.Provider, node)
+		machine, err = source.Acquire(ctx, order)
+	}
+	if err == nil {
+		err = j.runner.volumes.Fill(ctx, j.change.Project, source, node)
 	}
 	if errors.Is(err, provider.ErrRetry) {
 		return machine, err

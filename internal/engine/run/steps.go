@@ -40,6 +40,9 @@ func (j *job) runWork(ctx context.Context, task wire.Task, stage plan.Stage) err
 	stopReporting := j.reportProgress(ctx, task.Phase, batch)
 	defer stopReporting()
 	err := onEach(ctx, batch, func(ctx context.Context, work plan.Work) error {
+		if stage.Switches != "" {
+			return j.fleet.Failure(work.Node, nil, j.fleet.Switch(ctx, work.Node, stage.Switches == plan.On))
+		}
 		if stage.Maintains {
 			return j.maintain(ctx, work)
 		}

@@ -42,6 +42,9 @@ func (r *Runner) UndoSteps(ctx context.Context, task wire.Task) error {
 		if !j.plan.MustUndo(stage, work) {
 			return nil
 		}
+		if stage.Switches != "" {
+			return j.fleet.Failure(work.Node, nil, j.fleet.Switch(ctx, work.Node, stage.Switches != plan.On))
+		}
 		if stage.Maintains {
 			return j.endMaintenance(ctx, work, began(work.Node))
 		}

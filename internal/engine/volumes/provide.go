@@ -14,14 +14,10 @@ import (
 
 var errAttached = errors.New("it has meanwhile been attached to another node")
 
-// Provide claims and makes a new node's volumes. Each is on record before it exists.
-func (v *Volumes) Provide(ctx context.Context, project, providerName string, node cluster.Node) error {
-	source, err := v.providers.Get(providerName)
-	if err != nil {
-		return err
-	}
+// Claim puts a new node's volumes on record, before they exist.
+func (v *Volumes) Claim(ctx context.Context, project, providerName string, node cluster.Node) error {
 	for _, d := range node.Disks {
-		if d.Kind != cluster.Volume {
+		if d.Kind != cluster.Volume || d.Foreign {
 			continue
 		}
 		fresh := disk.Volume{
@@ -33,9 +29,20 @@ func (v *Volumes) Provide(ctx context.Context, project, providerName string, nod
 			return fmt.Errorf("volume %s: %w", d.VolumeID, err)
 		}
 		if err != nil {
-			return fmt.Errorf("%w: %w", provider.ErrRetry, err)
+			return fmt.Errorf("the store does not answer, and %w: %w", provider.ErrRetry, err)
 		}
-		if err := v.makeVolume(ctx, source, d, fresh); err != nil {
+	}
+	return nil
+}
+
+// Fill makes the volumes of a node that has been acquired, if they are directories.
+func (v *Volumes) Fill(ctx context.Context, project string, source provider.Provider, node cluster.Node) error {
+	directories, hasThem := source.(provider.Directories)
+	for _, d := range node.Disks {
+		if !hasThem || d.Kind != cluster.Volume {
+			continue
+		}
+		if err := v.makeVolume(ctx, directories, project, node.ID, d); err != nil {
 			return fmt.Errorf("making the volume for %s: %w", d.Device, err)
 		}
 	}
@@ -58,14 +65,14 @@ func claim(ctx context.Context, q store.Queries, d cluster.Disk, fresh disk.Volu
 	return q.SaveVolume(ctx, volume)
 }
 
-func (v *Volumes) makeVolume(ctx context.Context, source provider.Provider, d cluster.Disk, fresh disk.Volume) error {
+func (v *Volumes) makeVolume(ctx context.Context, source provider.Directories, project, nodeID string, d cluster.Disk) error {
 	if d.Seed == "" {
-		return source.MakeVolume(ctx, fresh.MadeFor, d.VolumeID, nil)
+		return source.MakeVolume(ctx, nodeID, d.VolumeID, nil)
 	}
-	seed, err := v.images.OpenWhole(ctx, fresh.Project, d.Seed)
+	seed, err := v.images.OpenWhole(ctx, project, d.Seed)
 	if err != nil {
 		return err
 	}
 	defer seed.Close()
-	return source.MakeVolume(ctx, fresh.MadeFor, d.VolumeID, seed)
+	return source.MakeVolume(ctx, nodeID, d.VolumeID, seed)
 }

@@ -1,12 +1,15 @@
 package volumes
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"caravan/internal/cluster"
 	"caravan/internal/cluster/disk"
+	"caravan/internal/provider"
 	"caravan/internal/store"
 )
 
@@ -44,17 +47,22 @@ func (v *Volumes) Attached(ctx context.Context, record store.Cluster) (map[strin
 	return attached, nil
 }
 
-// Release detaches those volumes of released nodes that are to be kept, and deletes the rest.
-// A node that is loose could not be removed and may still write, so its volumes stay attached until it is gone.
-func (v *Volumes) Release(ctx context.Context, leaving Leaving, nodes []string, loose func(node string) bool) error {
+// Release detaches those volumes of released nodes that are to be kept, and deletes the rest. It is given why some of
+// the nodes could not be removed, and adds those with a volume that the provider will delete only later.
+func (v *Volumes) Release(ctx context.Context, leaving Leaving, nodes []string, failures map[string]error) error {
 	attached, err := v.Attached(ctx, leaving.Cluster)
 	if err != nil {
 		return err
 	}
 	for _, node := range nodes {
+		// A node that could not be removed may still write to its volumes, unless its provider keeps others off them.
+		isLoose := failures[node] != nil && !errors.Is(failures[node], provider.ErrFenced)
 		for _, volume := range attached[node] {
 			volume.Keep = leaving.Outlives(volume, node)
-			if err := v.release(ctx, volume, loose(node)); err != nil {
+			err := v.release(ctx, volume, isLoose)
+			if errors.Is(err, provider.ErrFenced) {
+				failures[node] = cmp.Or(failures[node], err)
+			} else if err != nil {
 				return fmt.Errorf("releasing the volume %s: %w", volume.Name, err)
 			}
 		}
@@ -74,12 +82,9 @@ func (v *Volumes) release(ctx context.Context, volume disk.Volume, loose bool) e
 		volume.Node = ""
 		return v.store.SaveVolume(ctx, volume)
 	}
-	source, err := v.providers.Get(volume.Provider)
-	if err != nil {
-		return err
+	outcome := v.destroy(ctx, volume)
+	if outcome != nil && !errors.Is(outcome, provider.ErrFenced) {
+		return outcome
 	}
-	if err := source.DeleteVolume(ctx, volume.ID); err != nil {
-		return err
-	}
-	return v.store.DeleteVolume(ctx, volume.ID)
+	return cmp.Or(v.store.DeleteVolume(ctx, volume.ID), outcome)
 }

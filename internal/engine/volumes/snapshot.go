@@ -11,6 +11,7 @@ import (
 	"caravan/internal/cluster/disk"
 	"caravan/internal/image"
 	"caravan/internal/problem"
+	"caravan/internal/provider"
 	"caravan/internal/store"
 	"caravan/internal/template"
 	"caravan/internal/wire"
@@ -56,9 +57,13 @@ func (v *Volumes) archive(ctx context.Context, volume disk.Volume) (image.Upload
 	if err != nil {
 		return image.Upload{}, err
 	}
+	directories, canRead := source.(provider.Directories)
+	if !canRead {
+		return image.Upload{}, problem.New("volume "+volume.Name+" is the cloud's", "take a snapshot with the cloud's own client")
+	}
 	reader, writer := io.Pipe()
 	defer reader.Close()
-	go func() { writer.CloseWithError(source.ArchiveVolume(ctx, volume.ID, writer)) }()
+	go func() { writer.CloseWithError(directories.ArchiveVolume(ctx, volume.ID, writer)) }()
 	return v.files.Receive(reader)
 }
 

@@ -3,6 +3,7 @@ package volumes
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"caravan/internal/cluster/disk"
@@ -57,9 +58,17 @@ func (v *Volumes) Delete(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	source, err := v.providers.Get(volume.Provider)
-	if err != nil {
-		return err
+	err = v.destroy(context.WithoutCancel(ctx), volume)
+	if errors.Is(err, provider.ErrRetry) || errors.Is(err, provider.ErrFenced) {
+		return problem.New("volume "+volume.Name+" is not deleted yet: "+err.Error(), "")
 	}
-	return source.DeleteVolume(context.WithoutCancel(ctx), id)
+	return err
+}
+
+func (v *Volumes) destroy(ctx context.Context, volume disk.Volume) error {
+	source, err := v.providers.Get(volume.Provider)
+	if keeper, keeps := source.(provider.Volumes); keeps {
+		return keeper.DeleteVolume(ctx, volume.ID)
+	}
+	return err
 }

@@ -140,6 +140,8 @@ func (m *member) addControllerManager() {
 		"cluster-cidr":                     settings.Text("pod-cidr"),
 		"node-cidr-mask-size":              settings.Text("node-prefix"),
 		"service-cluster-ip-range":         settings.Text("service-cidr"),
+		// At the usual rate, starting the controllers takes five seconds.
+		"kube-api-qps": 100, "kube-api-burst": 200,
 		// It would make one under /usr.
 		"flex-volume-plugin-dir": m.inRoot("var/flexvolumes"),
 	}

@@ -16,7 +16,7 @@ import (
 	"caravan/internal/sys/proc"
 )
 
-// Revive implements provider.Provider.
+// Revive implements provider.Reviver.
 func (p *Provider) Revive(_ context.Context, owner, name string) error {
 	node := p.node(owner, name)
 	config, err := durable.ReadJSON[protocol.Config](configPath(node.Root))

@@ -40,12 +40,15 @@ func (p *Provider) node(owner, name string) agentproc.Node {
 
 func configPath(root string) string { return filepath.Join(root, StateDir, protocol.ConfigFile) }
 
-// Has implements provider.Provider.
+// Traits implements provider.Provider. More agents starting at once would crowd out the worker's own heartbeats.
+func (p *Provider) Traits() provider.Traits { return provider.Traits{AtOnce: 4, IsNoSandbox: true} }
+
+// Has implements provider.Inspector.
 func (p *Provider) Has(_ context.Context, need plugin.Need) bool {
 	return protocol.Installed(need.Program, need.Path)
 }
 
-// Hosts implements provider.Provider.
+// Hosts implements provider.Placer.
 func (p *Provider) Hosts(context.Context, string) ([]provider.Host, error) {
 	return []provider.Host{{Name: "localhost", Shared: true}}, nil
 }
@@ -94,7 +97,7 @@ func (p *Provider) List(_ context.Context, owner string) ([]string, error) {
 	return names, err
 }
 
-// ForgetImage implements provider.Provider.
+// ForgetImage implements provider.ImageKeeper.
 func (p *Provider) ForgetImage(digest string) error {
 	dir := filepath.Join(p.ImageCache, digest)
 	// The rename makes the copy vanish at once, so that a crash leaves no half of it under its name.

@@ -8,22 +8,22 @@ import (
 	"caravan/internal/sys/volumedir"
 )
 
-// VolumeLocation implements provider.Provider. A volume lies outside its node's directory, which only links to it.
+// VolumeLocation implements provider.Volumes. A volume lies outside its node's directory, which only links to it.
 func (p *Provider) VolumeLocation(id string) string {
 	return filepath.Join(p.Volumes, filepath.Base(id))
 }
 
-// MakeVolume implements provider.Provider.
+// MakeVolume implements provider.Directories.
 func (p *Provider) MakeVolume(_ context.Context, _, id string, seed io.Reader) error {
 	return volumedir.Make(p.VolumeLocation(id), seed)
 }
 
-// ArchiveVolume implements provider.Provider.
+// ArchiveVolume implements provider.Directories.
 func (p *Provider) ArchiveVolume(_ context.Context, id string, to io.Writer) error {
 	return volumedir.Archive(p.VolumeLocation(id), to)
 }
 
-// DeleteVolume implements provider.Provider.
+// DeleteVolume implements provider.Volumes.
 func (p *Provider) DeleteVolume(_ context.Context, id string) error {
 	return volumedir.Delete(p.VolumeLocation(id))
 }

@@ -2,11 +2,8 @@ package ssh
 
 import (
 	"context"
-	"debug/elf"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
@@ -15,54 +12,6 @@ import (
 	"caravan/internal/sys/fanout"
 	"caravan/internal/wire"
 )
-
-// agentFile is a build of caravan-agent on the worker's disk.
-type agentFile struct {
-	path    string
-	size    int64
-	dynamic bool
-}
-
-// elfMachines maps Go's names of architectures to ELF's.
-var elfMachines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
-
-// agentFor prefers the static build that a release has for each architecture.
-func (p *Provider) agentFor(architecture string) (agentFile, error) {
-	named := "caravan-agent-linux-" + architecture
-	for _, name := range []string{named, "caravan-agent"} {
-		path, err := p.FindProgram(name)
-		if err != nil {
-			continue
-		}
-		if agent, fits := inspectAgent(path, architecture); fits {
-			return agent, nil
-		}
-	}
-	return agentFile{}, fmt.Errorf("the worker has no agent for %s; put %s beside it, from a release or from "+
-		"`CGO_ENABLED=0 GOARCH=%[1]s go build ./cmd/caravan-agent`", architecture, named)
-}
-
-func inspectAgent(path, architecture string) (agent agentFile, fits bool) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return agentFile{}, false
-	}
-	program, err := elf.Open(path)
-	if err != nil {
-		return agentFile{}, false
-	}
-	defer program.Close()
-	dynamic := slices.ContainsFunc(program.Progs, func(part *elf.Prog) bool { return part.Type == elf.PT_INTERP })
-	return agentFile{path: path, size: info.Size(), dynamic: dynamic}, program.Machine == elfMachines[architecture]
-}
-
-// hint says what may keep the agent from running on another machine.
-func (a agentFile) hint() string {
-	if !a.dynamic {
-		return ""
-	}
-	return a.path + " needs the C library that it was built with, so build it again with CGO_ENABLED=0"
-}
 
 // Upgrade gives the nodes on some hosts this worker's agent and address. Their services keep running.
 func (p *Provider) Upgrade(ctx context.Context, hosts []host.Host) []wire.HostReport {

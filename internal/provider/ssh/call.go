@@ -15,6 +15,7 @@ import (
 	"caravan/internal/cluster/host"
 	"caravan/internal/document"
 	"caravan/internal/problem"
+	"caravan/internal/provider/agentfile"
 	"caravan/internal/provider/sshconn"
 )
 
@@ -83,17 +84,17 @@ func (p *Provider) run(conn *sshconn.Conn, architecture string, c call) error {
 	script := installedScript
 	hint := ""
 	if !c.installed {
-		agent, err := p.agentFor(architecture)
+		agent, err := agentfile.Find(p.FindProgram, architecture)
 		if err != nil {
 			return err
 		}
-		file, err := os.Open(agent.path)
+		file, err := os.Open(agent.Path)
 		if err != nil {
 			return err
 		}
 		defer file.Close()
-		script = fmt.Sprintf(sendScript, agent.size)
-		hint = agent.hint()
+		script = fmt.Sprintf(sendScript, agent.Size)
+		hint = agent.Hint()
 		c.payload = file
 	}
 	var stdin io.Reader = strings.NewReader(string(document.ValueOf(c.request)) + "\n")

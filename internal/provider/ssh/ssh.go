@@ -10,7 +10,6 @@ import (
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/cluster/host"
-	"caravan/internal/plugin"
 	"caravan/internal/provider"
 	"caravan/internal/store"
 )
@@ -40,16 +39,13 @@ func retryable(err error) error {
 	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrHostTaken) {
 		return err
 	}
-	return fmt.Errorf("%w: %w", provider.ErrRetry, err)
+	return fmt.Errorf("the store does not answer, and %w: %w", provider.ErrRetry, err)
 }
 
-// Has implements provider.Provider. Which hosts to ask is not known yet, so the answer is left to Vet.
-func (p *Provider) Has(context.Context, plugin.Need) bool { return true }
+// Traits implements provider.Provider.
+func (p *Provider) Traits() provider.Traits { return provider.Traits{AtOnce: 4} }
 
-// ForgetImage implements provider.Provider. A host's copies go with its node.
-func (p *Provider) ForgetImage(string) error { return nil }
-
-// Hosts implements provider.Provider.
+// Hosts implements provider.Placer.
 func (p *Provider) Hosts(ctx context.Context, project string) ([]provider.Host, error) {
 	records, err := p.Store.Hosts(ctx, project)
 	hosts := make([]provider.Host, len(records))

@@ -41,7 +41,7 @@ func awaitAgent(ctx context.Context, h host.Host) bool {
 	})
 }
 
-// Revive implements provider.Provider.
+// Revive implements provider.Reviver.
 // A host that cannot be reached is no error: the caller goes on waiting for its agent.
 func (p *Provider) Revive(ctx context.Context, owner, name string) error {
 	h, err := p.Store.HostOfNode(ctx, cluster.NodeID(owner, name))

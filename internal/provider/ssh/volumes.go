@@ -10,10 +10,10 @@ import (
 	"caravan/internal/store"
 )
 
-// VolumeLocation implements provider.Provider.
+// VolumeLocation implements provider.Volumes.
 func (p *Provider) VolumeLocation(id string) string { return protocol.HostVolume(id) }
 
-// MakeVolume implements provider.Provider.
+// MakeVolume implements provider.Directories.
 func (p *Provider) MakeVolume(ctx context.Context, node, id string, seed io.Reader) error {
 	h, err := p.Store.HostOfNode(ctx, node)
 	if err != nil {
@@ -26,7 +26,7 @@ func (p *Provider) MakeVolume(ctx context.Context, node, id string, seed io.Read
 	return p.callHost(ctx, h, call{request: request, installed: true, payload: seed})
 }
 
-// ArchiveVolume implements provider.Provider.
+// ArchiveVolume implements provider.Directories.
 func (p *Provider) ArchiveVolume(ctx context.Context, id string, to io.Writer) error {
 	h, err := p.Store.HostOfVolume(ctx, id)
 	if err != nil {
@@ -39,7 +39,7 @@ func (p *Provider) ArchiveVolume(ctx context.Context, id string, to io.Writer) e
 	}})
 }
 
-// DeleteVolume implements provider.Provider. What a host does not delete now is left to Tend.
+// DeleteVolume implements provider.Volumes. What a host does not delete now is left to Tend.
 func (p *Provider) DeleteVolume(ctx context.Context, id string) error {
 	if err := p.deleteVolume(ctx, id); errors.Is(err, provider.ErrRetry) {
 		return err

@@ -16,6 +16,7 @@ import (
 	"caravan/internal/engine/bus"
 	"caravan/internal/engine/enrol"
 	"caravan/internal/problem"
+	"caravan/internal/provider/openstack"
 	"caravan/internal/secret/pki"
 	"caravan/internal/store"
 )
@@ -26,13 +27,15 @@ var errMalformed = errors.New("the request is malformed or larger than 1 MiB")
 
 type gateway struct {
 	engine *engine.Engine
+	clouds *openstack.Provider
 }
 
 // New returns the handler for the agents' port.
-func New(e *engine.Engine) http.Handler {
-	g := gateway{engine: e}
+func New(e *engine.Engine, clouds *openstack.Provider) http.Handler {
+	g := gateway{engine: e, clouds: clouds}
 	mux := http.NewServeMux()
 	mux.Handle("POST "+protocol.RouteEnrol, handler(g.enrol))
+	mux.Handle("GET "+protocol.RouteProgram+"{architecture}", handler(g.program))
 	mux.Handle("POST "+protocol.RouteRenew, g.asNode(g.renew))
 	mux.Handle("POST "+protocol.RouteEvents, g.listening(g.asNode(g.events)))
 	mux.Handle("GET "+protocol.RouteImages+"{digest}", g.asNode(g.image))

@@ -6,11 +6,7 @@ claim_host
 until [ -S "$CONTAINERD_ADDRESS" ] && ctr version >/dev/null 2>&1; do
 	sleep 0.1
 done
-for archive in image/*.tar image/images/*.tar; do
-	if [ -f "$archive" ]; then
-		ctr images import "$archive"
-	fi
-done
+find image/ image/images/ -maxdepth 1 -name '*.tar' -print0 2>/dev/null | xargs -0 -r -n 1 -P 4 ctr images import
 
 # Pods cannot reach the stub of systemd-resolved. Without any file, a resolver asks its own host.
 rm -f "$run/resolv.conf"

@@ -1,4 +1,4 @@
-package ssh
+package agentfile
 
 import (
 	"debug/elf"
@@ -26,19 +26,19 @@ func writeProgram(t *testing.T, path string, machine elf.Machine, segment elf.Pr
 
 func TestAHostGetsTheAgentOfItsArchitecture(t *testing.T) {
 	dir := t.TempDir()
-	p := &Provider{FindProgram: func(name string) (string, error) { return exec.LookPath(filepath.Join(dir, name)) }}
+	inDir := func(name string) (string, error) { return exec.LookPath(filepath.Join(dir, name)) }
 	writeProgram(t, filepath.Join(dir, "caravan-agent"), elf.EM_X86_64, elf.PT_INTERP)
-	agent, err := p.agentFor("amd64")
+	agent, err := Find(inDir, "amd64")
 	require.NoError(t, err)
-	assert.Contains(t, agent.hint(), "CGO_ENABLED=0")
-	_, err = p.agentFor("arm64")
+	assert.Contains(t, agent.Hint(), "CGO_ENABLED=0")
+	_, err = Find(inDir, "arm64")
 	require.ErrorContains(t, err, "put caravan-agent-linux-arm64 beside it")
 
 	for architecture, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
 		path := filepath.Join(dir, "caravan-agent-linux-"+architecture)
 		writeProgram(t, path, machine, elf.PT_LOAD)
-		agent, err = p.agentFor(architecture)
+		agent, err = Find(inDir, architecture)
 		require.NoError(t, err)
-		assert.Equal(t, agentFile{path: path, size: 120}, agent)
+		assert.Equal(t, File{Path: path, Size: 120}, agent)
 	}
 }
