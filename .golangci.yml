@@ -20,6 +20,7 @@ linters:
           allow: [caravan/internal/engine/reactors/cases]
           deny:
             - {pkg: go.temporal.io, desc: the CLI and the agent link no Temporal code}
+            - {pkg: github.com/gophercloud, desc: only the worker calls a cloud}
             - {pkg: caravan/internal/service, desc: go through the API}
             - {pkg: caravan/internal/engine, desc: go through the API}
             - {pkg: caravan/internal/store, desc: go through the API}

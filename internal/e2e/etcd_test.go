@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -67,10 +69,10 @@ func (p *plane) etcdctl(name string, args ...string) string {
 
 func (p *plane) members(name string) string { return p.etcdctl(name, "member", "list") }
 
-func (p *plane) writeToEtcd(view wire.ClusterView, transport http.RoundTripper) {
+func (p *plane) writeToEtcd(view wire.ClusterView, transport http.RoundTripper) (stop func()) {
 	client := &http.Client{Transport: transport, Timeout: 2 * time.Second}
 	endpoints := strings.Split(view.Endpoints["client"], ",")
-	keepWriting(p.t, func(i int, key string) bool {
+	return keepWriting(p.t, func(i int, key string) bool {
 		body, _ := json.Marshal(map[string][]byte{"key": []byte(key), "value": []byte("x")})
 		response, err := client.Post(endpoints[i%len(endpoints)]+"/v3/kv/put", "application/json", bytes.NewReader(body))
 		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
@@ -79,13 +81,14 @@ func (p *plane) writeToEtcd(view wire.ClusterView, transport http.RoundTripper) 
 	})
 }
 
-// keepWriting writes keys until the test ends, and then checks that every acknowledged one can be read.
-func keepWriting(t testing.TB, write func(i int, key string) bool, readAll func() []string) {
+// keepWriting writes keys until it is stopped or the test ends, and then checks that every acknowledged one can be read.
+func keepWriting(t testing.TB, write func(i int, key string) bool, readAll func() []string) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
 	var acknowledged []string
 	first, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
-		for i := 0; wait.Sleep(t.Context(), 20*time.Millisecond); i++ {
+		for i := 0; wait.Sleep(ctx, 20*time.Millisecond); i++ {
 			if key := fmt.Sprintf("key-%06d", i); write(i, key) {
 				if acknowledged = append(acknowledged, key); len(acknowledged) == 1 {
 					close(first)
@@ -101,10 +104,13 @@ func keepWriting(t testing.TB, write func(i int, key string) bool, readAll func(
 			return false
 		}
 	})
-	t.Cleanup(func() {
+	stop = sync.OnceFunc(func() {
+		cancel()
 		if <-stopped; !t.Failed() {
 			require.Subset(t, readAll(), acknowledged, "an acknowledged write was lost")
 			t.Logf("all %d acknowledged writes were read back", len(acknowledged))
 		}
 	})
+	t.Cleanup(stop)
+	return stop
 }

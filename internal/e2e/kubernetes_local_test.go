@@ -91,4 +91,34 @@ func TestKubernetesAddonsAreUpdatedAndUndone(t *testing.T) {
 	bare, _, _ := strings.Cut(file(""), "addons:")
 	p.apply(0, bare)
 	assert.Equal(t, []string{"theirs=ho"}, greetings())
+	addonsLeaveWhatIsNotTheirs(t, p, k, bare)
+}
+
+func addonsLeaveWhatIsNotTheirs(t *testing.T, p *plane, k kubeClient, bare string) {
+	addon := func(name string, objects ...string) string {
+		return fmt.Sprintf("- {name: %s, kind: manifests, block: true, content: %s}\n", name, document.ValueOf(strings.Join(objects, "\n---\n")))
+	}
+	object := func(version, kind, name string) string {
+		return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s, namespace: shop}", version, kind, name)
+	}
+	const definition = `apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: toys.example.com}
+spec:
+  {group: example.com, scope: Namespaced, names: {plural: toys, kind: Toy},
+   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}`
+	uids := func(what string) []string { return k.get("{.metadata.uid}", what, "-n", "shop") }
+	k.run("create", "secret", "generic", "theirs", "-n", "shop")
+	theirs, moved := object("v1", "Secret", "theirs"), object("v1", "Secret", "moved")
+	toy := object("example.com/v1", "Toy", "ball")
+	bare += "addons:\n"
+
+	p.apply(0, bare+addon("first", theirs, toy, definition)+addon("second", moved))
+	before := uids("secrets,toys")
+	require.Len(t, before, 3)
+	p.apply(0, bare+addon("first", theirs, toy, definition, moved)+addon("second", object("v1", "ServiceAccount", "robot")))
+	p.apply(1, bare+addon("broken", object("v1", "Nothing", "nothing")))
+	assert.Equal(t, before, uids("secrets,toys"))
+	p.apply(0, bare)
+	assert.Equal(t, []string{"theirs"}, k.get("{.metadata.name}", "secrets,toys", "-n", "shop"))
 }

@@ -10,17 +10,31 @@ import (
 	"caravan/internal/wire"
 )
 
-// addons uninstalls, in reverse, what the target no longer has, and then installs what is lacking.
+// addons installs what is lacking, and uninstalls what the target no longer has.
+// One with a kind goes last, unless its name is needed: an undo can only make anew what it had in the software.
 func (b *builder) addons(context.Context) error {
-	for i, addon := range slices.Backward(b.From.Addons) {
-		isUpdated := slices.ContainsFunc(b.To.Addons, addon.IsFormOf)
-		if err := b.addAddon(Scripts{Stage: hook.Addon, Addon: i, Uninstall: true}, addon, !isUpdated); err != nil {
-			return err
-		}
+	goesLast := func(addon hook.FrozenAddon) bool {
+		return addon.Kind != "" && !slices.ContainsFunc(b.To.Addons, func(later hook.FrozenAddon) bool { return later.Name == addon.Name })
+	}
+	if err := b.uninstallAddons(func(addon hook.FrozenAddon) bool { return !goesLast(addon) }); err != nil {
+		return err
 	}
 	for i, addon := range b.To.Addons {
 		isThere := slices.ContainsFunc(b.From.Addons, func(earlier hook.FrozenAddon) bool { return earlier.Installs(addon.Addon) })
 		if err := b.addAddon(Scripts{Stage: hook.Addon, Addon: i}, addon, !isThere); err != nil {
+			return err
+		}
+	}
+	return b.uninstallAddons(goesLast)
+}
+
+func (b *builder) uninstallAddons(isMeant func(hook.FrozenAddon) bool) error {
+	for i, addon := range slices.Backward(b.From.Addons) {
+		if !isMeant(addon) {
+			continue
+		}
+		isUpdated := slices.ContainsFunc(b.To.Addons, addon.IsFormOf)
+		if err := b.addAddon(Scripts{Stage: hook.Addon, Addon: i, Uninstall: true}, addon, !isUpdated); err != nil {
 			return err
 		}
 	}

@@ -223,10 +223,10 @@ func (p *Plan) Rolled(before int) (nodes []string) {
 	return distinct(nodes)
 }
 
-// Starts reports whether any stage starts a service on a node.
-func (p *Plan) Starts(node, service string) bool {
+// Started reports whether one of the stages before a given one starts the service on the node.
+func (p *Plan) Started(node, service string, before int) bool {
 	starts := func(step protocol.Step) bool { return step.StartService != nil && step.StartService.Name == service }
-	return slices.ContainsFunc(p.Stages, func(stage Stage) bool {
+	return slices.ContainsFunc(p.Stages[:before], func(stage Stage) bool {
 		return slices.ContainsFunc(stage.Work, func(work Work) bool { return work.Node == node && slices.ContainsFunc(work.Steps, starts) })
 	})
 }

@@ -58,7 +58,7 @@ func isInUse(record cloud.Cloud) bool { return record.Servers+record.Volumes+rec
 
 // Add stores a cloud once its login has worked. One of the same name gets the new login.
 func (c *Clouds) Add(ctx context.Context, who Caller, name string, access cloud.Access) (cloud.Cloud, error) {
-	record := cloud.Cloud{Name: name, Project: who.Project, Login: access.Login, AddedBy: who.Name, AddedAt: time.Now().UTC()}
+	record := cloud.Cloud{Name: name, Project: who.Project, Login: access.Identity, AddedBy: who.Name, AddedAt: time.Now().UTC()}
 	if err := who.Require(wire.RoleMember); err != nil {
 		return record, err
 	}

@@ -134,6 +134,7 @@ func (d *Definition) checkRequired(found *problem.List) {
 func (d *Definition) checkTopology(found *problem.List) {
 	groupFields := d.Group
 	groupFields.Extra = nil
+	groupFields.ProviderSettings = nil
 	misplaced(found, groupFields, "a node group")
 	d.Backup.Check(found)
 	d.Certificates.Check(found)

@@ -16,15 +16,15 @@ const maxAccessBytes = 512 << 10
 
 // Access is all that it takes to work in a cloud.
 type Access struct {
-	Login
+	Identity
 	// Secret is the user's password, or that of the application credential.
 	Secret string `json:"secret,omitempty"`
 	// CA holds the certificates, in PEM, that the cloud's own are checked against instead of the system's.
 	CA string `json:"ca,omitempty"`
 }
 
-// Login is the part that anyone in the project may see.
-type Login struct {
+// Identity is the part that anyone in the project may see.
+type Identity struct {
 	AuthURL   string `json:"auth_url"`
 	Region    string `json:"region,omitempty"`
 	Interface string `json:"interface,omitempty"`
@@ -57,9 +57,9 @@ func (i Identifier) IsSet() bool { return i != Identifier{} }
 
 // Cloud is one of a project's, as it is listed.
 type Cloud struct {
-	Name    string `json:"name"`
-	Project string `json:"project"`
-	Login   Login  `json:"login"`
+	Name    string   `json:"name"`
+	Project string   `json:"project"`
+	Login   Identity `json:"login"`
 	// ProjectID is the cloud's own for the project that the login leads to.
 	ProjectID string    `json:"project_id"`
 	AddedBy   string    `json:"added_by"`

@@ -82,8 +82,8 @@ func (e Entry) Access() (Access, problem.List) {
 	}
 	verifies, saysSo := document.ParseBool(e["verify"])
 	isInsecure, _ := document.ParseBool(e["insecure"])
-	access := Access{Secret: e["password"], Login: Login{
-		AuthURL: e["auth_url"], Region: e["region_name"], Insecure: isInsecure || saysSo && !verifies,
+	access := Access{Secret: e["password"], Identity: Identity{
+		AuthURL: e["auth_url"], Region: e["region_name"], Insecure: isInsecure || e["insecure"] == "1" || saysSo && !verifies,
 		Interface: strings.TrimSuffix(cmp.Or(e["interface"], e["endpoint_type"]), "URL"),
 		User:      Identifier{ID: e["user_id"], Name: e["username"]}, UserDomain: e.domainOf("user"),
 	}}

@@ -59,7 +59,7 @@ func (j *job) runWork(ctx context.Context, task wire.Task, stage plan.Stage) err
 		if stage.SoakSeconds == 0 {
 			return nil
 		}
-		return j.soak(ctx, work.Node, time.Duration(stage.SoakSeconds)*j.runner.timeouts.SoakSecond)
+		return j.soak(ctx, task.Stage, work.Node, time.Duration(stage.SoakSeconds)*j.runner.timeouts.SoakSecond)
 	})
 	if err != nil || stage.Phase != wire.PhaseVerify {
 		return err

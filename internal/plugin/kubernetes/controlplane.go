@@ -89,13 +89,15 @@ func (m *member) addAPIServer() {
 	m.state.Metrics = append(m.state.Metrics, plugin.MetricsPage{Service: apiServer, Port: int(settings.Int("port")), TLS: true})
 }
 
-// storeFlags has a node with a member of etcd use that alone, so that other members come and go without a restart.
 func (m *member) storeFlags() object {
-	servers := m.store.URLs
+	flags := object{"etcd-prefix": m.call.Cluster.Extra[prefixKey]}
+	servers := plugin.NewFile(fileOf(apiServer, "flags-etcd"), "--etcd-servers="+strings.Join(m.store.URLs, ",")+"\n")
 	if m.Group.Runs(etcd.Name) {
-		servers = []string{httpsURL(m.IP, m.settings(etcd.Name).Text("client-port"))}
+		// Its own member stays, so the others may come and go without a restart.
+		m.add(servers.With(plugin.Nothing))
+	} else {
+		m.add(servers.For(apiServer))
 	}
-	flags := object{"etcd-servers": strings.Join(servers, ","), "etcd-prefix": m.call.Cluster.Extra[prefixKey]}
 	if m.store.CA == "" {
 		return flags
 	}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"caravan/internal/cluster"
@@ -192,9 +193,11 @@ func checkListed(setting, text string) (cause, fix string) {
 
 func checkMirror(registry, mirror string) (cause, fix string) {
 	parsed, err := url.Parse(mirror)
+	host, port, hasPort := strings.Cut(registry, ":")
+	_, portErr := strconv.ParseUint(port, 10, 16)
 	switch {
-	case !domainName.MatchString(registry):
-		return "this is not the name of a registry", "write it as in docker.io"
+	case !domainName.MatchString(host) || hasPort && portErr != nil:
+		return "this is not the name of a registry", "write it as in docker.io or registry.example.com:5000"
 	case err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "https" && parsed.Scheme != "http":
 		return "expected a URL without a login", "write it as in https://mirror.example.com"
 	}

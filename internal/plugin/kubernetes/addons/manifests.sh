@@ -2,7 +2,6 @@
 # Applies an addon's objects, and deletes those that it no longer has. It never deletes what may hold data, or was there before it.
 set -eu
 manager=caravan-addon-$CARAVAN_ADDON_NAME
-record=caravan-addon-$(printf %s "$CARAVAN_ADDON_NAME" | sha256sum | cut -c 1-12)
 deadline=$(($(date +%s) + CARAVAN_ADDON_SECONDS * 9 / 10))
 work=$(mktemp -d addons/work.XXXXXX)
 trap 'rm -rf "$work"' EXIT
@@ -23,44 +22,36 @@ gather() {
 	fi
 }
 
-# existing STREAM prints "KIND API_VERSION NAME NAMESPACE/ MANAGER..." for each of its objects that the API has.
-# One of a kind that the API does not know, or one that cannot be read, is not there.
+# existing STREAM prints "KIND.GROUP/NAME NAMESPACE/ ADDON/ KEPT" for each of its objects that the API has.
+# One of a kind that the API does not know is not there. Only from its input does kubectl go on after such a one.
 existing() {
 	kubectl get --raw /readyz >/dev/null
-	kubectl get -f "$1" --ignore-not-found --show-managed-fields -o go-template='
-		{{- define "one"}}{{.kind}} {{.apiVersion}} {{.metadata.name}} {{or .metadata.namespace ""}}/
-		{{- range .metadata.managedFields}} {{.manager}}{{end}}{{"\n"}}{{end}}
-		{{- if eq .kind "List"}}{{range .items}}{{template "one" .}}{{end}}{{else}}{{template "one" .}}{{end}}' 2>/dev/null || true
+	kubectl get -f - --ignore-not-found -o go-template='
+		{{- range .items}}{{.kind}} {{.apiVersion}} {{.metadata.name}} {{or .metadata.namespace ""}}/
+		{{- with .metadata.annotations}} {{or (index . "caravan/addon") ""}}/ {{or (index . "caravan/kept") ""}}{{else}} /{{end}}
+		{{- "\n"}}{{end}}' <"$1" 2>/dev/null |
+		awk '{ group = split($2, parts, "/") == 2 ? "." parts[1] : ""; print $1 group "/" $3, $4, $5, $6 }'
 }
 
-# names turns those lines into "KIND.GROUP/NAME NAMESPACE/".
-names() {
-	awk '{ group = split($2, parts, "/") == 2 ? "." parts[1] : ""; print $1 group "/" $3, $4 }'
-}
-
-applied() {
-	grep -E " $manager( |\$)" || true
-}
-
-note_foreign() {
+mark_foreign() {
 	existing "$work/own" >"$work/found"
-	grep -vE " $manager( |\$)" "$work/found" | names >>"$work/foreign"
-	if [ -s "$work/foreign" ]; then
-		sort -u -o "$work/foreign" "$work/foreign"
-		kubectl create configmap "$record" --namespace kube-system --from-file "$work/foreign" --dry-run=client -o json |
-			kubectl apply --server-side --force-conflicts -f - >/dev/null
-	fi
+	while read -r object namespace addon _; do
+		if [ "$addon" = / ]; then
+			kubectl annotate "$object" --namespace "${namespace%/}" --overwrite caravan/kept=true >/dev/null
+		fi
+	done <"$work/found"
 }
 
-# delete_all reads names.
-delete_all() {
-	tac | while read -r object namespace; do
+# delete_own reads what existing prints. An object belongs to the addon that has applied it last.
+delete_own() {
+	tac | while read -r object namespace addon kept; do
+		[ "$addon" = "$CARAVAN_ADDON_NAME/" ] || continue
 		case $object in
 		Namespace/* | PersistentVolume/* | PersistentVolumeClaim/* | CustomResourceDefinition.*)
 			echo "$object is kept, as it may hold data"
 			;;
 		*)
-			if grep -qxF "$object $namespace" "$work/foreign"; then
+			if [ -n "$kept" ]; then
 				echo "$object is kept, as it was there before"
 			else
 				kubectl delete "$object" --namespace "${namespace%/}" --ignore-not-found --timeout "$(seconds_left)s"
@@ -77,7 +68,8 @@ seconds_left() {
 
 # An object may need another of the same stream to be in force first, as with a new kind.
 apply() {
-	set -- apply --server-side --force-conflicts --field-manager "$manager" -f "$work/own"
+	kubectl annotate --local -f "$work/own" --overwrite "caravan/addon=$CARAVAN_ADDON_NAME" -o json >"$work/marked"
+	set -- apply --server-side --force-conflicts --field-manager "$manager" -f "$work/marked"
 	for pause in 1 3; do
 		if kubectl "$@" 2>/dev/null; then
 			return
@@ -93,7 +85,7 @@ await_workloads() {
 	if [ -z "$nodes" ] || [ "${CARAVAN_ADDON_PARAM_wait:-true}" = false ]; then
 		return
 	fi
-	grep -E '^(Deployment|DaemonSet|StatefulSet)\.apps/' "$work/now" | while read -r object namespace; do
+	grep -E '^(Deployment|DaemonSet|StatefulSet)\.apps/' "$work/now" | while read -r object namespace _; do
 		said=$(kubectl rollout status "$object" --namespace "${namespace%/}" --timeout "$(seconds_left)s" 2>&1) || case $said in
 		*"only available for RollingUpdate"*) ;;
 		*) echo "$object in ${namespace%/} does not come up: $said" | tail -n 3 && exit 1 ;;
@@ -103,21 +95,19 @@ await_workloads() {
 
 gather "${CARAVAN_ADDON_FILE:-}" "${CARAVAN_ADDON_DIR:-}" >"$work/own"
 gather "${CARAVAN_FORMER_FILE:-}" "${CARAVAN_FORMER_DIR:-}" >"$work/former"
-kubectl get configmap "$record" --namespace kube-system --ignore-not-found -o 'jsonpath={.data.foreign}' >"$work/foreign"
 case $1 in
 install)
-	note_foreign
+	mark_foreign
 	apply
-	existing "$work/own" >"$work/found"
-	names <"$work/found" >"$work/now"
+	existing "$work/own" >"$work/now"
 	await_workloads
 	if [ -s "$work/former" ]; then
 		existing "$work/former" >"$work/found"
-		applied <"$work/found" | names | { grep -vxF -f "$work/now" || true; } | delete_all
+		{ grep -vxF -f "$work/now" "$work/found" || true; } | delete_own
 	fi
 	;;
 uninstall)
 	existing "$work/own" >"$work/found"
-	applied <"$work/found" | names | delete_all
+	delete_own <"$work/found"
 	;;
 esac

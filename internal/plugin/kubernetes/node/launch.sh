@@ -1,7 +1,9 @@
 # Usage: launch.sh PROGRAM [ARG...]
-# Starts one of Kubernetes' programs with the lines of its flags file too.
+# Starts one of Kubernetes' programs with the lines of its flags files too.
 set -eu
-while IFS= read -r flag; do
-	set -- "$@" "$flag"
-done <"etc/kubernetes/$1/flags"
+for file in "etc/kubernetes/$1"/flags*; do
+	while IFS= read -r flag; do
+		set -- "$@" "$flag"
+	done <"$file"
+done
 exec "$@"

@@ -39,6 +39,8 @@ prepare() {
 }
 
 take_range() {
+	# Before a restore, the range may have been another node's.
+	ip route delete "$1" dev $tunnel 2>/dev/null || true
 	if grep -qsF "\"$1\"" "$config"; then
 		return
 	fi

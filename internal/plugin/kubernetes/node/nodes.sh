@@ -36,14 +36,25 @@ drain() {
 	exit 1
 }
 
+# Left to Kubernetes, a removed node's pods would get their Services' traffic for another minute.
+forget() {
+	for node; do
+		kubectl delete node "$node" --ignore-not-found
+		kubectl delete pods --all-namespaces --field-selector "spec.nodeName=$node" --force --wait=false >/dev/null 2>&1
+	done
+}
+
 keep() {
 	all=$(kubectl get nodes --selector caravan/group -o name)
-	printf '%s\n' "$all" | grep -vxF "$(printf 'node/%s\n' "$@")" | xargs -r kubectl delete --ignore-not-found
+	for known in $all; do
+		if ! printf 'node/%s\n' "$@" | grep -qxF "$known"; then
+			forget "${known#node/}"
+		fi
+	done
 }
 
 verb=$1
 shift
 case $verb in
-forget) kubectl delete nodes --ignore-not-found "$@" ;;
-cordon | uncordon | drain | keep) "$verb" "$@" ;;
+cordon | uncordon | drain | forget | keep) "$verb" "$@" ;;
 esac

@@ -182,7 +182,7 @@ for name in keystone placement glance neutron nova nova_api nova_cell0 cinder; d
 	sql -e "create database $name"
 done
 printf '%s\n' neutron nova keystone cinder glance placement |
-	xargs -P 2 -I {} sh -c "/usr/bin/python3 -m migrate {} >'$dir/log/migrate-{}.log' 2>&1"
+	xargs -P 2 -I {} sh -c "/usr/bin/python3 -m make_tables {} >'$dir/log/tables-{}.log' 2>&1"
 
 for name in keystone placement glance neutron cinder; do
 	start $name /usr/bin/python3 -m serve $name

@@ -1,4 +1,4 @@
-"""Makes a service's database: python3 -m migrate SERVICE."""
+"""Makes a service's database: python3 -m make_tables SERVICE."""
 
 import importlib
 import os
