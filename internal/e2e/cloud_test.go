@@ -19,12 +19,16 @@ import (
 
 	"caravan/internal/plugin"
 	"caravan/internal/testkit"
+	"caravan/internal/testkit/testnet"
 	"caravan/internal/wire"
 )
 
 // One cloud serves all of these in turn, since it takes a minute to start. Each leaves it empty.
 func TestClustersInACloud(t *testing.T) {
 	t.Parallel()
+	if !testnet.Enclose(t) {
+		return
+	}
 	s := newCloudSite(t)
 	for i, step := range []func(){
 		s.changeTheLogin, s.createScaleHealAndDelete, s.crashDuringACreate, s.giveTheExampleMappings, s.failToCreate,
@@ -58,12 +62,14 @@ func (s *cloudSite) changeTheLogin() {
 
 func (s *cloudSite) createScaleHealAndDelete() {
 	t := s.t
-	file := func(flavor string) string {
-		fields := "flavor: " + flavor + ", volumes_per_node: 1, volumes_size: 1, anti_affinity_group: apart,"
-		return inCloud(etcdFile("db", 3, ""), fields, "floating_ip_pool: public,")
+	s.cloud.Client("keypair create --public-key " + s.Key + ".pub mine")
+	file := func(flavor, settings string) string {
+		fields := "flavor: " + flavor + ", volumes_per_node: 1, volumes_size: 1, anti_affinity_group: apart, availability_zone: nova,"
+		return inCloud(etcdFile("db", 3, "user_keypair_id: mine"), fields, "floating_ip_pool: public, "+settings)
 	}
-	assert.Contains(t, s.apply(0, file("small"), "--dry-run").stdout, "a floating address from public")
-	s.apply(0, file("small"))
+	assert.Contains(t, s.apply(0, file("small", ""), "--dry-run").stdout, "a floating address from public")
+	s.apply(0, file("small", "allow_from: [192.0.2.0/24],"))
+	assert.Contains(t, s.values("security group rule list caravan-db", "'IP Range'"), "192.0.2.0/24")
 	view := s.awaitGreen("db")
 	assert.Equal(t, []string{"in-use", "in-use", "in-use"}, s.values("volume list", "Status"))
 	assert.Equal(t, []string{"anti-affinity"}, s.values("server group list", "Policy"))
@@ -85,12 +91,16 @@ func (s *cloudSite) createScaleHealAndDelete() {
 	})
 	s.ok("cluster", "replace", "db", lost, "--yes")
 	s.awaitGreen("db")
-	s.apply(0, file("medium"), "--yes")
+	s.apply(0, file("medium", ""), "--yes")
+	ranges := s.values("security group rule list caravan-db", "'IP Range'")
+	assert.Contains(t, ranges, "10.77.0.0/24")
+	assert.NotContains(t, ranges, "192.0.2.0/24")
 	view = s.awaitGreen("db")
 	assert.Equal(t, []string{"medium", "medium", "medium"}, s.values("server list", "Flavor"))
 
 	s.ok("cluster", "stop", "db", "--yes")
 	assert.Equal(t, []string{"SHUTOFF", "SHUTOFF", "SHUTOFF"}, s.values("server list -n", "Status"))
+	s.cloud.Client("server shelve --wait " + view.NodeNames()[0])
 	s.ok("cluster", "start", "db")
 	s.awaitGreen("db")
 	stopWriting()

@@ -55,9 +55,7 @@ func TestKubernetesFromAnInventoryToCleanHosts(t *testing.T) {
 		s.checkHostsAndCreate, s.requirePodsReachEachOther, s.rollBackABadKubelet, s.failToDrain, s.upgradeThroughACrash,
 		s.restoreANamespace, s.stopAndStart,
 	} {
-		began := time.Now()
 		step()
-		t.Log("a step took", time.Since(began).Round(time.Second))
 	}
 
 	// A volume of the user's is mounted where the kubelet mounts them.
@@ -66,6 +64,7 @@ func TestKubernetesFromAnInventoryToCleanHosts(t *testing.T) {
 	hosts[1].Run("test -e /srv/volume/data")
 	s.requireClean("h1", "h2", "h3")
 	assert.Equal(t, kernel, kernelFootprint(hosts[1]))
+	s.apply(0, scriptMap("post", "late", "kubectl get nodes"))
 	s.apply(0, kubernetesFile("1.34", "", "", "")+"template: kubernetes-default")
 	assert.Equal(t, []string{"True", "True", "True"}, s.kubeClient("k").get(readyField, "nodes"))
 }

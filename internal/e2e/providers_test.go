@@ -46,7 +46,11 @@ func TestTheLocalProviderKeepsTheContract(t *testing.T) {
 }
 
 func TestTheSSHProviderKeepsTheContract(t *testing.T) {
-	s := startSite(t, 2)
+	t.Parallel()
+	if !testnet.Enclose(t) {
+		return
+	}
+	s := newSite(t, 2)
 	s.addAll("h1", "h2")
 	s.ok("down")
 	records := s.store()

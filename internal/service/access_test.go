@@ -37,7 +37,7 @@ var leastRoles = map[string]string{
 		Clusters.Health Clusters.Watched Clusters.Targets
 		Images.Search Images.Show Images.Resolve Images.Download Images.CheckFile Images.CheckFiles
 		Volumes.List Volumes.Snapshots Keys.List Notifications.List Notifications.Deliveries Clusters.FollowLogs
-		Backups.List Backups.Show Secrets.List
+		Backups.List Backups.Show Secrets.List Clouds.List
 		Reactor.Status Reactor.Registers Reactor.Explain Reactor.Actions Reactor.LastEvents Reactor.EventsAfter`,
 	wire.RoleAdmin: `Tokens.List Tokens.Create Tokens.Revoke Clusters.CatchUp Templates.DeleteDefaults Flavors.Set Flavors.Delete
 		Notifications.Test Notifications.Delete Rotations.Show Rotations.RotateKey Rotations.RotateCA

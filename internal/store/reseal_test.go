@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/internal/cluster/cloud"
 	"caravan/internal/cluster/host"
 	"caravan/internal/wire"
 )
@@ -27,6 +28,7 @@ func TestEverySealedRecordIsSealedAgainWithTheNewKeyAlone(t *testing.T) {
 			other.PutSecret(ctx, "u", "password", "kept"),
 			other.SaveUserSecret(ctx, UserSecret{Project: "p", Name: "own", Value: "kept"}),
 			other.SaveHost(ctx, machine, host.PrivateKeys{}),
+			other.SaveCloud(ctx, cloud.Cloud{Project: "p", Name: "sky"}, cloud.Access{Secret: "kept"}),
 			other.SaveReactor(ctx, "p", Reactor{}), other.SaveFormulas(ctx, "p", "kept"),
 			other.SaveNotification(ctx, notification, Receiver{URL: "kept"}),
 			other.SaveCluster(ctx, record("p", "c", "u")),
@@ -54,6 +56,7 @@ func TestEverySealedRecordIsSealedAgainWithTheNewKeyAlone(t *testing.T) {
 		s = openWith(newKey)
 		assert.Equal(t, "kept", must(s.Secrets(ctx, "u"))["password"])
 		assert.Equal(t, "kept", must(s.UserSecret(ctx, "p", "own")).Value)
+		assert.Equal(t, "kept", must(s.CloudAccess(ctx, "p", "sky")).Secret)
 		must(s.PrivateKeys(ctx, machine))
 		require.NoError(t, s.Formulas(ctx, "p", new(string)))
 		_, receiver, err := s.Notification(ctx, "p", "")

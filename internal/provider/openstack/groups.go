@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/servergroups"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/groups"
-	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/rules"
 
-	"caravan/agent/protocol"
 	"caravan/internal/provider"
 	"caravan/internal/store"
 )
@@ -92,55 +89,7 @@ func (b *build) makeSecurityGroup(ctx context.Context, s *session, claim *store.
 	if err := b.update(ctx, claim, func(c *store.Claim) { c.Resource = group.ID }); err != nil {
 		return "", err
 	}
-	missing := slices.DeleteFunc(b.rulesFor(group.ID), func(wanted rules.CreateOpts) bool {
-		return slices.ContainsFunc(group.Rules, func(rule rules.SecGroupRule) bool { return isSameRule(rule, wanted) })
-	})
-	if len(missing) > 0 {
-		_, err = rules.CreateBulk(ctx, neutron, missing).Extract()
-	}
-	return group.ID, doing("adding the rules of the security group", err)
-}
-
-// openPorts are those that the cluster's own group opens to allow_from.
-func openPorts(order provider.Order, s settings) []int {
-	const ssh = 22
-	ports := append([]int{}, order.Ports...)
-	if s.KeyPair != "" {
-		ports = append(ports, ssh)
-	}
-	slices.Sort(ports)
-	return slices.Compact(ports)
-}
-
-func (b *build) rulesFor(groupID string) (wanted []rules.CreateOpts) {
-	for _, family := range []rules.RuleEtherType{rules.EtherType4, rules.EtherType6} {
-		rule := rules.CreateOpts{SecGroupID: groupID, Direction: rules.DirIngress, EtherType: family}
-		among := rule
-		among.RemoteGroupID = groupID
-		// An agent takes only calls with a worker's certificate, so they may come from anywhere.
-		wanted = append(wanted, among, toPort(rule, protocol.Port))
-		for _, allowed := range b.settings.AllowFrom {
-			rule.RemoteIPPrefix = allowed
-			prefix, _ := netip.ParsePrefix(allowed)
-			for _, port := range openPorts(b.order, b.settings) {
-				if prefix.Addr().Is4() == (family == rules.EtherType4) {
-					wanted = append(wanted, toPort(rule, port))
-				}
-			}
-		}
-	}
-	return wanted
-}
-
-func toPort(rule rules.CreateOpts, port int) rules.CreateOpts {
-	rule.Protocol, rule.PortRangeMin, rule.PortRangeMax = rules.ProtocolTCP, port, port
-	return rule
-}
-
-func isSameRule(rule rules.SecGroupRule, wanted rules.CreateOpts) bool {
-	sameTraffic := rule.Direction == string(wanted.Direction) && rule.EtherType == string(wanted.EtherType) && rule.Protocol == string(wanted.Protocol)
-	sameSource := rule.RemoteGroupID == wanted.RemoteGroupID && rule.RemoteIPPrefix == wanted.RemoteIPPrefix
-	return sameTraffic && sameSource && rule.PortRangeMin == wanted.PortRangeMin && rule.PortRangeMax == wanted.PortRangeMax
+	return group.ID, b.settleRules(ctx, s, group)
 }
 
 // serverGroups lists those whose names begin with a prefix, the fullest first.

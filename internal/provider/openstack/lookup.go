@@ -148,10 +148,14 @@ func (s *session) zones(ctx context.Context) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := all(ctx, "zones", availabilityzones.List(nova), availabilityzones.ExtractAvailabilityZones)
-	return itemsOf(found, func(zone availabilityzones.AvailabilityZone) item {
+	// The library's pager cannot read this list.
+	var answer struct {
+		Zones []availabilityzones.AvailabilityZone `json:"availabilityZoneInfo"`
+	}
+	_, err = nova.Get(ctx, nova.ServiceURL("os-availability-zone"), &answer, nil) //nolint:bodyclose // The library does.
+	return itemsOf(answer.Zones, func(zone availabilityzones.AvailabilityZone) item {
 		return item{id: zone.ZoneName, name: zone.ZoneName}
-	}), err
+	}), doing("listing the zones", err)
 }
 
 func (s *session) snapshots(ctx context.Context) ([]item, error) {

@@ -13,6 +13,13 @@ import (
 	"caravan/internal/store"
 )
 
+// wakingAction is empty unless the server has been halted in one of Nova's ways.
+func wakingAction(server *servers.Server) string {
+	return map[string]string{
+		serverOff: "os-start", "PAUSED": "unpause", "SUSPENDED": "resume", "SHELVED": "unshelve", "SHELVED_OFFLOADED": "unshelve",
+	}[server.Status]
+}
+
 // Dark implements provider.Power.
 func (p *Provider) Dark(ctx context.Context, owner string, names []string) (map[string]string, error) {
 	claims, err := p.Store.ClaimsOf(ctx, owner)
@@ -38,10 +45,10 @@ func (p *Provider) Dark(ctx context.Context, owner string, names []string) (map[
 		} else if server, err = s.server(ctx, claim.Resource); err != nil {
 			return nil, err
 		}
-		switch server.Status {
-		case serverOff:
+		switch {
+		case wakingAction(server) != "":
 			dark[claim.Node] = provider.Off
-		case serverDeleted, serverSoftDeleted:
+		case server.Status == serverDeleted || server.Status == serverSoftDeleted:
 			dark[claim.Node] = provider.Gone
 		}
 	}
@@ -67,10 +74,6 @@ func (s *session) switchServer(ctx context.Context, claim store.Claim, on bool) 
 	if err != nil {
 		return err
 	}
-	wanted := serverOff
-	if on {
-		wanted = serverActive
-	}
 	return poll(ctx, max(claim.BootTimeout, defaultBootTimeout), func() error {
 		server, err := s.server(ctx, claim.Resource)
 		switch {
@@ -79,11 +82,13 @@ func (s *session) switchServer(ctx context.Context, claim store.Claim, on bool) 
 		case faultOf(server) != nil:
 			return faultOf(server)
 		case server.TaskState != "":
-		case server.Status == wanted:
+		case on && server.Status == serverActive, !on && wakingAction(server) != "":
 			return nil
-		case on:
-			err = doing("starting the server", servers.Start(ctx, nova, server.ID).ExtractErr())
-		default:
+		case wakingAction(server) != "":
+			action := map[string]any{wakingAction(server): nil}
+			_, err = nova.Post(ctx, nova.ServiceURL("servers", server.ID, "action"), action, nil, nil) //nolint:bodyclose // The library does.
+			err = doing("starting the server", err)
+		case !on:
 			err = doing("stopping the server", servers.Stop(ctx, nova, server.ID).ExtractErr())
 		}
 		if err != nil {

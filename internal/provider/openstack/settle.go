@@ -133,12 +133,12 @@ func (r *resolver) settle(ctx context.Context, order provider.Order) provider.Or
 	for _, group := range written.SecurityGroups {
 		s.SecurityGroups = append(s.SecurityGroups, r.find(ctx, settingsPath+"security_groups", "security group", group, r.session.namedSecurityGroups).id)
 	}
-	if s.hasOwnGroup() && len(s.AllowFrom) == 0 && s.Network != "" {
-		s.AllowFrom = r.ranges(ctx, s.Network)
-	}
 	order.Zone = s.Zone
 	order = r.settleDisks(ctx, order, s)
 	order.Settings = s.encoded()
+	if s.hasOwnGroup() && len(s.AllowFrom) == 0 && s.Network != "" {
+		s.AllowFrom = r.ranges(ctx, s.Network)
+	}
 	order.Summary = summaryOf(order, written, s)
 	return order
 }

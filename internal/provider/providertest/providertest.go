@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/agent/protocol"
+	"caravan/internal/cluster"
 	"caravan/internal/provider"
 )
 
@@ -41,7 +43,8 @@ func Check(t testing.TB, s Subject) {
 		return machine
 	}
 	orderFor := func(owner string) provider.Order {
-		return s.Complete(provider.Order{Project: "default", Cluster: "c", Owner: owner, Name: name, Token: "a-token"})
+		token := protocol.Token{NodeID: cluster.NodeID(owner, name), Secret: "secret", CADigest: "digest"}
+		return s.Complete(provider.Order{Project: "default", Cluster: "c", Owner: owner, Name: name, Token: token.String()})
 	}
 	assert.Positive(t, s.New().Traits().AtOnce)
 	assert.Empty(t, list(First))

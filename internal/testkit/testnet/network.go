@@ -38,7 +38,7 @@ func New(t testing.TB) *Network {
 		testkit.Program(t, program)
 	}
 	runtime.LockOSThread()
-	if unix.Unshare(unix.CLONE_NEWNET) != nil {
+	if !isEnclosed() && unix.Unshare(unix.CLONE_NEWNET) != nil {
 		testkit.Missing(t, "an account that may make namespaces")
 	}
 	n := &Network{t: t, KnownHosts: filepath.Join(t.TempDir(), "known_hosts")}

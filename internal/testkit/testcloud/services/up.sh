@@ -118,6 +118,8 @@ max_concurrent_builds = 1
 instances_path = $dir/instances
 # A deleted server lingers, as in many clouds.
 reclaim_instance_interval = 3600
+# A guest would lose its root disk.
+shelved_offload_time = -1
 [wsgi]
 api_paste_config = $(paste_ini nova)
 [api_database]
