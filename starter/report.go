@@ -168,8 +168,8 @@ func advise(change wire.Change) string {
 	case change.Committed:
 		return "The change is made, except for what is left over. Mend the cause, and then `caravan apply` does the rest."
 	case kind.Deletes() && allFenced(change.Leftovers):
-		return "The cluster is off the record, but its data is still on those hosts. " +
-			"`caravan host list` shows them as fenced until they are clean."
+		return "The cluster is off the record, but its data is still there. " +
+			"Until it is gone, `caravan host list` shows such a host as fenced, and `caravan cloud check` lists what a cloud has."
 	case kind.Deletes():
 		return "Mend the cause, and run `caravan cluster delete NAME` again."
 	case !change.Stuck && kind.Planning == wire.PlanRoll:

@@ -200,14 +200,15 @@ func (s *cloudSite) giveTheExampleMappings() {
 	require.Len(t, attached, 1)
 	root := clientSays[volume](s, "volume show "+attached[0])
 	assert.Equal(t, snapshot, root.Snapshot)
-	assert.Equal(t, "/dev/sda", root.Attachments[0].Device)
+	assert.Equal(t, "/dev/sda1", root.Attachments[0].Device)
 	assert.Contains(t, s.cloud.Client("server show c-n-001 -f value -c image"), "booted from volume")
 	assert.Equal(t, "ephemeral0\nephemeral1\n", s.ok("cluster", "exec", "c", "--", "ls", "/dev/disk/by-label").stdout)
 
 	s.ok("cluster", "delete", "c", "--yes")
 	assert.Equal(t, "available", clientSays[volume](s, "volume show "+attached[0]).Status, "it outlives its server")
-	s.ok("volume", "delete", "c-n-001-sda1", "--yes")
-	s.cloud.Client("volume snapshot delete first", "volume delete --purge origin")
+	s.cloud.Client("volume snapshot create --volume " + attached[0] + " second")
+	assert.Contains(t, s.run("volume", "delete", "c-n-001-sda1", "--yes").text, "while it has the snapshot second")
+	s.cloud.Client("volume snapshot delete first second", "volume delete --purge origin")
 	s.awaitEmptyCloud()
 }
 

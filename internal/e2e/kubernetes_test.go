@@ -218,8 +218,11 @@ func (s *kubernetesSite) stopAndStart() {
 	for _, h := range s.hosts {
 		assert.NotRegexp(s.t, "httpd|coredns|containerd|kube", h.Run("cat /proc/[0-9]*/comm 2>/dev/null || true"))
 	}
+	// As after a restore, in which a node gets the range that it has known as another's.
+	s.hosts["h2"].Run(`set -- $(ip -4 route show dev caravan-pods); ip route prepend "$1" dev caravan-vxlan`)
 	s.ok("cluster", "start", "k")
 	s.awaitServing()
+	assert.NotContains(s.t, s.hosts["h2"].Run(`set -- $(ip -4 route show dev caravan-pods); ip route show "$1"`), "caravan-vxlan")
 }
 
 func TestKubernetesOutlastsAControlPlaneNodeAndReplacesIt(t *testing.T) {
@@ -268,6 +271,11 @@ func TestKubernetesOutlastsAControlPlaneNodeAndReplacesIt(t *testing.T) {
 	t.Logf("the API answered in %d rounds during the replacement", rounds)
 	assert.Zero(t, failed)
 	assert.Equal(t, append(survivors, "k-control-004", "k-worker-001"), k.get("{.metadata.name}", "nodes"))
+	// This exit is none of the restart's doing, which comes to the scheduler long after etcd.
+	killOn(s.hosts[survivor.Host], "service-kube-scheduler")
+	assert.Equal(t, "2", s.hosts[survivor.Host].Run(`tr -cd , <"$1/etc/kubernetes/kube-apiserver/flags-etcd" | wc -c`, protocol.HostRoot))
+	s.awaitGreen("k")
+	s.ok("cluster", "restart", "k", "--node", survivor.Name)
 	k.run("apply", "-f", filepath.Join("testdata", "web.yaml"))
 	k.await("web-", "exec", "-n", "shop", "deployment/web", "--", "wget", "-qO-", "web.shop")
 }

@@ -74,6 +74,13 @@ func (d *Drafter) assign(uid string, p *plan.Plan, ordinals cluster.Ordinals, re
 			p.To.Flavors[node.Flavor()] = p.From.Flavors[node.Flavor()]
 		}
 	}
+	hasVolume := func(name string) bool {
+		node, _ := p.From.Cluster.Node(name)
+		return slices.ContainsFunc(node.Disks, func(d cluster.Disk) bool { return d.Kind == cluster.Volume })
+	}
+	if slices.ContainsFunc(outdated, hasVolume) {
+		p.Notices = append(p.Notices, "a new machine does not take over the old one's volumes: it gets only the data that the software copies")
+	}
 	later := slices.DeleteFunc(outdated, func(node string) bool { return slices.Contains(p.Remove, node) })
 	if len(later) == 0 {
 		return

@@ -88,7 +88,9 @@ func TestSettingsReachThePrograms(t *testing.T) {
 		},
 		"kube-apiserver": {"enable-admission-plugins": "AlwaysPullImages"},
 		"kubernetes":     {"endpoint": "api.example.com", "names": "other.example.com"},
+		"mirrors":        {"registry.example.com_5000": "https://mirror.example.com"},
 	})
+	assert.Contains(t, fileOn(t, call, "w1", "containerd/registries/registry.example.com:5000/hosts.toml"), "https://mirror.example.com")
 	var config map[string]json.RawMessage
 	require.NoError(t, json.Unmarshal([]byte(fileOn(t, call, "w1", "kubelet/config.yaml")), &config))
 	for field, value := range map[string]string{

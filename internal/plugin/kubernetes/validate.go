@@ -191,13 +191,16 @@ func checkListed(setting, text string) (cause, fix string) {
 	return "", ""
 }
 
+// portMark stands for the colon before a registry's port, which the name of a setting cannot have.
+const portMark = "_"
+
 func checkMirror(registry, mirror string) (cause, fix string) {
 	parsed, err := url.Parse(mirror)
-	host, port, hasPort := strings.Cut(registry, ":")
+	host, port, hasPort := strings.Cut(registry, portMark)
 	_, portErr := strconv.ParseUint(port, 10, 16)
 	switch {
 	case !domainName.MatchString(host) || hasPort && portErr != nil:
-		return "this is not the name of a registry", "write it as in docker.io or registry.example.com:5000"
+		return "this is not the name of a registry", "write it as in docker.io or, with a port, registry.example.com_5000"
 	case err != nil || parsed.Host == "" || parsed.User != nil || parsed.Scheme != "https" && parsed.Scheme != "http":
 		return "expected a URL without a login", "write it as in https://mirror.example.com"
 	}

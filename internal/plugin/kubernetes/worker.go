@@ -90,8 +90,9 @@ func (m *member) addContainerd() {
 	mirrors := m.settings(mirrorsTarget)
 	for _, registry := range slices.Sorted(maps.Keys(mirrors)) {
 		hosts := fmt.Sprintf("[host.%q]\ncapabilities = [\"pull\", \"resolve\"]\n", mirrors.Text(registry))
+		dir := "registries/" + strings.Replace(registry, portMark, ":", 1)
 		// It is read for each pull.
-		m.add(plugin.NewFile(fileOf(containerd, "registries/"+registry+"/hosts.toml"), hosts).With(plugin.Nothing))
+		m.add(plugin.NewFile(fileOf(containerd, dir+"/hosts.toml"), hosts).With(plugin.Nothing))
 	}
 	args := script("containerd.sh", programs, strings.Join(cniDirs(), ":"))
 	m.addRootService(containerd, args, protocol.Probe{Exec: []string{"ctr", "--connect-timeout=2s", "version"}, TimeoutSeconds: 5})

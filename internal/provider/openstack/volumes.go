@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/snapshots"
 	"github.com/gophercloud/gophercloud/v2/openstack/blockstorage/v3/volumes"
 
 	"caravan/internal/cluster"
@@ -166,11 +167,21 @@ func (s *session) removeVolume(ctx context.Context, id string) error {
 			err := ignoreMissing(volumes.Delete(ctx, cinder, id, nil).ExtractErr())
 			// Nova may have been quicker.
 			if now, _ := s.volume(ctx, id); err != nil && now != nil && now.Status == volume.Status {
-				return doing("deleting the volume "+volume.Name, err)
+				return cmp.Or(s.checkNoSnapshot(ctx, volume), doing("deleting the volume "+volume.Name, err))
 			}
 		}
 		return fmt.Errorf("the volume %s is %s: %w", volume.Name, volume.Status, errNotYet)
 	})
+}
+
+// checkNoSnapshot gives the usual reason for a refusal, which Cinder buries among all the possible ones.
+func (s *session) checkNoSnapshot(ctx context.Context, volume *volumes.Volume) error {
+	cinder, _ := s.cinder()
+	found, _ := all(ctx, "snapshots", snapshots.List(cinder, snapshots.ListOpts{VolumeID: volume.ID}), snapshots.ExtractSnapshots)
+	if len(found) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the volume %s cannot be deleted while it has the snapshot %s", volume.Name, cmp.Or(found[0].Name, found[0].ID))
 }
 
 // checkLetGo refuses to wait for a volume whose server is still there.

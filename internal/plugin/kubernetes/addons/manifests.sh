@@ -29,12 +29,16 @@ existing() {
 	kubectl get -f - --ignore-not-found -o go-template='
 		{{- range .items}}{{.kind}} {{.apiVersion}} {{.metadata.name}} {{or .metadata.namespace ""}}/
 		{{- with .metadata.annotations}} {{or (index . "caravan/addon") ""}}/ {{or (index . "caravan/kept") ""}}{{else}} /{{end}}
-		{{- "\n"}}{{end}}' <"$1" 2>/dev/null |
+		{{- "\n"}}{{end}}' <"$1" 2>"$work/errors" |
 		awk '{ group = split($2, parts, "/") == 2 ? "." parts[1] : ""; print $1 group "/" $3, $4, $5, $6 }'
 }
 
 mark_foreign() {
 	existing "$work/own" >"$work/found"
+	# An object that could not be looked up would pass for the addon's own.
+	if grep -vE '^(Warning|[EW][0-9]{4} |ensure CRDs)|no matches for kind' "$work/errors"; then
+		exit 1
+	fi
 	while read -r object namespace addon _; do
 		if [ "$addon" = / ]; then
 			kubectl annotate "$object" --namespace "${namespace%/}" --overwrite caravan/kept=true >/dev/null
