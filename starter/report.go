@@ -153,8 +153,8 @@ func advise(change wire.Change) string {
 	case halfDone(change) && kind.Planning == wire.PlanRotation:
 		return "The rotation stands at the step before. Mend the cause, and go on with `caravan cluster rotate NAME ca`."
 	case halfDone(change):
-		return "The dead members stay removed, and the rest was not done. " +
-			"Bring the cluster back to size with `caravan apply` or `caravan cluster scale NAME GROUP=N`."
+		return "The nodes that were removed or replaced before this stay so, and the rest was not done. " +
+			"Go on with `caravan apply`, or bring the cluster back to size with `caravan cluster scale NAME GROUP=N`."
 	case undone(change) && change.FromRevision == 0:
 		return "Rolled back: no node is left. `caravan cluster logs NAME` shows what the nodes logged."
 	case undone(change):

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"caravan/internal/cluster"
 	"caravan/internal/cluster/disk"
 	"caravan/internal/cluster/host"
 	"caravan/internal/wire"
@@ -41,7 +42,11 @@ func (a *app) listVolumes(ctx context.Context, _ []string) error {
 	rows := newTable("NAME", "ID", "SIZE", "HOST", "NODE", "OUTLIVES IT")
 	return showList(a, volumes, rows, func(v disk.Volume) []any {
 		size := byteSize(int64(v.SizeMiB) << 20)
-		return []any{v.Name, v.ID, size, cmp.Or(hostOf[v.ID], "localhost"), cmp.Or(v.Node, "none"), v.Keep}
+		place := cmp.Or(hostOf[v.ID], "localhost")
+		if v.Provider == cluster.CloudProvider {
+			place = "cloud"
+		}
+		return []any{v.Name, v.ID, size, place, cmp.Or(v.Node, "none"), v.Keep}
 	})
 }
 

@@ -207,8 +207,11 @@ func (s *cloudSite) giveTheExampleMappings() {
 	s.ok("cluster", "delete", "c", "--yes")
 	assert.Equal(t, "available", clientSays[volume](s, "volume show "+attached[0]).Status, "it outlives its server")
 	s.cloud.Client("volume snapshot create --volume " + attached[0] + " second")
-	assert.Contains(t, s.run("volume", "delete", "c-n-001-sda1", "--yes").text, "while it has the snapshot second")
+	assert.Contains(t, s.exits(2, "volume", "delete", "c-n-001-sda1", "--yes").text, "has the snapshot second, so it is kept")
+	assert.Contains(t, s.ok("cloud", "list", "-o", "json").text, `"leaving": 0`)
 	s.cloud.Client("volume snapshot delete first second", "volume delete --purge origin")
+	testkit.Await(t, "the snapshots are gone", func() bool { return len(s.values("volume snapshot list", "ID")) == 0 })
+	s.ok("volume", "delete", "c-n-001-sda1", "--yes")
 	s.awaitEmptyCloud()
 }
 
@@ -230,6 +233,7 @@ func (s *cloudSite) failToCreate() {
 	s.setQuota("--instances 10")
 	s.requireEmptyCloud()
 
+	assert.Contains(t, s.apply(2, file("small", "floating_ip_pool: private,")).text, "no external network")
 	assert.Contains(t, s.apply(1, file("huge", "")).text, "No valid host")
 	assert.Contains(t, s.apply(1, file("small", "metadata: {test_fail: spawn},")).text, "Nova could not start its server")
 	assert.Contains(t, s.apply(1, file("small", "metadata: {test_fail: network}, boot_timeout: 5s,")).text, "cannot get the agent from")

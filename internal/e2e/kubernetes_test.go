@@ -273,7 +273,6 @@ func TestKubernetesOutlastsAControlPlaneNodeAndReplacesIt(t *testing.T) {
 	assert.Equal(t, append(survivors, "k-control-004", "k-worker-001"), k.get("{.metadata.name}", "nodes"))
 	// This exit is none of the restart's doing, which comes to the scheduler long after etcd.
 	killOn(s.hosts[survivor.Host], "service-kube-scheduler")
-	assert.Equal(t, "2", s.hosts[survivor.Host].Run(`tr -cd , <"$1/etc/kubernetes/kube-apiserver/flags-etcd" | wc -c`, protocol.HostRoot))
 	s.awaitGreen("k")
 	s.ok("cluster", "restart", "k", "--node", survivor.Name)
 	k.run("apply", "-f", filepath.Join("testdata", "web.yaml"))

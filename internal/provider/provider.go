@@ -91,6 +91,9 @@ var ErrRetry = errors.New("this will be tried again")
 // ErrFenced marks a node or a volume that is not removed yet, and that the provider will remove by itself.
 var ErrFenced = errors.New("is fenced, and will be cleaned when it returns")
 
+// ErrInUse marks a volume that someone else depends on. The provider has given up removing it.
+var ErrInUse = errors.New("it is kept")
+
 // PortsOf lists the values of a plugin's settings for ports.
 func PortsOf(description plugin.Description, configs cluster.Configs) (ports []int) {
 	for _, key := range description.Configs {

@@ -141,7 +141,8 @@ func (r *resolver) consultPlugin(ctx context.Context) (err error) {
 
 // checkBrokenCluster finds what further problems it can. The plugin is asked only if the groups are sound.
 func (r *resolver) checkBrokenCluster(ctx context.Context, call *plugin.Call) error {
-	hasSoundGroups := !r.hasProblemWith("plugin_version", "node_groups", "count", "node_processes", "flavor", "cloud", "provider_settings") && !r.hasMisnamedGroup()
+	essentials := []string{"plugin_version", "node_groups", "count", "node_processes", "flavor", "cloud", "provider_settings"}
+	hasSoundGroups := !r.hasProblemWith(essentials...) && !r.hasMisnamedGroup()
 	if hasSoundGroups && !r.lacksLinks {
 		found, err := r.software.Validate(ctx, call)
 		if err != nil {

@@ -83,6 +83,10 @@ func (v *Volumes) release(ctx context.Context, volume disk.Volume, loose bool) e
 		return v.store.SaveVolume(ctx, volume)
 	}
 	outcome := v.destroy(ctx, volume)
+	if errors.Is(outcome, provider.ErrInUse) {
+		volume.Node, volume.Keep = "", true
+		return cmp.Or(v.store.SaveVolume(ctx, volume), outcome)
+	}
 	if outcome != nil && !errors.Is(outcome, provider.ErrFenced) {
 		return outcome
 	}

@@ -89,15 +89,14 @@ func (m *member) addAPIServer() {
 	m.state.Metrics = append(m.state.Metrics, plugin.MetricsPage{Service: apiServer, Port: int(settings.Int("port")), TLS: true})
 }
 
+// storeFlags has a node with a member of etcd use that alone. Other members then come and go without a restart,
+// and one that loses power does not stall this server.
 func (m *member) storeFlags() object {
-	flags := object{"etcd-prefix": m.call.Cluster.Extra[prefixKey]}
-	servers := plugin.NewFile(fileOf(apiServer, "flags-etcd"), "--etcd-servers="+strings.Join(m.store.URLs, ",")+"\n")
+	servers := m.store.URLs
 	if m.Group.Runs(etcd.Name) {
-		// Its own member stays, so the others may come and go without a restart.
-		m.add(servers.With(plugin.Nothing))
-	} else {
-		m.add(servers.For(apiServer))
+		servers = []string{httpsURL(m.IP, m.settings(etcd.Name).Text("client-port"))}
 	}
+	flags := object{"etcd-servers": strings.Join(servers, ","), "etcd-prefix": m.call.Cluster.Extra[prefixKey]}
 	if m.store.CA == "" {
 		return flags
 	}

@@ -24,7 +24,7 @@ func (p *Provider) LogIn(ctx context.Context, access cloud.Access) (string, erro
 		_, err = s.nova()
 	}
 	if err != nil {
-		return "", problem.New(explain(err), "check the address, the login and the CA")
+		return "", problem.New(explain(err), "check the address, the region, the login and the CA")
 	}
 	return s.projectID, nil
 }
@@ -54,7 +54,7 @@ func (p *Provider) Check(ctx context.Context, record cloud.Cloud, asked wire.Clo
 		detail, err = describeItems("network", found, asked.Network, err)
 		add("network", detail, err)
 		report.Checks = append(report.Checks, s.quotaCheck(ctx))
-		report.Strays, err = p.strays(ctx, s, record)
+		report.Strays, err = p.strays(ctx, s)
 		report.Checks = append(report.Checks, straysCheck(report.Strays, err))
 	}
 	claims, err := p.Store.ClaimsIn(ctx, record.Project, record.Name)

@@ -91,8 +91,20 @@ func (r *resolver) settleExisting(ctx context.Context, order provider.Order, s s
 		err = problem.New(fmt.Sprintf("the volume %s is %s", id, volume.Status), "detach it, or start from a snapshot of it")
 	case err == nil:
 		m.SizeMiB = volume.Size * mibPerGiB
+		err = r.checkNotLeaving(ctx, volume.Metadata[claimKey], id)
 	}
 	r.note(disksPath, err)
+}
+
+func (p *Provider) checkNotLeaving(ctx context.Context, claimID, volumeID string) error {
+	claim, err := p.Store.Claim(ctx, claimID)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
+	if claim.IsReleased() {
+		return problem.New("Caravan is deleting the volume "+volumeID, "name another")
+	}
+	return retryable(err)
 }
 
 // cinderID finds a volume that exists.

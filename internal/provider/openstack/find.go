@@ -64,13 +64,13 @@ func (s *session) marked(ctx context.Context) (found []marked, _ error) {
 }
 
 // strays are never deleted: the records may be older than they are.
-func (p *Provider) strays(ctx context.Context, s *session, record cloud.Cloud) (strays []wire.Stray, _ error) {
+func (p *Provider) strays(ctx context.Context, s *session) (strays []wire.Stray, _ error) {
 	found, err := s.marked(ctx)
 	if err != nil {
 		return nil, err
 	}
 	for _, one := range found {
-		isOwned, err := p.isOwned(ctx, record, one)
+		isOwned, err := p.isOwned(ctx, one)
 		if err != nil {
 			return nil, err
 		}
@@ -81,11 +81,11 @@ func (p *Provider) strays(ctx context.Context, s *session, record cloud.Cloud) (
 	return strays, nil
 }
 
-func (p *Provider) isOwned(ctx context.Context, record cloud.Cloud, one marked) (bool, error) {
+func (p *Provider) isOwned(ctx context.Context, one marked) (bool, error) {
 	claim, err := p.Store.Claim(ctx, one.claimID)
 	switch {
 	case err != nil:
-	case claim.Project != record.Project || one.isUnique && claim.Resource != "" && claim.Resource != one.ID:
+	case one.isUnique && claim.Resource != "" && claim.Resource != one.ID:
 		return false, nil
 	case claim.IsReleased():
 	case claim.Kind == store.VolumeClaim:

@@ -11,6 +11,7 @@ import (
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/flavors"
 	"github.com/gophercloud/gophercloud/v2/openstack/compute/v2/keypairs"
 	"github.com/gophercloud/gophercloud/v2/openstack/image/v2/images"
+	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/external"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/extensions/security/groups"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/networks"
 	"github.com/gophercloud/gophercloud/v2/openstack/networking/v2/subnets"
@@ -95,11 +96,19 @@ func (s *session) findImage(ctx context.Context, reference string) (item, error)
 }
 
 func (s *session) networks(ctx context.Context) ([]item, error) {
+	return s.networksWhere(ctx, networks.ListOpts{})
+}
+
+func (s *session) externalNetworks(ctx context.Context) ([]item, error) {
+	return s.networksWhere(ctx, external.ListOptsExt{ListOptsBuilder: networks.ListOpts{}, External: new(true)})
+}
+
+func (s *session) networksWhere(ctx context.Context, filter networks.ListOptsBuilder) ([]item, error) {
 	neutron, err := s.neutron()
 	if err != nil {
 		return nil, err
 	}
-	found, err := all(ctx, "networks", networks.List(neutron, nil), networks.ExtractNetworks)
+	found, err := all(ctx, "networks", networks.List(neutron, filter), networks.ExtractNetworks)
 	return itemsOf(found, func(network networks.Network) item { return item{id: network.ID, name: network.Name} }), err
 }
 

@@ -71,11 +71,18 @@ func (p *Provider) release(ctx context.Context, id string) error {
 	switch {
 	case err == nil || errors.Is(err, provider.ErrRetry):
 		return err
+	case errors.Is(err, provider.ErrInUse):
+		return cmp.Or(p.callOff(ctx, claim), err)
 	case ctx.Err() != nil || mayPass(err) && time.Since(claim.ReleasedAt) < awaitedTime:
 		return unfinished{cause: "waiting for " + plain(claim.Cloud, err).Error(), mark: provider.ErrRetry}
 	}
 	cause := fmt.Sprintf("%v; Caravan keeps trying, and `caravan cloud check %s` lists what is left", plain(claim.Cloud, err), claim.Cloud)
 	return unfinished{cause: cause, mark: provider.ErrFenced}
+}
+
+// callOff ends a removal that would otherwise strike whenever the volume is next left alone.
+func (p *Provider) callOff(ctx context.Context, claim store.Claim) error {
+	return p.update(ctx, &claim, func(c *store.Claim) { c.ReleasedAt = time.Time{} })
 }
 
 // remove deletes all that was made for a released claim. The claim stays for as long as a latecomer may.
@@ -152,7 +159,11 @@ func (p *Provider) tend(ctx context.Context, claim store.Claim) error {
 		return err
 	}
 	if claim.IsReleased() {
-		return p.remove(ctx, s, claim)
+		err := p.remove(ctx, s, claim)
+		if errors.Is(err, provider.ErrInUse) {
+			return cmp.Or(p.callOff(ctx, claim), err)
+		}
+		return err
 	}
 	if err := s.sweep(ctx, claim, claim.Resource); err != nil {
 		return err

@@ -125,13 +125,14 @@ func (r *resolver) settle(ctx context.Context, order provider.Order) provider.Or
 	written, _ := settingsOf(order.Settings)
 	s := written
 	s.Network = r.find(ctx, settingsPath+"network", "network", s.Network, r.session.networks).id
-	s.AddressPool = r.find(ctx, settingsPath+"floating_ip_pool", "network", s.AddressPool, r.session.networks).id
+	s.AddressPool = r.find(ctx, settingsPath+"floating_ip_pool", "external network", s.AddressPool, r.session.externalNetworks).id
 	r.find(ctx, settingsPath+"availability_zone", "zone", s.Zone, r.session.zones)
 	r.find(ctx, settingsPath+"key_pair", "key pair", s.KeyPair, r.session.keyPairs)
 	s.OwnGroup = new(s.hasOwnGroup())
 	s.SecurityGroups = nil
 	for _, group := range written.SecurityGroups {
-		s.SecurityGroups = append(s.SecurityGroups, r.find(ctx, settingsPath+"security_groups", "security group", group, r.session.namedSecurityGroups).id)
+		found := r.find(ctx, settingsPath+"security_groups", "security group", group, r.session.namedSecurityGroups)
+		s.SecurityGroups = append(s.SecurityGroups, found.id)
 	}
 	order.Zone = s.Zone
 	order = r.settleDisks(ctx, order, s)
@@ -157,7 +158,8 @@ func summaryOf(order provider.Order, written, settled settings) string {
 	add("key pair", written.KeyPair)
 	add("security groups", strings.Join(written.SecurityGroups, " and "))
 	if settled.hasOwnGroup() {
-		add("the cluster's security group, with ports", string(document.ValueOf(openPorts(order, settled)))+" open to "+strings.Join(settled.AllowFrom, " and "))
+		ports := string(document.ValueOf(openPorts(order, settled)))
+		add("the cluster's security group, with ports", ports+" open to "+strings.Join(settled.AllowFrom, " and "))
 	}
 	add("server group", order.AntiAffinity)
 	add("a floating address from", written.AddressPool)

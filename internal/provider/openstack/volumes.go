@@ -15,6 +15,7 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/cluster/disk"
+	"caravan/internal/provider"
 	"caravan/internal/store"
 	"caravan/internal/sys/fanout"
 )
@@ -100,7 +101,8 @@ func (b *build) makeVolume(ctx context.Context, s *session, m disk.Mapping, clai
 		return err
 	}
 	// Nova would boot from any snapshot, and refuses a volume that is not marked.
-	return doing("marking the volume as bootable", volumes.SetBootable(ctx, cinder, claim.Resource, volumes.BootableOpts{Bootable: true}).ExtractErr())
+	err = volumes.SetBootable(ctx, cinder, claim.Resource, volumes.BootableOpts{Bootable: true}).ExtractErr()
+	return doing("marking the volume as bootable", err)
 }
 
 func (b *build) volumeRequest(m disk.Mapping) volumes.CreateOpts {
@@ -139,13 +141,13 @@ func (s *session) removeVolumes(ctx context.Context, claim store.Claim, spared s
 	}
 	for _, volume := range found {
 		if volume.ID != spared {
-			err = errors.Join(err, s.removeVolume(ctx, volume.ID))
+			err = errors.Join(err, s.removeVolume(ctx, claim, volume.ID))
 		}
 	}
 	return err
 }
 
-func (s *session) removeVolume(ctx context.Context, id string) error {
+func (s *session) removeVolume(ctx context.Context, claim store.Claim, id string) error {
 	cinder, err := s.cinder()
 	if err != nil {
 		return err
@@ -159,7 +161,7 @@ func (s *session) removeVolume(ctx context.Context, id string) error {
 			return err
 		}
 		if volume.Status == "in-use" {
-			if err := s.checkLetGo(ctx, volume); err != nil {
+			if err := s.checkLetGo(ctx, claim, volume); err != nil {
 				return err
 			}
 		}
@@ -181,18 +183,22 @@ func (s *session) checkNoSnapshot(ctx context.Context, volume *volumes.Volume) e
 	if len(found) == 0 {
 		return nil
 	}
-	return fmt.Errorf("the volume %s cannot be deleted while it has the snapshot %s", volume.Name, cmp.Or(found[0].Name, found[0].ID))
+	return fmt.Errorf("the volume %s has the snapshot %s, so %w", volume.Name, cmp.Or(found[0].Name, found[0].ID), provider.ErrInUse)
 }
 
 // checkLetGo refuses to wait for a volume whose server is still there.
-func (s *session) checkLetGo(ctx context.Context, volume *volumes.Volume) error {
+func (s *session) checkLetGo(ctx context.Context, claim store.Claim, volume *volumes.Volume) error {
 	for _, attachment := range volume.Attachments {
 		server, err := s.server(ctx, attachment.ServerID)
 		if err != nil {
 			return err
 		}
-		if server.Status != serverDeleted {
+		switch {
+		case server.Status == serverDeleted:
+		case hasTag(*server, ownerTag(claim.Owner)):
 			return fmt.Errorf("the volume %s is attached to the server %s", volume.Name, server.Name)
+		default:
+			return fmt.Errorf("the volume %s is attached to the server %s, so %w", volume.Name, server.Name, provider.ErrInUse)
 		}
 	}
 	return nil
