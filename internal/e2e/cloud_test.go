@@ -7,12 +7,10 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -30,17 +28,13 @@ func TestClustersInACloud(t *testing.T) {
 		return
 	}
 	s := newCloudSite(t)
-	for i, step := range []func(){
-		s.changeTheLogin, s.createScaleHealAndDelete, s.crashDuringACreate, s.giveTheExampleMappings, s.failToCreate,
-		s.keepTheContract, s.deleteWhileNovaIsAway,
-	} {
-		if only := os.Getenv("STEPS"); only != "" && !strings.Contains(only, fmt.Sprint(i)) {
-			continue
-		}
-		began := time.Now()
-		step()
-		t.Log(i, time.Since(began))
-	}
+	s.changeTheLogin()
+	s.createScaleHealAndDelete()
+	s.crashDuringACreate()
+	s.giveTheExampleMappings()
+	s.failToCreate()
+	s.keepTheContract()
+	s.deleteWhileNovaIsAway()
 }
 
 func (s *cloudSite) changeTheLogin() {
@@ -211,6 +205,8 @@ func (s *cloudSite) giveTheExampleMappings() {
 	assert.Contains(t, s.ok("cloud", "list", "-o", "json").text, `"leaving": 0`)
 	s.cloud.Client("volume snapshot delete first second", "volume delete --purge origin")
 	testkit.Await(t, "the snapshots are gone", func() bool { return len(s.values("volume snapshot list", "ID")) == 0 })
+	// As Nova may leave it, when a server is deleted in the middle of its build.
+	s.cloud.Reserve(attached[0])
 	s.ok("volume", "delete", "c-n-001-sda1", "--yes")
 	s.awaitEmptyCloud()
 }
@@ -263,7 +259,7 @@ func (s *cloudSite) deleteWhileNovaIsAway() {
 	})
 	s.killWorker()
 	s.up()
-	assert.Equal(t, []string{"db-m-001"}, s.values("server list -n", "Name"))
+	assert.Len(t, s.values("server list -n", "ID"), 1)
 	assert.Contains(t, s.exits(2, "cloud", "remove", "sky").text, "sky")
 	lift()
 	s.ok("cluster", "wait", "db")

@@ -33,6 +33,7 @@ func ownerTag(owner string) string { return "caravan-" + owner }
 // Nova's states.
 const (
 	serverActive      = "ACTIVE"
+	serverBuilding    = "BUILD"
 	serverOff         = "SHUTOFF"
 	serverFailed      = "ERROR"
 	serverDeleted     = "DELETED"
@@ -42,13 +43,18 @@ const (
 // removalTime bounds the wait for a server or a volume to go.
 const removalTime = 3 * time.Minute
 
+// buildGrace is for how long a build may go on before its server is deleted. Nova cleans up less well in the middle of one.
+const buildGrace = 30 * time.Second
+
 func hasTag(server servers.Server, tag string) bool {
 	return server.Tags != nil && slices.Contains(*server.Tags, tag)
 }
 
 // isFor goes by the server's own marks, since Nova ignores a filter that it does not know.
+// The one that a create has answered with needs no tag, as Nova shows it without any for a moment.
 func isFor(server servers.Server, claim store.Claim) bool {
-	return hasTag(server, ownerTag(claim.Owner)) && server.Metadata[claimKey] == claim.ID
+	isKnown := server.ID == claim.Resource || hasTag(server, ownerTag(claim.Owner))
+	return isKnown && server.Metadata[claimKey] == claim.ID
 }
 
 func (s *session) servers(ctx context.Context, filter servers.ListOpts) ([]servers.Server, error) {
@@ -243,6 +249,7 @@ func (s *session) removeServer(ctx context.Context, claim store.Claim, id string
 		return err
 	}
 	var askedIn string
+	began := time.Now()
 	return poll(ctx, removalTime, func() error {
 		server, err := s.server(ctx, id)
 		switch {
@@ -251,7 +258,9 @@ func (s *session) removeServer(ctx context.Context, claim store.Claim, id string
 		case server.Status == serverDeleted:
 			return nil
 		case !isFor(*server, claim):
-			return fmt.Errorf("the server %s no longer has the tag %s and Caravan's metadata, so it is left alone", id, ownerTag(claim.Owner))
+			return fmt.Errorf("the server %s no longer has Caravan's metadata, so it is left alone", id)
+		case server.Status == serverBuilding && time.Since(began) < buildGrace:
+			return fmt.Errorf("the server %s is being built: %w", id, errNotYet)
 		case server.Status == askedIn:
 		case server.Status == serverSoftDeleted:
 			err = servers.ForceDelete(ctx, nova, id).ExtractErr()

@@ -157,7 +157,12 @@ from openstackclient import shell
 for line in sys.argv[1:]:
     if shell.main(shlex.split(line)):
         sys.exit(line + " has failed")`
-	cmd := exec.Command("/usr/bin/python3", append([]string{"-W", "ignore", "-c", script}, lines...)...)
+	return c.python(script, lines...)
+}
+
+func (c *Cloud) python(script string, args ...string) string {
+	c.t.Helper()
+	cmd := exec.Command("/usr/bin/python3", append([]string{"-W", "ignore", "-c", script}, args...)...)
 	cmd.Env = append(Environment("demo"), "HOME="+c.t.TempDir(), "OS_COMPUTE_API_VERSION=2.67")
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
@@ -178,4 +183,13 @@ func (c *Cloud) Holdings() []string {
 		}
 	}
 	return names
+}
+
+// Reserve gives a volume an attachment for a server that does not exist.
+func (c *Cloud) Reserve(volumeID string) {
+	c.t.Helper()
+	const script = `import openstack, sys, uuid
+attachment = {"volume_uuid": sys.argv[1], "instance_uuid": str(uuid.uuid4())}
+openstack.connect().block_storage.post("/attachments", json={"attachment": attachment}, microversion="3.27").raise_for_status()`
+	c.python(script, volumeID)
 }
