@@ -3,7 +3,7 @@
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 work=$(mktemp -d /var/lib/caravan-boot.XXXXXX)
-trap 'status=$?; rm -rf "$work"; [ $status = 0 ] || echo "caravan: the boot has failed"' EXIT
+trap '[ $? = 0 ] || echo "caravan: the boot has failed"; rm -rf "$work"' EXIT
 mounted=
 
 fail() {
