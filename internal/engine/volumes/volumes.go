@@ -61,7 +61,7 @@ func (v *Volumes) Delete(ctx context.Context, id string) error {
 	}
 	err = v.destroy(context.WithoutCancel(ctx), volume)
 	if errors.Is(err, provider.ErrInUse) {
-		return cmp.Or(v.store.SaveVolume(context.WithoutCancel(ctx), volume), error(problem.New(err.Error(), "end that use first")))
+		return cmp.Or(v.store.SaveVolume(context.WithoutCancel(ctx), volume), problem.New(err.Error(), "end that use first"))
 	}
 	if errors.Is(err, provider.ErrRetry) || errors.Is(err, provider.ErrFenced) {
 		return problem.New("volume "+volume.Name+" is not deleted yet: "+err.Error(), "")
