@@ -130,10 +130,10 @@ func TestTerminatedWorkflowsLeaveErrorAndAWayOut(t *testing.T) {
 		require.NoError(t, p.temporal().TerminateWorkflow(t.Context(), p.lastChange("b").ID, "", "by the test"))
 		if lift(); alsoLifecycle {
 			require.NoError(t, p.temporal().TerminateWorkflow(t.Context(), "cluster/default/b", "", "by the test"))
-		} else {
-			p.exits(3, "cluster", "wait", "b")
-			assert.Equal(t, wire.StatusError, p.show("b").Status)
 		}
+		// A lifecycle that was too late to record the end leaves that to the next, some seconds on.
+		p.exits(3, "cluster", "wait", "b")
+		assert.Equal(t, wire.StatusError, p.show("b").Status)
 		p.ok("change", "retry", "b")
 		p.requireHealthy("b", 1)
 	}
