@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"sync"
 
 	"caravan/internal/sys/durable"
 )
@@ -57,6 +58,23 @@ func (p Ports) CheckFree() error {
 	return nil
 }
 
+// claims keeps the sockets of claim open for as long as the process runs.
+var claims sync.Map
+
+// claim is CheckFree, and also keeps others from choosing the ports in the seconds before this process listens on them.
+// The name of an abstract socket is free again as soon as its process has ended.
+func (p Ports) claim() error {
+	socket, err := net.Listen("unix", "@caravan-ports-"+strconv.Itoa(int(p)))
+	if err != nil {
+		return fmt.Errorf("another control plane has the ports from %d on: %w", p, err)
+	}
+	if err := p.CheckFree(); err != nil {
+		return errors.Join(err, socket.Close())
+	}
+	claims.Store(p, socket)
+	return nil
+}
+
 // LastPorts returns the ports that the home used last, or else the default ones.
 func (h Home) LastPorts() (ports Ports, remembered bool) {
 	ports, err := durable.ReadJSON[Ports](h.Path(PortsFile))
@@ -70,7 +88,7 @@ func (h Home) LastPorts() (ports Ports, remembered bool) {
 func (h Home) ChoosePorts(asked int) (ports Ports, err error) {
 	ports, remembered := h.LastPorts()
 	switch {
-	case asked == AnyPort && (!remembered || ports.CheckFree() != nil):
+	case asked == AnyPort && (!remembered || ports.claim() != nil):
 		ports, err = FreePorts()
 	case asked != AnyPort && asked != Unspecified:
 		ports = Ports(asked)
@@ -81,12 +99,12 @@ func (h Home) ChoosePorts(asked int) (ports Ports, err error) {
 	return ports, durable.WriteJSON(h.Path(PortsFile), ports)
 }
 
-// FreePorts finds four free ports below the range from which Linux serves outgoing connections.
+// FreePorts claims four free ports below the range from which Linux serves outgoing connections.
 func FreePorts() (ports Ports, err error) {
 	const lowest, span, tries = 20000, 12000, 100
 	for range tries {
 		ports = Ports(lowest + portCount*rand.N(span/portCount))
-		if err = ports.CheckFree(); err == nil {
+		if err = ports.claim(); err == nil {
 			break
 		}
 	}
