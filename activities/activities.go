@@ -29,6 +29,7 @@ type Activities struct {
 	Engine  *engine.Engine
 	Library *templates.Library
 	Trials  *trials.Trials
+	Queues  Queues
 	// Faults, if set, can make a phase fail or hang, for drills.
 	Faults Faults
 }

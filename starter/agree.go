@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"caravan/internal/wire"
+	"caravan/internal/wire/plantext"
 )
 
 // maxNamesLength is where a list of nodes within a sentence is cut.
@@ -69,7 +70,7 @@ func (a *app) confirmPlan(ctx context.Context, preview *wire.Preview) (asked boo
 		return false, nil
 	}
 	if isTerminal(a.stdin) {
-		a.note("%s\n", describePreview(preview))
+		a.note("%s\n", plantext.Text(preview))
 	}
 	return true, a.confirm(ctx, strings.Join(questions, ", and "))
 }

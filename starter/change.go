@@ -10,12 +10,15 @@ import (
 
 	"caravan/internal/problem"
 	"caravan/internal/wire"
-	"caravan/internal/wire/client"
+	"caravan/internal/wire/plantext"
 )
 
 func (a *app) changeCommand() *cobra.Command {
-	return group("change", "Look at, cancel or rescue a cluster's changes",
+	return group("change", "Look at, approve, cancel or rescue changes",
+		a.command("list", "List the project's changes that have not ended, and what each waits for", cobra.NoArgs, a.listPending),
 		a.changeShowCommand(),
+		a.changeApproveCommand(),
+		a.changeRejectCommand(),
 		a.changeCancelCommand(),
 		a.requestCommand("retry NAME",
 			"Take up a stuck change: finish it if it is past its point of no return, else its rollback",
@@ -27,6 +30,13 @@ func (a *app) changeCommand() *cobra.Command {
 
 // onChange builds a command about one change: the numbered one, or else the running one, or else the last.
 func (a *app) onChange(verb, short string, action func(context.Context, wire.Change) error) *cobra.Command {
+	return a.onChosenChange(verb, short, "the running one, or else the last", currentChange, action)
+}
+
+// onChosenChange is onChange with another way to choose the change when no number is given.
+func (a *app) onChosenChange(
+	verb, short, byDefault string, choose func([]wire.Change) (wire.Change, error), action func(context.Context, wire.Change) error,
+) *cobra.Command {
 	var number int
 	command := a.onCluster(verb, short, func(ctx context.Context, name string) error {
 		changes, err := get[[]wire.Change](ctx, a, "/clusters/%s/changes", name)
@@ -34,7 +44,11 @@ func (a *app) onChange(verb, short string, action func(context.Context, wire.Cha
 			return err
 		}
 		if number == 0 {
-			return action(ctx, currentChange(changes))
+			chosen, err := choose(changes)
+			if err != nil {
+				return err
+			}
+			return action(ctx, chosen)
 		}
 		i := slices.IndexFunc(changes, func(c wire.Change) bool { return c.Number == number })
 		if i < 0 {
@@ -43,22 +57,50 @@ func (a *app) onChange(verb, short string, action func(context.Context, wire.Cha
 		}
 		return action(ctx, changes[i])
 	})
-	command.Flags().IntVar(&number, "number", 0, "which change; by default the running one, or else the last")
+	command.Flags().IntVar(&number, "number", 0, "which change; by default "+byDefault)
 	return command
 }
 
 // currentChange is the running one, or else the first that is queued, or else the last.
-func currentChange(changes []wire.Change) wire.Change {
+func currentChange(changes []wire.Change) (wire.Change, error) {
 	if i := slices.IndexFunc(changes, func(c wire.Change) bool { return c.State == wire.StateRunning }); i >= 0 {
-		return changes[i]
+		return changes[i], nil
 	}
 	if i := slices.IndexFunc(changes, isUnfinished); i >= 0 {
-		return changes[i]
+		return changes[i], nil
 	}
-	return changes[len(changes)-1]
+	return lastToEnd(changes), nil
+}
+
+// lastToEnd need not be the newest, since a change that is held lets others go first.
+func lastToEnd(changes []wire.Change) wire.Change {
+	last := changes[len(changes)-1]
+	for _, change := range changes {
+		if change.WasHeld && change.FinishedAt.After(last.FinishedAt) {
+			last = change
+		}
+	}
+	return last
 }
 
 func isUnfinished(change wire.Change) bool { return !change.Finished() }
+
+func (a *app) listPending(ctx context.Context, _ []string) error {
+	changes, err := get[[]wire.Change](ctx, a, "/changes")
+	if err != nil {
+		return err
+	}
+	return showList(a, changes, newTable("CLUSTER", "CHANGE", "WHEN", "WHO", "REQUEST", "STATE"), func(c wire.Change) []any {
+		return []any{c.Cluster, c.Number, c.CreatedAt, c.Actor, c.Summary, stateOf(c)}
+	})
+}
+
+func stateOf(change wire.Change) string {
+	if change.Waiting != nil {
+		return change.Waiting.String()
+	}
+	return change.State
+}
 
 func (a *app) changeShowCommand() *cobra.Command {
 	run := func(ctx context.Context, change wire.Change) error {
@@ -67,7 +109,16 @@ func (a *app) changeShowCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return a.show(full, func() { a.sayChange(full) })
+		if err := a.show(full, func() { a.sayChange(full) }); err != nil || full.Waiting == nil || a.json() {
+			return err
+		}
+		pending, err := a.pendingPlan(ctx, change)
+		if err != nil {
+			a.note("\nIts plan is not shown: %s", err)
+		} else {
+			a.say("\n%s", describePending(pending))
+		}
+		return nil
 	}
 	return a.onChange("show", "Show a change with its log, and what it left", run)
 }
@@ -79,7 +130,13 @@ func (a *app) sayChange(full wire.ChangeProgress) {
 		{"asked at", full.CreatedAt},
 		{"web UI", full.UIURL},
 	}
-	a.say("Change %s: %s\n%s\n", full.ID, full.Summary, indent(facts.String(), "  "))
+	if full.Waiting != nil {
+		facts.add("held", "it "+full.Waiting.String())
+	}
+	if full.Decision != nil {
+		facts.add("decided", full.Decision.String())
+	}
+	a.say("Change %s: %s\n%s\n", full.ID, full.Summary, plantext.Indent(facts.String(), "  "))
 	for _, line := range full.Progress {
 		a.say("%s", progressLine(full.CreatedAt, line))
 	}
@@ -91,8 +148,7 @@ func (a *app) sayChange(full wire.ChangeProgress) {
 func (a *app) changeCancelCommand() *cobra.Command {
 	var detach bool
 	run := func(ctx context.Context, change wire.Change) error {
-		route := client.Path("/clusters/%s/changes/%d/cancel?uid=%s", change.Cluster, change.Number, change.ClusterUID)
-		change, err := call[wire.Change](ctx, a, http.MethodPost, route, nil)
+		change, err := call[wire.Change](ctx, a, http.MethodPost, changePath(change, "cancel"), nil)
 		if err != nil {
 			return err
 		}

@@ -159,7 +159,7 @@ func (a *app) waitForAll(ctx context.Context, name string) (last wire.Change, ve
 		}
 		next := slices.IndexFunc(changes, isUnfinished)
 		if next < 0 {
-			newest := changes[len(changes)-1]
+			newest := lastToEnd(changes)
 			if newest.ID == last.ID {
 				return last, verdict
 			}

@@ -15,7 +15,7 @@ func (a *app) clusterAdoptCommand() *cobra.Command {
 	var paths, from []string
 	var options changeOptions
 	run := func(ctx context.Context, _ []string) error {
-		request, err := a.applyRequest(options, paths)
+		request, err := a.applyRequest(options, applyOptions{paths: paths})
 		if err != nil {
 			return err
 		}
@@ -29,7 +29,7 @@ func (a *app) clusterAdoptCommand() *cobra.Command {
 		if len(from) == 0 {
 			return problem.New("--from names no member", "give HOST:PORT of each")
 		}
-		return a.apply(ctx, options, request)
+		return a.apply(ctx, options, request, "")
 	}
 	command := a.command("adopt -f FILE --from HOST:PORT,...", "Create a cluster whose nodes join one that Caravan has not made",
 		cobra.NoArgs, run)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -48,8 +49,15 @@ func (a *app) clusterLogsCommand() *cobra.Command {
 
 func (a *app) clusterExecCommand() *cobra.Command {
 	var request wire.ExecRequest
-	var stdin bool
+	var stdin, asChange, detach bool
 	run := func(ctx context.Context, args []string) error {
+		if asChange {
+			change := wire.Request{Kind: wire.KindExec, Nodes: strings.Fields(request.Node), Command: args[1:]}
+			return a.request(ctx, changeOptions{detach: detach, override: request.Override}, args[0], wire.ChangeRequest{Request: change})
+		}
+		if detach {
+			return problem.New("--detach goes with --as-change", "pass both")
+		}
 		c, err := a.client()
 		if err != nil {
 			return err
@@ -73,6 +81,11 @@ func (a *app) clusterExecCommand() *cobra.Command {
 	command.Flags().BoolVar(&request.Unprivileged, "unprivileged", false,
 		"run as the services' account rather than as root, if they have one")
 	command.Flags().BoolVarP(&stdin, "stdin", "i", false, "read standard input to its end, and pass it on")
+	command.Flags().BoolVar(&asChange, "as-change", false, "run it as a change, which can wait for approval; its output comes at the end")
+	command.Flags().BoolVarP(&detach, "detach", "d", false, "with --as-change, return once the change has been accepted")
+	overrideFlag(command, &request.Override)
+	command.MarkFlagsMutuallyExclusive("as-change", "stdin")
+	command.MarkFlagsMutuallyExclusive("as-change", "unprivileged")
 	return a.completing("/clusters", a.completingNodes("node", command))
 }
 

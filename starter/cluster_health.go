@@ -7,6 +7,7 @@ import (
 
 	"caravan/internal/plugin"
 	"caravan/internal/wire"
+	"caravan/internal/wire/plantext"
 )
 
 func (a *app) clusterHealthCommand() *cobra.Command {
@@ -41,7 +42,7 @@ func checkLines(checks []plugin.Check) string {
 	for _, check := range checks {
 		rows.add(checkRow(check)...)
 	}
-	return indent(rows.String(), "  ")
+	return plantext.Indent(rows.String(), "  ")
 }
 
 // healthOf allows for a worker of the first release, which gives none.

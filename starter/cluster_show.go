@@ -5,6 +5,10 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
+
+	"caravan/internal/template"
+	"caravan/internal/wire/plantext"
 
 	"github.com/spf13/cobra"
 
@@ -53,11 +57,12 @@ func (a *app) sayCluster(view wire.ClusterView) {
 	a.say("Cluster %s (%s %s) is %s at revision %d.",
 		view.Name, view.PluginName, view.PluginVersion, view.Status, view.Revision)
 	if view.StatusDescription != "" {
-		a.say("%s", indent(view.StatusDescription, "  "))
+		a.say("%s", plantext.Indent(view.StatusDescription, "  "))
 	}
 	if view.IsProtected {
 		a.say("  It is protected from removals.")
 	}
+	a.sayPolicy(view)
 	a.sayRotation(view)
 	a.sayEndpoints(view)
 	health := map[string]wire.NodeHealth{}
@@ -95,6 +100,21 @@ func (a *app) sayCluster(view wire.ClusterView) {
 	}
 }
 
+func (a *app) sayPolicy(view wire.ClusterView) {
+	if view.Policy.RequiresApproval() {
+		a.say("  Its changes need approval.")
+	}
+	if opening := view.Policy.NextOpening(time.Now()); !opening.IsZero() {
+		a.say("  Its next maintenance window opens at %s.", wire.Moment(opening))
+	}
+	for _, change := range view.Held {
+		a.say("  Change %d (%s) %s.", change.Number, change.Summary, change.Waiting)
+	}
+	for _, label := range view.LagsBehind {
+		a.say("  The %s.", template.LagNotice(label))
+	}
+}
+
 func (a *app) clusterExportCommand() *cobra.Command {
 	var revision uint
 	run := func(ctx context.Context, name string) error {
@@ -129,10 +149,10 @@ func (a *app) clusterHistoryCommand() *cobra.Command {
 		return showList(a, changes, rows, func(c wire.Change) []any {
 			var fields []string
 			for _, field := range c.Fields {
-				fields = append(fields, describeField(field))
+				fields = append(fields, plantext.Field(field))
 			}
 			detail := wire.Abridge(cmp.Or(c.Reason(), strings.Join(fields, "; ")), maxDetailLength)
-			return []any{c.Number, c.CreatedAt, c.Actor, c.Summary, c.State, c.ToRevision, detail}
+			return []any{c.Number, c.CreatedAt, c.Actor, c.Summary, stateOf(c), c.ToRevision, detail}
 		})
 	}
 	return a.onCluster("history", "List who asked for which change, and how it ended", run)

@@ -44,13 +44,21 @@ func (a *app) command(use, short string, args cobra.PositionalArgs, action comma
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error {
-			if a.format != "text" && a.format != "json" {
+			if a.markdown() && !previewsClusters(command) {
+				return errors.New("--output markdown is for --dry-run, of a command that changes a cluster")
+			}
+			if a.format != "text" && a.format != "json" && !a.markdown() {
 				return fmt.Errorf("--output must be text or json, not %s", problem.Quote(a.format))
 			}
 			a.running = true
 			return action(command.Context(), args)
 		},
 	}
+}
+
+func previewsClusters(command *cobra.Command) bool {
+	dryRun, _ := command.Flags().GetBool("dry-run")
+	return dryRun && command.Flags().Lookup("if-plan") != nil
 }
 
 // argOr returns an optional argument, or else its default.

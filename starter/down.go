@@ -79,7 +79,7 @@ func (a *app) deleteAllClusters(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	deletion := wire.Request{Kind: wire.KindDelete, AllowDataLoss: true}
+	deletion := wire.Request{Kind: wire.KindDelete, AllowDataLoss: true, Override: "the control plane is destroyed"}
 	if _, _, err := a.sendToEach(ctx, clusters, wire.ChangeRequest{Request: deletion, DryRun: true}); err != nil {
 		return err
 	}

@@ -35,6 +35,10 @@ func (a *app) follow(ctx context.Context, change wire.Change) (wire.Change, erro
 			}
 			return change, exitStatus(exitNotUndone)
 		}
+		if refusedWith(err, http.StatusUnauthorized) {
+			a.note("No longer following, and the change goes on: %s", err)
+			return change, exitStatus(exitNotUndone)
+		}
 		if err != nil {
 			return change, err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"caravan/internal/wire"
+	"caravan/internal/wire/plantext"
 )
 
 func (a *app) hookCommand() *cobra.Command {
@@ -31,19 +32,12 @@ func (a *app) hookListCommand() *cobra.Command {
 		return showList(a, summaries, newTable("NAME", "ROLE", "STAGE", "SCRIPTS"), func(s wire.HookSummary) []any {
 			var scripts []string
 			for _, script := range s.Scripts {
-				scripts = append(scripts, script.Name+skipNote(script.Skipped))
+				scripts = append(scripts, script.Name+plantext.SkipNote(script.Skipped))
 			}
 			return []any{s.Name, s.Role, s.Stages, scripts}
 		})
 	}
 	return a.command("list", "List the stored ConfigMaps, and each config's scripts in order", cobra.NoArgs, run)
-}
-
-func skipNote(why string) string {
-	if why == "" {
-		return ""
-	}
-	return " (skipped: " + why + ")"
 }
 
 func (a *app) hookRenderCommand() *cobra.Command {
@@ -55,7 +49,7 @@ func (a *app) hookRenderCommand() *cobra.Command {
 		}
 		return a.show(scripts, func() {
 			for _, script := range scripts {
-				a.say("==> %s: %s%s\n%s", script.Node, script.Path, skipNote(script.Skipped), script.Text)
+				a.say("==> %s: %s%s\n%s", script.Node, script.Path, plantext.SkipNote(script.Skipped), script.Text)
 			}
 		})
 	}

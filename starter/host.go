@@ -14,6 +14,7 @@ import (
 	"caravan/internal/problem"
 	"caravan/internal/wire"
 	"caravan/internal/wire/client"
+	"caravan/internal/wire/plantext"
 )
 
 func (a *app) hostCommand() *cobra.Command {
@@ -63,7 +64,7 @@ func (a *app) sayHostReports(reports []wire.HostReport) {
 		for _, check := range report.Checks {
 			checks.add(check.Name, check.Status, check.Detail)
 		}
-		a.say("%s: %s\n%s", report.Name, report.Status, indent(checks.String(), "  "))
+		a.say("%s: %s\n%s", report.Name, report.Status, plantext.Indent(checks.String(), "  "))
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"caravan/internal/image"
 	"caravan/internal/wire"
 	"caravan/internal/wire/client"
+	"caravan/internal/wire/plantext"
 )
 
 const imagesRoute = wire.ImagePrefix + "/v2/images"
@@ -122,9 +123,9 @@ func (a *app) showImage(i image.Image) error {
 			{"sha256", i.Digest},
 			{"programs", cmp.Or(i.Unusable, cellText(i.Programs))},
 		}
-		a.say("Image %s\n%s", i.Label(), indent(facts.String(), "  "))
+		a.say("Image %s\n%s", i.Label(), plantext.Indent(facts.String(), "  "))
 		if len(i.Properties) > 0 {
-			a.say("Properties\n%s", indent(properties, "  "))
+			a.say("Properties\n%s", plantext.Indent(properties, "  "))
 		}
 	})
 }

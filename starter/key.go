@@ -26,9 +26,10 @@ func (a *app) keyCommand() *cobra.Command {
 
 func (a *app) keyChangeCommand(verb, state, short string) *cobra.Command {
 	yes := verb == "accept"
+	var override string
 	command := a.command(verb+" NODE", short, cobra.ExactArgs(1), func(ctx context.Context, args []string) error {
 		send := func(dryRun bool) ([]wire.Key, error) {
-			request := wire.KeyChange{Match: args[0], State: state, DryRun: dryRun}
+			request := wire.KeyChange{Match: args[0], State: state, DryRun: dryRun, Override: override}
 			return call[[]wire.Key](ctx, a, http.MethodPost, "/keys", request)
 		}
 		if !yes {
@@ -47,6 +48,9 @@ func (a *app) keyChangeCommand(verb, state, short string) *cobra.Command {
 		return a.showKeys(keys)
 	})
 	command.Flags().BoolVarP(&yes, "yes", "y", yes, "do not ask")
+	if verb != "accept" {
+		overrideFlag(command, &override)
+	}
 	return command
 }
 

@@ -83,15 +83,16 @@ func (a *app) rootCommand() *cobra.Command {
 		a.applyCommand(), a.clusterCommand(), a.changeCommand(), a.imageCommand(), a.pluginCommand(), a.flavorCommand(),
 		a.volumeCommand(), a.templateCommand(), a.hookCommand(), a.tokenCommand(), a.secretCommand(),
 		a.hostCommand(), a.cloudCommand(), a.reactorCommand(), a.eventCommand(), a.keyCommand(), a.notificationCommand(),
+		a.auditCommand(),
 	)
 	root.SilenceErrors = true
 	root.SilenceUsage = true
 	root.Version = build.Version()
 	flags := root.PersistentFlags()
-	flags.StringVarP(&a.format, "output", "o", "text", "text or json")
+	flags.StringVarP(&a.format, "output", "o", "text", "text or json; for the preview of a change, also markdown")
 	flags.StringVar(&a.project, "project", os.Getenv("CARAVAN_PROJECT"),
 		"act in this project rather than the token's (admins only)")
-	formats := cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)
+	formats := cobra.FixedCompletions([]string{"text", "json", "markdown"}, cobra.ShellCompDirectiveNoFileComp)
 	_ = root.RegisterFlagCompletionFunc("output", formats)
 	return root
 }

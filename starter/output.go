@@ -9,6 +9,10 @@ import (
 
 func (a *app) json() bool { return a.format == "json" }
 
+func (a *app) text() bool { return a.format == "text" }
+
+func (a *app) markdown() bool { return a.format == "markdown" }
+
 func (a *app) printJSON(value any) error {
 	encoder := json.NewEncoder(a.stdout)
 	encoder.SetIndent("", "  ")
@@ -52,10 +56,6 @@ func printable(text string) string {
 		}
 		return r
 	}, strings.ReplaceAll(text, "\r\n", "\n"))
-}
-
-func indent(text, prefix string) string {
-	return prefix + strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", "\n"+prefix)
 }
 
 func byteSize(size int64) string {

@@ -11,6 +11,7 @@ import (
 	"caravan/internal/plugin"
 	"caravan/internal/wire"
 	"caravan/internal/wire/client"
+	"caravan/internal/wire/plantext"
 )
 
 func (a *app) pluginCommand() *cobra.Command {
@@ -59,7 +60,7 @@ func (a *app) sayPlugin(d plugin.Description) {
 	for _, upgrade := range d.Upgrades {
 		facts.add("upgrade", upgrade.From+" to "+upgrade.To)
 	}
-	a.say("%s: %s\n%s", d.Name, d.Title, indent(facts.String(), "  "))
+	a.say("%s: %s\n%s", d.Name, d.Title, plantext.Indent(facts.String(), "  "))
 	if len(d.Links) > 0 {
 		links := newTable("LINK", "PLUGIN", "DESCRIPTION")
 		for _, link := range d.Links {

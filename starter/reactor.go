@@ -12,6 +12,7 @@ import (
 
 	"caravan/internal/engine/reactors/cases"
 	"caravan/internal/wire"
+	"caravan/internal/wire/plantext"
 	"caravan/reactor/eval"
 )
 
@@ -63,7 +64,7 @@ func (a *app) sayReactor(status wire.ReactorStatus) {
 	}
 	if len(status.RefreshProblems) > 0 {
 		a.say("The last refresh was refused, so the formulas from before it still run:\n%s",
-			indent(status.RefreshProblems.Error(), "  "))
+			plantext.Indent(status.RefreshProblems.Error(), "  "))
 	}
 }
 
@@ -128,7 +129,7 @@ func (a *app) testFormulas(ctx context.Context, args []string) error {
 	failed := slices.DeleteFunc(slices.Clone(results), passed)
 	err = a.show(results, func() {
 		for _, result := range failed {
-			a.say("%s fails:\n%s", result.Case, indent(strings.Join(result.Differences, "\n"), "  "))
+			a.say("%s fails:\n%s", result.Case, plantext.Indent(strings.Join(result.Differences, "\n"), "  "))
 		}
 		a.say("%d of %s passed.", len(results)-len(failed), wire.Plural(len(results), "case"))
 	})

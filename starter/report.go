@@ -9,6 +9,7 @@ import (
 
 	"caravan/internal/sys/shell"
 	"caravan/internal/wire"
+	"caravan/internal/wire/plantext"
 )
 
 // How much an explanation shows.
@@ -46,7 +47,7 @@ func (a *app) saySuccess(ctx context.Context, change wire.Change) error {
 		a.say("The scripts have run, in %.1f s. For their output: caravan hook logs %s", seconds, change.Cluster)
 		return nil
 	}
-	if kind.Planning == wire.PlanOperation || kind.Planning == wire.PlanRoll {
+	if slices.Contains([]wire.Planning{wire.PlanOperation, wire.PlanRoll, wire.PlanCommand}, kind.Planning) {
 		for _, output := range change.Outputs {
 			a.say("%s: %s", output.Node, output.Text)
 		}
@@ -74,7 +75,7 @@ func (a *app) sayEndpoints(view wire.ClusterView) {
 		rows.add("try", "caravan cluster exec "+view.Name+" -- "+shell.Join(view.Try))
 	}
 	if len(rows) > 0 {
-		a.say("%s", indent(rows.String(), "  "))
+		a.say("%s", plantext.Indent(rows.String(), "  "))
 	}
 }
 
@@ -155,6 +156,10 @@ func advise(change wire.Change) string {
 	case halfDone(change):
 		return "The nodes that were removed or replaced before this stay so, and the rest was not done. " +
 			"Go on with `caravan apply`, or bring the cluster back to size with `caravan cluster scale NAME GROUP=N`."
+	case undone(change) && change.Phase == wire.PhaseHold:
+		return "It never began, so nothing was changed."
+	case undone(change) && kind.Planning == wire.PlanCommand:
+		return "Whatever the command has done stays."
 	case undone(change) && change.FromRevision == 0:
 		return "Rolled back: no node is left. `caravan cluster logs NAME` shows what the nodes logged."
 	case undone(change):

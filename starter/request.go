@@ -13,6 +13,7 @@ import (
 	"caravan/internal/problem"
 	"caravan/internal/wire"
 	"caravan/internal/wire/client"
+	"caravan/internal/wire/plantext"
 )
 
 // changeOptions are the flags of every command that changes a cluster.
@@ -20,6 +21,7 @@ type changeOptions struct {
 	dryRun, checkOnly, detach, yes, keepFailed, strict bool
 	allowDataLoss                                      bool
 	ifRevision                                         optionalInt
+	override                                           string
 	ifPlans, ignoreChecks                              []string
 }
 
@@ -39,7 +41,12 @@ func (o *changeOptions) bind(command *cobra.Command) {
 	flags.BoolVar(&o.allowDataLoss, "allow-data-loss", false,
 		"go ahead although the last copy of some data may be destroyed")
 	flags.StringSliceVar(&o.ignoreChecks, "ignore-check", nil, "restart nodes although this check of the plugin's is red")
+	overrideFlag(command, &o.override)
 	yesFlag(command, &o.yes)
+}
+
+func overrideFlag(command *cobra.Command, reason *string) {
+	command.Flags().StringVar(reason, "override", "", "as an admin, wait for no approval and no window; this `reason` goes on record")
 }
 
 func (o *changeOptions) check() error {
@@ -101,6 +108,7 @@ func (a *app) request(ctx context.Context, options changeOptions, name string, r
 	request.Strict = options.strict
 	request.AllowDataLoss = options.allowDataLoss
 	request.IgnoreChecks = options.ignoreChecks
+	request.Override = options.override
 	mustAsk := !options.yes && !options.dryRun && !wire.KindOf(request.Kind).KeepsNodes
 	if mustAsk {
 		if err := a.agree(ctx, name, &request); err != nil {
@@ -111,6 +119,9 @@ func (a *app) request(ctx context.Context, options changeOptions, name string, r
 	reply, err := a.send(ctx, name, request)
 	if err != nil {
 		return err
+	}
+	if a.markdown() {
+		a.say("%s", plantext.Markdown([]wire.Applied{{ChangeReply: reply}}))
 	}
 	err = a.conclude(ctx, options, &reply)
 	return a.showEnded(reply, err)
@@ -123,13 +134,16 @@ func (a *app) send(ctx context.Context, name string, request wire.ChangeRequest)
 // conclude shows a preview, or follows the change and updates the reply with how it ended.
 func (a *app) conclude(ctx context.Context, options changeOptions, reply *wire.ChangeReply) (err error) {
 	if reply.Change == nil {
-		if !a.json() {
-			a.say("%s", describePreview(reply.Preview))
+		if a.text() {
+			a.say("%s", plantext.Text(reply.Preview))
 		}
 		return a.judgePreview(options, reply.Preview)
 	}
 	if options.detach {
 		a.announce(*reply.Change)
+		if waiting := reply.Change.Waiting; waiting != nil {
+			a.note("  It %s.", waiting)
+		}
 		return nil
 	}
 	*reply.Change, err = a.follow(ctx, *reply.Change)

@@ -7,6 +7,7 @@ import (
 
 	"caravan/internal/control/build"
 	"caravan/internal/wire"
+	"caravan/internal/wire/plantext"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -32,7 +33,7 @@ func (a *app) showStatus(ctx context.Context) error {
 			{"Temporal", status.TemporalAddress},
 			{"Token file", status.TokenFile},
 		}
-		a.say("Caravan is up, as process %d (version: %s).\n%s", status.PID, status.Version, indent(facts.String(), "  "))
+		a.say("Caravan is up, as process %d (version: %s).\n%s", status.PID, status.Version, plantext.Indent(facts.String(), "  "))
 	})
 }
 

@@ -119,17 +119,3 @@ func (a *app) templateListCommand() *cobra.Command {
 }
 
 // describeResult says what became of one stored document, or would.
-func describeResult(result template.Result, dryRun bool) string {
-	text := result.Kind + " " + result.Name + ": "
-	if dryRun && result.Changes() {
-		text += "would be "
-	}
-	text += result.Action
-	for _, warning := range result.Warnings {
-		text += "\n  Warning: " + warning
-	}
-	if result.Diff != "" {
-		text += "\n" + indent(result.Diff, "    ")
-	}
-	return text
-}

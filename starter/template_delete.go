@@ -10,6 +10,7 @@ import (
 	"caravan/internal/template"
 	"caravan/internal/wire"
 	"caravan/internal/wire/client"
+	"caravan/internal/wire/plantext"
 )
 
 func (a *app) templateDeleteCommand() *cobra.Command {
@@ -66,7 +67,7 @@ func (a *app) deleteDefaults(ctx context.Context, filter wire.DefaultsFilter, ye
 	}
 	return a.show(results, func() {
 		for _, result := range results {
-			a.say("%s", describeResult(result, false))
+			a.say("%s", plantext.Result(result, false))
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"caravan/internal/problem"
 	"caravan/internal/wire"
+	"caravan/internal/wire/plantext"
 )
 
 func (a *app) templateSyncCommand() *cobra.Command {
@@ -94,12 +95,12 @@ func completeSyncOptions(options *wire.SyncOptions, assignments []string) (err e
 func (a *app) saySync(sync wire.Sync, dryRun bool) {
 	for _, report := range sync.Reports {
 		if report.Refused {
-			a.say("%s: refused, and left as it was\n%s", report.Set, indent(report.Problems.Error(), "  "))
+			a.say("%s: refused, and left as it was\n%s", report.Set, plantext.Indent(report.Problems.Error(), "  "))
 			continue
 		}
 		a.say("%s:", report.Set)
 		for _, result := range report.Templates {
-			a.say("%s", indent(describeResult(result, dryRun), "  "))
+			a.say("%s", plantext.Indent(plantext.Result(result, dryRun), "  "))
 		}
 	}
 	a.say("%s.", sync.SyncSummary)

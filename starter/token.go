@@ -3,6 +3,7 @@ package starter
 import (
 	"context"
 	"net/http"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,19 +20,24 @@ func (a *app) tokenCommand() *cobra.Command {
 
 func (a *app) tokenCreateCommand() *cobra.Command {
 	var role string
+	var lifetime span
 	run := func(ctx context.Context, args []string) error {
-		request := wire.TokenRequest{Name: args[0], Role: role}
+		request := wire.TokenRequest{Name: args[0], Role: role, LifetimeSeconds: int64(lifetime.Seconds())}
 		token, err := call[wire.NewToken](ctx, a, http.MethodPost, "/tokens", request)
 		if err != nil {
 			return err
 		}
 		a.note("Token %s is a %s of project %s. Its secret, for CARAVAN_TOKEN, is shown only now.",
 			token.Name, token.Role, token.Project)
+		if !token.ExpiresAt.IsZero() {
+			a.note("It expires at %s.", wire.Moment(token.ExpiresAt))
+		}
 		return a.show(token, func() { a.say("%s", token.Secret) })
 	}
 	command := a.command("create NAME", "Make a token for the project that --project names, and print its secret",
 		cobra.ExactArgs(1), run)
-	command.Flags().StringVar(&role, "role", wire.RoleMember, "reader, member or admin")
+	command.Flags().StringVar(&role, "role", wire.RoleMember, "reader, planner, member or admin")
+	command.Flags().Var(&lifetime, "expires", "have it expire after this long, such as 8h or 30d")
 	return command
 }
 
@@ -40,7 +46,17 @@ func (a *app) listTokens(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	return showList(a, tokens, newTable("NAME", "PROJECT", "ROLE"), func(t wire.Token) []any {
-		return []any{t.Name, t.Project, t.Role}
+	return showList(a, tokens, newTable("NAME", "PROJECT", "ROLE", "EXPIRES"), func(t wire.Token) []any {
+		return []any{t.Name, t.Project, t.Role, describeExpiry(t)}
 	})
+}
+
+func describeExpiry(token wire.Token) string {
+	switch {
+	case token.ExpiresAt.IsZero():
+		return "never"
+	case token.HasExpired(time.Now()):
+		return cellText(token.ExpiresAt) + " (expired)"
+	}
+	return cellText(token.ExpiresAt)
 }

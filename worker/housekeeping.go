@@ -7,10 +7,14 @@ import (
 	"os"
 	"time"
 
+	"go.temporal.io/sdk/client"
+
 	"caravan/internal/control/home"
+	"caravan/internal/engine/holds"
 	"caravan/internal/engine/renewal"
 	"caravan/internal/service"
 	"caravan/internal/sys/wait"
+	"caravan/worker/internal/dispatch"
 	"caravan/worker/internal/logs"
 )
 
@@ -32,7 +36,8 @@ func (c *controlPlane) keepHouse(ctx context.Context) {
 		// A younger upload may be another worker's.
 		const abandoned = 24 * time.Hour
 		expireErr := c.store.Expire(ctx, time.Now().AddDate(0, 0, -c.settings.RetentionDays))
-		return errors.Join(expireErr, c.discardSpareFiles(ctx, abandoned))
+		auditErr := c.store.ExpireAudit(ctx, time.Now().AddDate(0, 0, -c.settings.AuditDays))
+		return errors.Join(expireErr, auditErr, c.discardSpareFiles(ctx, abandoned))
 	})
 }
 
@@ -44,4 +49,15 @@ func (c *controlPlane) discardSpareFiles(ctx context.Context, idle time.Duration
 func (c *controlPlane) renewCertificates(ctx context.Context, changes *service.Changes) {
 	renewer := &renewal.Renewer{Store: c.store, Submitter: service.OnBehalf{Changes: changes, Actor: renewal.Actor}}
 	go every(ctx, renewal.Interval, "renew the nodes' certificates", func(ctx context.Context) error { return renewer.Round(ctx, time.Now()) })
+}
+
+// wakeHeldChanges is what lets a change notice that another has ended, and what makes up for a signal or a workflow that was lost.
+func (c *controlPlane) wakeHeldChanges(ctx context.Context, temporal client.Client) {
+	go every(ctx, holds.Interval, "wake the changes that are held", func(ctx context.Context) error {
+		due, err := c.engine.Holds.Due(ctx)
+		for _, ticket := range due {
+			err = errors.Join(err, dispatch.Lifecycles{Temporal: temporal}.Wake(ctx, ticket))
+		}
+		return err
+	})
 }

@@ -11,6 +11,7 @@ import (
 	"caravan/activities"
 	"caravan/internal/service"
 	"caravan/internal/wire"
+	"caravan/worker/internal/dispatch"
 	"caravan/workflows"
 )
 
@@ -28,7 +29,9 @@ func (c *controlPlane) startWorker(
 		OnFatalError:                 fail,
 	})
 	workflows.Register(worker)
-	work := &activities.Activities{Engine: c.engine, Library: c.library, Trials: c.newTrials(changes)}
+	work := &activities.Activities{
+		Engine: c.engine, Library: c.library, Trials: c.newTrials(changes), Queues: dispatch.Lifecycles{Temporal: temporal},
+	}
 	if dir := os.Getenv("CARAVAN_FAULTS"); dir != "" {
 		work.Faults = activities.FaultsIn(dir)
 	}

@@ -77,6 +77,7 @@ func (c *controlPlane) serve(signalled context.Context, access temporalAccess, a
 	c.renewCertificates(ctx, changes)
 	watcher := &stalls.Watcher{Store: c.store, Temporal: temporal}
 	go every(ctx, stalls.Interval, "look for stalled changes", watcher.Round)
+	c.wakeHeldChanges(ctx, temporal)
 	c.upgradeAgents(ctx)
 	c.engine.Watcher.Start(ctx)
 

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"errors"
 	"fmt"
 
 	"go.temporal.io/sdk/temporal"
@@ -28,7 +29,13 @@ func changeWorkflow(ctx workflow.Context, ticket wire.Ticket) (wire.Outcome, err
 		// The change had a workflow before, and this one could start only because that one is over.
 		return c.finish(ctx, wire.Ending{Change: ticket.ID, How: wire.EndLost, Reason: "its workflow was terminated"})
 	}
+	if ticket.Held {
+		return c.wait(ctx)
+	}
 	failure := c.forward(ctx)
+	if errors.Is(failure, errHeld) {
+		return wire.Outcome{State: wire.StateQueued, Held: true}, nil
+	}
 	ending := c.conclude(ctx, failure)
 	return c.finish(ctx, ending)
 }

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"go.temporal.io/sdk/workflow"
 
 	"caravan/internal/wire"
 )
+
+const handOverPause = 500 * time.Millisecond
 
 // lifecycle owns a cluster from create to delete. Each of its runs carries out at most one change.
 type lifecycle struct {
@@ -61,6 +64,18 @@ func (l *lifecycle) runNext(ctx workflow.Context) (outcome wire.Outcome, err err
 	l.interrupt = interrupt
 	failure := workflow.ExecuteChildWorkflow(changing, wire.WorkflowChange, l.running).Get(ctx, &outcome)
 	l.interrupt = nil
+	if isAlreadyRunning(failure) && l.running.WasHeld && !l.running.Known {
+		l.Queue = slices.Insert(l.Queue, 0, l.running)
+		l.Last = "The run in which a change has waited is just ending."
+		return outcome, workflow.Sleep(ctx, handOverPause)
+	}
+	if outcome.Held {
+		held := l.running
+		l.running = wire.Ticket{}
+		l.startWaiting(ctx, held)
+		l.Last = "Last change: " + held.Summary + ". It is held."
+		return outcome, nil
+	}
 	if isAlreadyRunning(failure) {
 		// A terminated lifecycle left this change rolling back. It records its own end; look again later.
 		l.running.Known = true

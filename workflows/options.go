@@ -41,12 +41,16 @@ func recording(ctx workflow.Context, summary string) workflow.Context {
 
 // child is for a workflow that is cancelled with its parent, and gets the time to clean up.
 func child(ctx workflow.Context, id, summary string, cluster wire.ClusterRef) workflow.Context {
-	return workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+	return workflow.WithChildOptions(ctx, childOptions(id, summary, cluster))
+}
+
+func childOptions(id, summary string, cluster wire.ClusterRef) workflow.ChildWorkflowOptions {
+	return workflow.ChildWorkflowOptions{
 		WorkflowID:            id,
 		StaticSummary:         summary,
 		TypedSearchAttributes: SearchAttributes(cluster),
 		WaitForCancellation:   true,
 		ParentClosePolicy:     enums.PARENT_CLOSE_POLICY_REQUEST_CANCEL,
 		WorkflowTaskTimeout:   TaskTimeout,
-	})
+	}
 }

@@ -18,6 +18,9 @@ func (c *change) validate(ctx workflow.Context) error {
 	if err := c.plan(ctx, wire.PhaseValidate, do().Plan, "validate and plan: "+c.ticket.Summary); err != nil {
 		return err
 	}
+	if c.outline.Held {
+		return errHeld
+	}
 	c.details.open(ctx, c.outline.Plugin)
 	if resume := c.outline.Resume; resume != nil {
 		c.reached = resume.Reached

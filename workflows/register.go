@@ -57,6 +57,10 @@ func keyword(name, value string) temporal.SearchAttributeUpdate {
 	return temporal.NewSearchAttributeKeyKeyword(name).ValueSet(value)
 }
 
+func unset(name string) temporal.SearchAttributeUpdate {
+	return temporal.NewSearchAttributeKeyKeyword(name).ValueUnset()
+}
+
 // SearchAttributes are those that every workflow of a cluster starts with.
 func SearchAttributes(cluster wire.ClusterRef) temporal.SearchAttributes {
 	return temporal.NewSearchAttributes(keyword(wire.AttributeProject, cluster.Project), keyword(wire.AttributeCluster, cluster.Name))

@@ -53,6 +53,10 @@ func (l *lifecycle) submit(ctx workflow.Context, submission wire.Submission) (ti
 	if err := workflow.ExecuteActivity(admitting, do().Admit, l.ClusterRef, submission).Get(admitting, &ticket); err != nil {
 		return ticket, err
 	}
+	if ticket.Held {
+		l.startWaiting(ctx, ticket)
+		return ticket, nil
+	}
 	isQueued := slices.ContainsFunc(l.Queue, func(t wire.Ticket) bool { return t.ID == ticket.ID })
 	if ticket.Known || ticket.ID == l.running.ID || isQueued {
 		return ticket, nil

@@ -31,6 +31,7 @@ type Cluster struct {
 	Addons           []Addon          `json:"addons,omitempty"`
 	Backup           *BackupPolicy    `json:"backup,omitempty"`
 	Certificates     *Certificates    `json:"certificates,omitempty"`
+	Policy           *Policy          `json:"policy,omitempty"`
 	Extra            Extra            `json:"extra,omitempty"`
 }
 

@@ -62,6 +62,7 @@ func (c *Cluster) Validate() problem.List {
 	c.Backup.Check(&problems)
 	c.Certificates.Check(&problems)
 	c.Links.Check(&problems)
+	c.Policy.checkWhole(&problems)
 	if len(c.NodeGroups) == 0 || len(c.NodeGroups) > maxGroups {
 		problems.Add("node_groups", fmt.Sprintf("there are %d node groups", len(c.NodeGroups)),
 			fmt.Sprintf("list 1 to %d", maxGroups))

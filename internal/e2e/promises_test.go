@@ -88,7 +88,9 @@ func TestNoRouteOrFieldDisappearsAndTheirReferenceIsCurrent(t *testing.T) {
 	for _, path := range slices.Sorted(maps.Keys(api.Paths)) {
 		for _, method := range slices.Sorted(maps.Keys(api.Paths[path])) {
 			route, operation := strings.ToUpper(method)+" "+path, api.Paths[path][method]
-			offered = append(offered, route+" for "+operation.Role)
+			for _, role := range rolesFrom(operation.Role) {
+				offered = append(offered, route+" for "+role)
+			}
 			var query []string
 			for _, parameter := range operation.Parameters {
 				if offered = append(offered, parameter.Schema.lines(route+" "+parameter.In+"."+parameter.Name)...); parameter.In == "query" {

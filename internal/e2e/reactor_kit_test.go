@@ -17,18 +17,18 @@ import (
 
 func reactorAccess() map[string]access {
 	return map[string]access{
-		"GET /reactor":           {"", "", 200, 200},
-		"PUT /reactor":           {"", "{}", 403, 403},
-		"DELETE /reactor":        {"", "", 403, 403},
-		"POST /reactor/pause":    {"", "", 403, 403},
-		"POST /reactor/resume":   {"", "", 403, 403},
-		"GET /reactor/registers": {"", "", 404, 404},
-		"GET /reactor/states":    {"", "", 404, 404},
-		"GET /reactor/actions":   {"", "", 200, 200},
-		"GET /events":            {"", "", 200, 200},
-		"POST /events":           {"", `{"events": [{"tag": "t"}]}`, 200, 403},
-		"GET /keys":              {"", "", 200, 200},
-		"POST /keys":             {"", `{"match": "*", "state": "rejected"}`, 404, 403},
+		"GET /reactor":           {forReader, "", "", 200, 200},
+		"PUT /reactor":           {forAdmin, "", "{}", 403, 403},
+		"DELETE /reactor":        {forAdmin, "", "", 403, 403},
+		"POST /reactor/pause":    {forAdmin, "", "", 403, 403},
+		"POST /reactor/resume":   {forAdmin, "", "", 403, 403},
+		"GET /reactor/registers": {forReader, "", "", 404, 404},
+		"GET /reactor/states":    {forReader, "", "", 404, 404},
+		"GET /reactor/actions":   {forReader, "", "", 200, 200},
+		"GET /events":            {forReader, "", "", 200, 200},
+		"POST /events":           {forMember, "", `{"events": [{"tag": "t"}]}`, 200, 403},
+		"GET /keys":              {forReader, "", "", 200, 200},
+		"POST /keys":             {forMember, "", `{"match": "*", "state": "rejected"}`, 404, 403},
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"caravan/internal/engine/draft"
 	"caravan/internal/engine/enrol"
 	"caravan/internal/engine/fleet"
+	"caravan/internal/engine/holds"
 	"caravan/internal/engine/images"
 	"caravan/internal/engine/notify"
 	"caravan/internal/engine/rekey"
@@ -50,6 +51,7 @@ type Engine struct {
 	Changes  *changes.Recorder
 	Notifier *notify.Notifier
 	Drafts   *draft.Drafter
+	Holds    *holds.Holds
 	Runner   *run.Runner
 	Fleets   *fleet.Fleets
 	Views    *views.Views
@@ -102,6 +104,7 @@ func New(d Dependencies) *Engine {
 		Changes:  recorder,
 		Notifier: notifier,
 		Drafts:   drafts,
+		Holds:    holds.New(d.Store, recorder, drafts),
 		Runner:   runner,
 		Fleets:   fleets,
 		Views:    views.New(d.Store, fleets, watcher, d.Plugins),

@@ -3,10 +3,12 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"caravan/internal/hook"
 	"caravan/internal/plugin"
 	"caravan/internal/secret"
+	"caravan/internal/wire"
 )
 
 // Inputs names each thing that the plan depends on, and gives its content. Two plans with the same inputs do the same,
@@ -30,6 +32,8 @@ func (p *Plan) Inputs() map[string]any {
 	}
 	if p.RunsUsersScripts() {
 		for name, configMap := range p.ConfigMaps {
+			// One token may plan with a script, and another store it.
+			configMap.ByMember = false
 			inputs["ConfigMap "+name] = configMap
 		}
 	}
@@ -56,16 +60,16 @@ func (p *Plan) Inputs() map[string]any {
 		inputs["the nodes that are rolled"] = maintained
 	}
 	work := map[string]any{}
-	drift := map[string]any{}
 	for node, d := range p.deltas() {
 		if !d.isNew && !d.isEmpty() {
 			work[node] = []any{d.imageDigest, filePaths(d.write), d.remove, d.stop, serviceNames(d.start), d.reloaded()}
 		}
 		if report := p.Live.Nodes[node]; len(report.Drift()) > 0 {
-			drift[node] = []any{report.Drift(), report.DriftedFiles}
+			name := "the drift on " + node + " (" + wire.Abridge(strings.Join(report.Drift(), ", "), 200) + ")"
+			inputs[name] = []any{report.Drift(), report.DriftedFiles}
 		}
 	}
-	inputs["what changes on the nodes that stay"], inputs["the drift on the nodes"] = work, drift
+	inputs["what changes on the nodes that stay"] = work
 	return inputs
 }
 

@@ -27,10 +27,12 @@ func (p *Plan) Preview() *wire.Preview {
 	}
 	deltas := p.deltas()
 	addresses := p.addressLabels()
+	given := secret.MaskGiven(&p.From.Cluster, &p.To.Cluster)
+	presentable := func(diff string) string { return addresses.Replace(secret.Mask(given.Replace(diff))) }
 	scripts := p.scriptPreviews()
 	for _, node := range p.To.Cluster.NodeNames() {
 		if d := deltas[node]; !d.isEmpty() || len(scripts[node]) > 0 {
-			changes := p.previewNode(node, d, addresses)
+			changes := p.previewNode(node, d, presentable)
 			changes.Scripts = scripts[node]
 			preview.Nodes = append(preview.Nodes, changes)
 		}
@@ -100,7 +102,7 @@ func (p *Plan) addressLabels() *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wire.NodePreview {
+func (p *Plan) previewNode(node string, d delta, presentable func(diff string) string) wire.NodePreview {
 	preview := wire.NodePreview{Name: node, Action: wire.ActionUpdate, Image: d.imageName}
 	if d.isNew {
 		preview.Action = wire.ActionAdd
@@ -110,8 +112,11 @@ func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wi
 		}
 	}
 	preview.Disks = append(preview.Disks, d.disks...)
-	if earlier, existed := p.From.Cluster.Node(node); existed && d.imageName != "" {
-		preview.OldImage = cmp.Or(p.From.Images[earlier.Group.Image].Name, earlier.Group.Image)
+	if earlier, existed := p.From.Cluster.Node(node); existed {
+		preview.Address = earlier.IP
+		if d.imageName != "" {
+			preview.OldImage = cmp.Or(p.From.Images[earlier.Group.Image].Name, earlier.Group.Image)
+		}
 	}
 	from, live := p.From.Layout.Nodes[node], p.Live.Nodes[node]
 	for _, file := range d.write {
@@ -127,7 +132,7 @@ func (p *Plan) previewNode(node string, d delta, addresses *strings.Replacer) wi
 		}
 		// The whole of a plugin's own program would bury the settings.
 		if existed || !file.IsExecutable() {
-			item.Diff = addresses.Replace(secret.Mask(document.Diff(earlier.Content, file.Content)))
+			item.Diff = presentable(document.Diff(earlier.Content, file.Content))
 		}
 		preview.Files = append(preview.Files, item)
 	}

@@ -4,9 +4,11 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"caravan/internal/cluster"
 	"caravan/internal/document"
+	"caravan/internal/sys/shell"
 )
 
 // MaskValue hides a value if its name or its text suggests a secret.
@@ -56,6 +58,48 @@ var assignment = regexp.MustCompile(`(` + sensitiveName + `["']?[ \t]*[=: ][ \t]
 
 // MaskScript hides the rest of each line after a word that suggests a secret.
 func MaskScript(text string) string { return assignment.ReplaceAllString(text, "${1}"+Masked) }
+
+var (
+	secretFlag = regexp.MustCompile(`^--?` + sensitiveName + `$`)
+	// secretPair ends at a space, so that the rest of a shell's line stays readable.
+	secretPair = regexp.MustCompile(`(` + sensitiveName + `=)\S+`)
+)
+
+// MaskCommand writes a command on one line, without the values of flags and variables whose names suggest a secret.
+func MaskCommand(args []string) string {
+	masked := make([]string, len(args))
+	for i, arg := range args {
+		masked[i] = secretPair.ReplaceAllString(arg, "${1}"+Masked)
+		if i > 0 && secretFlag.MatchString(args[i-1]) {
+			masked[i] = Masked
+		}
+	}
+	return shell.Join(masked)
+}
+
+// MaskDiff is Mask for those who may see no secret, even at the cost of hiding more.
+func MaskDiff(diff string) string { return MaskScript(privateKey.ReplaceAllString(diff, Masked)) }
+
+// MaskGiven returns what hides the values of some definitions' sensitive settings, under whatever name a file has them.
+func MaskGiven(definitions ...*cluster.Cluster) *strings.Replacer {
+	var pairs []string
+	for _, value := range givenIn(definitions) {
+		pairs = append(pairs, value, Masked)
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+func givenIn(definitions []*cluster.Cluster) (values []string) {
+	for _, definition := range definitions {
+		values = append(values, sensitiveValues(definition.ClusterConfigs)...)
+		for _, group := range definition.NodeGroups {
+			values = append(values, sensitiveValues(group.NodeConfigs)...)
+		}
+	}
+	// One that begins like another must not leave the rest of that.
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
+	return values
+}
 
 // MaskCluster is MaskConfigs for a whole cluster.
 func MaskCluster(c cluster.Cluster) cluster.Cluster {

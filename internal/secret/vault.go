@@ -48,12 +48,7 @@ func Open(ctx context.Context, keeper Keeper, scope string, definitions ...*clus
 		}
 	}
 	vault.disguises = disguises(copies)
-	for _, definition := range definitions {
-		vault.given = append(vault.given, sensitiveValues(definition.ClusterConfigs)...)
-		for _, group := range definition.NodeGroups {
-			vault.given = append(vault.given, sensitiveValues(group.NodeConfigs)...)
-		}
-	}
+	vault.given = givenIn(definitions)
 	return vault, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,9 +19,10 @@ import (
 )
 
 var (
-	admin  = servicetest.As(wire.RoleAdmin)
-	member = servicetest.As(wire.RoleMember)
-	reader = servicetest.As(wire.RoleReader)
+	admin   = servicetest.As(wire.RoleAdmin)
+	member  = servicetest.As(wire.RoleMember)
+	planner = servicetest.As(wire.RolePlanner)
+	reader  = servicetest.As(wire.RoleReader)
 )
 
 func reasonOf(err error) service.Reason {
@@ -30,15 +32,16 @@ func reasonOf(err error) service.Reason {
 	return 0
 }
 
-// leastRoles lists the methods that are not a member's. A new one has to refuse a reader, or be named here.
+// leastRoles lists the methods that are not a member's. A new one has to refuse a planner, or be named here.
 var leastRoles = map[string]string{
 	wire.RoleReader: `Clusters.List Clusters.Show Clusters.File Clusters.Logs Changes.List Changes.Follow Changes.Checks
 		Templates.List Templates.Show Templates.Export Scripts.List Scripts.Render Scripts.Logs Hosts.List
 		Clusters.Health Clusters.Watched Clusters.Targets
 		Images.Search Images.Show Images.Resolve Images.Download Images.CheckFile Images.CheckFiles
 		Volumes.List Volumes.Snapshots Keys.List Notifications.List Notifications.Deliveries Clusters.FollowLogs
-		Backups.List Backups.Show Secrets.List Clouds.List
+		Audit.List Audit.Record Changes.Pending Backups.List Backups.Show Secrets.List Clouds.List
 		Reactor.Status Reactor.Registers Reactor.Explain Reactor.Actions Reactor.LastEvents Reactor.EventsAfter`,
+	wire.RolePlanner: `Changes.Plan`,
 	wire.RoleAdmin: `Tokens.List Tokens.Create Tokens.Revoke Clusters.CatchUp Templates.DeleteDefaults Flavors.Set Flavors.Delete
 		Notifications.Test Notifications.Delete Rotations.Show Rotations.RotateKey Rotations.RotateCA
 		Syncs.Start Syncs.Show Syncs.SetSchedule Syncs.Schedules Syncs.DeleteSchedule Reactor.Load Reactor.Unload Reactor.SetPaused`,
@@ -54,7 +57,10 @@ func TestEveryMethodRefusesAWeakerRoleBeforeItDoesAnything(t *testing.T) {
 			if !takesCaller || slices.Contains(strings.Fields(leastRoles[wire.RoleReader]), name) {
 				continue
 			}
-			weaker := reader
+			weaker := planner
+			if slices.Contains(strings.Fields(leastRoles[wire.RolePlanner]), name) {
+				weaker = reader
+			}
 			if slices.Contains(strings.Fields(leastRoles[wire.RoleAdmin]), name) {
 				weaker = member
 			}
@@ -95,7 +101,7 @@ func TestOnlyAnAdminActsInAnotherProject(t *testing.T) {
 
 func TestAMemberStaysOffLocalNodes(t *testing.T) {
 	f := running(t)
-	_, err := f.Changes.Request(t.Context(), member, "c", wire.ChangeRequest{Request: fake.Scale(fake.Voter, 5), DryRun: true})
+	_, err := f.Changes.Request(t.Context(), member, "c", wire.ChangeRequest{Request: fake.Scale(fake.Voter, 5)})
 	assert.Equal(t, service.Forbidden, reasonOf(err))
 	_, err = f.Applier.Apply(t.Context(), member, files(quorumFile(5)))
 	assert.Equal(t, service.Forbidden, reasonOf(err))
@@ -117,4 +123,37 @@ func TestAProjectSeesOnlyItsOwnClusters(t *testing.T) {
 	assert.ErrorIs(t, err, store.ErrNotFound)
 	_, err = f.Clusters.List(t.Context(), stranger, true)
 	assert.Equal(t, service.Forbidden, reasonOf(err))
+}
+
+func TestATokenExpiresAndMakesNoneThatOutlastsIt(t *testing.T) {
+	f := servicetest.New(t)
+	brief, err := f.Tokens.Create(t.Context(), admin, wire.TokenRequest{Name: "brief", Role: wire.RoleAdmin, LifetimeSeconds: 3600})
+	require.NoError(t, err)
+	who, err := f.Tokens.Authenticate(t.Context(), brief.Secret, "")
+	require.NoError(t, err)
+
+	_, err = f.Tokens.Create(t.Context(), who, wire.TokenRequest{Name: "long", Role: wire.RoleReader, LifetimeSeconds: 7200})
+	assert.ErrorContains(t, err, "would outlast yours")
+	heir, err := f.Tokens.Create(t.Context(), who, wire.TokenRequest{Name: "heir", Role: wire.RoleReader})
+	require.NoError(t, err)
+	assert.WithinDuration(t, brief.ExpiresAt, heir.ExpiresAt, 0)
+
+	brief.ExpiresAt = time.Now()
+	require.NoError(t, f.Store.SaveToken(t.Context(), brief.Token, brief.Secret))
+	_, err = f.Tokens.Authenticate(t.Context(), brief.Secret, "")
+	assert.Equal(t, service.Unauthenticated, reasonOf(err))
+	assert.ErrorContains(t, err, "expired at")
+}
+
+func TestAPlannerPreviewsAllButAnAdoption(t *testing.T) {
+	f := running(t)
+	reply, err := f.Changes.Request(t.Context(), planner, "c", wire.ChangeRequest{Request: fake.Scale(fake.Voter, 5), DryRun: true})
+	require.NoError(t, err)
+	assert.True(t, reply.Preview.Changed)
+
+	adoption := files(quorumFile(3))
+	adoption.DryRun, adoption.AdoptFrom = true, []string{"127.0.0.1:1"}
+	_, err = f.Applier.Apply(t.Context(), planner, adoption)
+	assert.Equal(t, service.Forbidden, reasonOf(err))
+	assert.Len(t, f.World.Nodes(), 3)
 }

@@ -5,12 +5,16 @@ import (
 	"slices"
 
 	"caravan/internal/document"
+	"caravan/internal/engine/audit"
 	"caravan/internal/engine/draft"
 	"caravan/internal/engine/notify"
+	"caravan/internal/engine/savedplan"
+	"caravan/internal/engine/sets"
 	"caravan/internal/engine/templates"
 	"caravan/internal/engine/views"
 	"caravan/internal/hook"
 	"caravan/internal/problem"
+	"caravan/internal/secret"
 	"caravan/internal/store"
 	"caravan/internal/template"
 	"caravan/internal/wire"
@@ -48,6 +52,14 @@ type application struct {
 	clusters     []*plannedCluster
 	// unreadClusters names those whose documents are too wrong to be previewed.
 	unreadClusters []string
+
+	// members are those of the set, if it is pruned, and doomed the clusters among them that go.
+	members []sets.Member
+	doomed  []*plannedCluster
+
+	// saved is the plan that is applied. replaced has, by label, what the documents other than clusters would replace.
+	saved    *savedplan.Contents
+	replaced map[string]any
 }
 
 // documentKind is how an apply treats the documents of one kind.
@@ -65,40 +77,79 @@ func (a *application) kinds() []documentKind {
 		{a.planTemplates, a.finishTemplates},
 		{a.planNotifications, a.finishNotifications},
 		{a.planClusters, a.finishClusters},
+		{a.planPruning, a.finishSet},
 	}
 }
 
 // Apply carries out, or previews, all documents of a request. If one has a problem, nothing changes.
 func (p *Applier) Apply(ctx context.Context, who Caller, request wire.ApplyRequest) (wire.ApplyReply, error) {
-	var reply wire.ApplyReply
-	if err := who.Require(wire.RoleMember); err != nil {
-		return reply, err
+	audit.NoteOverride(ctx, request.Override)
+	if err := who.mayAsk(request.DryRun, request.Override); err != nil {
+		return wire.ApplyReply{}, err
 	}
-	a := &application{Applier: p, who: who, request: request}
-	for _, doc := range a.parse() {
-		a.classify(doc)
+	a := &application{Applier: p, who: who, request: request, replaced: map[string]any{}}
+	if err := a.plan(ctx); err != nil {
+		return wire.ApplyReply{}, err
 	}
-	for _, kind := range a.kinds() {
-		if err := kind.plan(ctx); err != nil {
-			return reply, err
-		}
-	}
-	if err := a.problems.Err(); err != nil {
-		return reply, err
-	}
-
+	reply := wire.ApplyReply{Pruning: a.pruningDigest()}
 	if !request.DryRun && !request.AllowRemoval {
-		reply.Unconfirmed = slices.ContainsFunc(a.clusters, a.needsConfirmation)
+		pruningNeedsIt := reply.Pruning != "" && !slices.Contains(request.ConfirmedPlans, reply.Pruning)
+		reply.Unconfirmed = pruningNeedsIt || slices.ContainsFunc(a.clusters, a.needsConfirmation)
 	}
 	forReal := !request.DryRun && !reply.Unconfirmed
+	if !forReal {
+		audit.Note(ctx, onlyPreviewed)
+	}
 	for _, kind := range a.kinds() {
 		items, err := kind.finish(ctx, forReal)
 		if err != nil {
 			return reply, err
 		}
+		noteApplied(ctx, items, forReal)
 		reply.Items = append(reply.Items, items...)
 	}
-	return reply, nil
+	if request.SavePlan || !who.seesSecrets() {
+		maskItems(reply.Items)
+	}
+	return reply, a.savePlan(ctx, &reply)
+}
+
+// plan returns all problems at once.
+func (a *application) plan(ctx context.Context) error {
+	if err := a.openPlan(ctx); err != nil {
+		return err
+	}
+	if err := a.readSet(ctx); err != nil {
+		return err
+	}
+	for _, doc := range a.parse() {
+		a.classify(doc)
+	}
+	for _, kind := range a.kinds() {
+		if err := kind.plan(ctx); err != nil {
+			return err
+		}
+	}
+	if err := a.comparePlan(ctx); err != nil {
+		return err
+	}
+	return a.problems.Err()
+}
+
+// noteApplied leaves it to the changes of clusters to note themselves.
+func noteApplied(ctx context.Context, items []wire.Applied, forReal bool) {
+	for _, item := range items {
+		if forReal && item.Changes() && item.Change == nil {
+			audit.Note(ctx, item.Kind+" "+item.Name+" "+item.Action, item.Name)
+		}
+	}
+}
+
+func maskItems(items []wire.Applied) {
+	for i, item := range items {
+		items[i].Diff = secret.MaskDiff(item.Diff)
+		maskPreview(item.Preview)
+	}
 }
 
 func (a *application) parse() []*document.Document {
@@ -135,7 +186,7 @@ func (a *application) classify(doc *document.Document) {
 	case notify.Kind:
 		a.notifications = append(a.notifications, notify.Read(doc))
 	default:
-		kinds := []string{template.KindClusterFile, template.KindNodeGroup, template.KindCluster, "ConfigMap", notify.Kind}
+		kinds := []string{template.KindClusterFile, template.KindNodeGroup, template.KindCluster, store.KindConfigMap, notify.Kind}
 		unknown := problem.List{{Path: "kind", Cause: "there is no kind " + problem.Quote(kind), Fix: problem.Suggest(kind, kinds)}}
 		a.problems = append(a.problems, doc.Locate(unknown)...)
 	}

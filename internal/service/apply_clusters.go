@@ -17,18 +17,24 @@ import (
 const maxClustersPerApply = 200
 
 type plannedCluster struct {
+	cluster string
 	request wire.Request
 	// preview is nil for a request that has to wait behind another change.
 	preview  *wire.Preview
 	warnings []string
 	// locate gives problems their places in the cluster's file.
 	locate func(problem.List) problem.List
-	// needs lists the clusters that it or its scripts use, and offer is what it will have for others.
+	// needs lists the clusters that go first: those that it or its scripts use, or for a deletion those that use it.
+	// offer is what it will have for others.
 	needs []string
 	offer wire.Offer
+	// change is set once it has been submitted.
+	change *wire.Change
 }
 
-func (p *plannedCluster) name() string { return p.request.Cluster.Name }
+func (p *plannedCluster) name() string { return p.cluster }
+
+func (p *plannedCluster) mayChange() bool { return p.preview == nil || p.preview.Changed }
 
 func (a *application) planClusters(ctx context.Context) error {
 	if len(a.clusterFiles) > maxClustersPerApply {
@@ -50,6 +56,7 @@ func (a *application) planClusters(ctx context.Context) error {
 		return err
 	}
 	for _, planned := range a.clusters {
+		planned.request.Outlook.StandIns = a.standInsFor(planned)
 		var refusals problem.List
 		if err := refusals.Absorb(a.preview(ctx, planned)); err != nil {
 			return err
@@ -77,7 +84,7 @@ func (a *application) readCluster(ctx context.Context, doc *document.Document) e
 		return nil
 	}
 
-	planned := &plannedCluster{warnings: warnings, request: wire.Request{
+	planned := &plannedCluster{cluster: file.Name, warnings: warnings, request: wire.Request{
 		Kind:          wire.KindApply,
 		Key:           a.request.Key,
 		Cluster:       &expansion.Cluster,
@@ -88,12 +95,14 @@ func (a *application) readCluster(ctx context.Context, doc *document.Document) e
 		Strict:        a.request.Strict,
 		AllowDataLoss: a.request.AllowDataLoss,
 		IgnoreChecks:  a.request.IgnoreChecks,
+		Override:      a.request.Override,
+		Set:           a.request.Set,
 	}}
 	if len(a.request.AdoptFrom) > 0 {
 		planned.request.Kind = wire.KindAdopt
 		planned.request.From = a.request.AdoptFrom
 	}
-	if err := a.changes.authorize(ctx, a.who, file.Name, planned.request); err != nil {
+	if err := a.changes.authorize(ctx, a.who, file.Name, planned.request, a.request.DryRun); err != nil {
 		return err
 	}
 	planned.locate = func(problems problem.List) problem.List { return doc.Locate(expansion.Relocate(problems)) }
@@ -111,9 +120,11 @@ func (a *application) keptTemplates(ctx context.Context, name string) (template.
 // preview plans a cluster. For a real apply it binds the change to the plan that the caller has named,
 // and refuses what that change would.
 func (a *application) preview(ctx context.Context, planned *plannedCluster) error {
-	planned.request.Outlook.StandIns = a.standInsFor(planned)
 	preview, offer, err := a.drafts.Foresee(ctx, a.who.cluster(planned.name()), planned.request)
 	planned.preview, planned.offer = preview, offer
+	if preview != nil {
+		warnOfLag(preview, planned.request.Templates.Lagging(a.catalogue.Finder(a.who.Project)))
+	}
 	if errors.Is(err, wire.ErrBusy) && len(a.problems) > 0 {
 		// What it waits for may be a cluster that has been refused.
 		return nil
@@ -121,7 +132,7 @@ func (a *application) preview(ctx context.Context, planned *plannedCluster) erro
 	if a.request.DryRun {
 		return err
 	}
-	namesPlans := len(a.request.IfPlans) > 0
+	namesPlans := len(a.request.IfPlans) > 0 || a.saved != nil
 	switch {
 	case errors.Is(err, wire.ErrBusy) && namesPlans:
 		return problem.New("another change of this cluster is under way, so its plan cannot be the one that was shown", "preview it again")
@@ -132,11 +143,12 @@ func (a *application) preview(ctx context.Context, planned *plannedCluster) erro
 	}
 
 	wasShown := slices.Contains(a.request.IfPlans, preview.Digest) || slices.Contains(a.request.ConfirmedPlans, preview.Digest)
-	if wasShown {
+	// A saved plan is compared as a whole, once all of it has been made again.
+	if wasShown || a.saved != nil {
 		planned.request.IfPlan = preview.Digest
 		planned.request.PlanInputs = preview.Inputs
 	} else if namesPlans && preview.Changed {
-		return draft.StalePlan(nil, nil)
+		return draft.StalePlan{}
 	}
 	return draft.Permit(preview, planned.request)
 }
@@ -157,17 +169,15 @@ func (a *application) finishClusters(ctx context.Context, forReal bool) ([]wire.
 	for _, planned := range a.clusters {
 		item := wire.Applied{Result: template.Result{Kind: template.KindClusterFile, Name: planned.name(), Warnings: planned.warnings}}
 		item.Preview = planned.preview
-		mayChange := planned.preview == nil || planned.preview.Changed
-		if forReal && mayChange {
+		if forReal {
 			planned.request.Remove = planned.preview.Removed(false)
 			planned.request.RemoveNoOthers = !a.request.AllowRemoval
 			planned.request.After = awaitedBy(planned, items)
 			planned.request.Outlook = wire.Outlook{}
-			change, err := a.changes.submit(ctx, a.who, planned.name(), planned.request, queueIfBusy)
-			if err != nil {
+			if err := a.submit(ctx, planned); err != nil {
 				return nil, err
 			}
-			item.Change = change
+			item.Change = planned.change
 		}
 		items = append(items, item)
 	}

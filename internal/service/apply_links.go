@@ -18,16 +18,23 @@ func (a *application) orderClusters(ctx context.Context) (err error) {
 			return fmt.Errorf("reading the project's scripts: %w", err)
 		}
 	}
-	waiting := map[string]*plannedCluster{}
 	uses := map[string][]string{}
 	for _, planned := range a.clusters {
-		waiting[planned.name()] = planned
 		uses[planned.name()] = links.Named(planned.request.Cluster)
 		planned.request.Outlook.Uses = uses
 		planned.needs = slices.Clone(uses[planned.name()])
 		for _, link := range scripts.Links(planned.request.Cluster) {
 			planned.needs = append(planned.needs, link.Cluster)
 		}
+	}
+	a.clusters = inOrderOfNeeds(a.clusters)
+	return nil
+}
+
+func inOrderOfNeeds(clusters []*plannedCluster) []*plannedCluster {
+	waiting := map[string]*plannedCluster{}
+	for _, planned := range clusters {
+		waiting[planned.name()] = planned
 	}
 	var ordered []*plannedCluster
 	var place func(name string)
@@ -42,11 +49,10 @@ func (a *application) orderClusters(ctx context.Context) (err error) {
 		}
 		ordered = append(ordered, planned)
 	}
-	for _, planned := range a.clusters {
+	for _, planned := range clusters {
 		place(planned.name())
 	}
-	a.clusters = ordered
-	return nil
+	return ordered
 }
 
 // standInsFor says what the clusters that change before one, and that it needs, are expected to offer.

@@ -10,10 +10,13 @@ func (a *application) planNotifications(ctx context.Context) error {
 	if len(a.notifications) == 0 {
 		return nil
 	}
-	if !a.who.is(wire.RoleAdmin) {
-		return refuse(Forbidden, "a notification has the control plane call an address, so only an admin may apply one")
+	items, err := a.notifier.Preview(ctx, a.who.Project, a.notifications)
+	for _, item := range items {
+		a.replaced["notification "+item.Name] = item.Diff
+		if item.Changes() && !a.request.DryRun && !a.who.is(wire.RoleAdmin) {
+			return refuse(Forbidden, "a notification has the control plane call an address, so only an admin may apply one")
+		}
 	}
-	_, err := a.notifier.Preview(ctx, a.who.Project, a.notifications)
 	return a.problems.Absorb(err)
 }
 
@@ -21,7 +24,8 @@ func (a *application) finishNotifications(ctx context.Context, forReal bool) ([]
 	switch {
 	case len(a.notifications) == 0:
 		return nil, nil
-	case forReal:
+	// Others than admins have got this far only with notifications that stay as they are.
+	case forReal && a.who.is(wire.RoleAdmin):
 		return a.notifier.Apply(ctx, a.who.Project, a.notifications)
 	}
 	return a.notifier.Preview(ctx, a.who.Project, a.notifications)

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"strings"
@@ -17,7 +18,8 @@ import (
 const maxConfigMaps = 5000
 
 func (a *application) planConfigMaps(ctx context.Context) error {
-	if len(a.manifests) == 0 {
+	pruned := a.pruned(store.KindConfigMap)
+	if len(a.manifests)+len(pruned) == 0 {
 		return nil
 	}
 	stored, err := a.store.ConfigMaps(ctx, a.who.Project)
@@ -27,10 +29,15 @@ func (a *application) planConfigMaps(ctx context.Context) error {
 	a.storedConfigMaps = stored
 	a.configMaps = maps.Clone(stored)
 	for _, manifest := range a.manifests {
-		manifest.ByMember = !a.who.is(wire.RoleAdmin)
+		manifest.ByMember = a.byMember(manifest.ConfigMap)
 		if manifest.Ignored == "" {
 			a.configMaps[manifest.Name] = manifest.ConfigMap
+			a.replaced["ConfigMap "+manifest.Name] = stored[manifest.Name]
 		}
+	}
+	for _, member := range pruned {
+		a.replaced["ConfigMap "+member.Name] = stored[member.Name]
+		delete(a.configMaps, member.Name)
 	}
 	if len(a.configMaps) > maxConfigMaps {
 		cause := fmt.Sprintf("the project would have more than %d ConfigMaps", maxConfigMaps)
@@ -41,6 +48,15 @@ func (a *application) planConfigMaps(ctx context.Context) error {
 		a.problems = append(a.problems, manifest.Problems...)
 	}
 	return nil
+}
+
+// byMember says who would have applied a ConfigMap. A planner's is applied by someone else, who may be an admin.
+func (a *application) byMember(configMap hook.ConfigMap) bool {
+	if a.who.is(wire.RoleMember) {
+		return !a.who.is(wire.RoleAdmin)
+	}
+	configMap.ByMember = true
+	return document.ValueOf(configMap) == document.ValueOf(a.storedConfigMaps[configMap.Name])
 }
 
 func (a *application) finishConfigMaps(ctx context.Context, forReal bool) ([]wire.Applied, error) {
@@ -58,13 +74,19 @@ func (a *application) finishConfigMaps(ctx context.Context, forReal bool) ([]wir
 		}
 		items = append(items, wire.Applied{Result: result})
 	}
-	if len(changed) == 0 {
+	pruned := a.pruned(store.KindConfigMap)
+	if !forReal || len(changed)+len(pruned) == 0 {
 		return items, nil
 	}
 	err := a.store.Write(ctx, "hooks/"+a.who.Project, func(q store.Queries) error {
 		for _, configMap := range changed {
 			if err := q.SaveConfigMap(ctx, a.who.Project, configMap); err != nil {
 				return fmt.Errorf("saving the ConfigMap %s: %w", configMap.Name, err)
+			}
+		}
+		for _, member := range pruned {
+			if err := q.DeleteConfigMap(ctx, a.who.Project, member.Name); err != nil && !errors.Is(err, store.ErrNotFound) {
+				return fmt.Errorf("pruning %s: %w", member.Thing, err)
 			}
 		}
 		return nil

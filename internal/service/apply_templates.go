@@ -1,7 +1,9 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
 	"caravan/internal/problem"
 	"caravan/internal/template"
@@ -15,9 +17,18 @@ func (a *application) planTemplates(ctx context.Context) error {
 	}
 	edits, problems := a.editsOf(ctx, catalogue)
 	catalogue.Commit(edits)
+	deletions, refusals := a.prunedTemplates(catalogue)
+	catalogue.Commit(deletions)
+	for _, edit := range slices.Concat(edits, deletions) {
+		var earlier template.Definition
+		if edit.Before != nil {
+			earlier = edit.Before.Definition
+		}
+		a.replaced[cmp.Or(edit.After, edit.Before).Label()] = earlier
+	}
 	a.catalogue = catalogue
 	a.templateEdits = edits
-	a.problems = append(a.problems, problems...)
+	a.problems = slices.Concat(a.problems, problems, refusals)
 	return nil
 }
 

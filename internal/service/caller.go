@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"caravan/internal/cluster"
+	"caravan/internal/problem"
 	"caravan/internal/provider"
 	"caravan/internal/secret"
 	"caravan/internal/store"
@@ -16,7 +17,9 @@ import (
 type Caller struct{ wire.Token }
 
 // roles lists the roles from the weakest.
-func roles() []string { return []string{wire.RoleReader, wire.RoleMember, wire.RoleAdmin} }
+func roles() []string {
+	return []string{wire.RoleReader, wire.RolePlanner, wire.RoleMember, wire.RoleAdmin}
+}
 
 func (c Caller) is(role string) bool {
 	needed := slices.Index(roles(), role)
@@ -27,6 +30,37 @@ func (c Caller) is(role string) bool {
 func (c Caller) Require(role string) error {
 	if !c.is(role) {
 		return refuse(Forbidden, "this needs the role %s, and the token has %s", role, c.Role)
+	}
+	return nil
+}
+
+// mayAsk lets a planner preview. Only a member may go further, and only an admin override a policy.
+func (c Caller) mayAsk(dryRun bool, override string) error {
+	switch {
+	case override != "":
+		return c.mayOverride(override)
+	case dryRun:
+		return c.Require(wire.RolePlanner)
+	}
+	return c.Require(wire.RoleMember)
+}
+
+func (c Caller) mayOverride(reason string) error {
+	if !c.is(wire.RoleAdmin) {
+		return refuse(Forbidden, "only an admin may override a cluster's policy, and the token has the role %s", c.Role)
+	}
+	var problems problem.List
+	wire.CheckReason(&problems, "override", reason)
+	return problems.Err()
+}
+
+// mayBypassApproval is for what touches a cluster's nodes and is no change, so that it cannot wait for an approval.
+func (c Caller) mayBypassApproval(record store.Cluster, override, otherWay string) error {
+	if override != "" {
+		return c.mayOverride(override)
+	}
+	if record.Policy.RequiresApproval() {
+		return refuse(Forbidden, "cluster %s requires approval; %san admin may pass --override REASON", record.Name, otherWay)
 	}
 	return nil
 }

@@ -10,7 +10,9 @@ import (
 	"caravan/internal/engine/backups"
 	"caravan/internal/engine/changes"
 	"caravan/internal/engine/draft"
+	"caravan/internal/engine/holds"
 	"caravan/internal/engine/templates"
+	"caravan/internal/engine/views"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
 	"caravan/internal/store"
@@ -21,6 +23,8 @@ import (
 type Lifecycles interface {
 	Submit(ctx context.Context, cluster wire.ClusterRef, submission wire.Submission) (wire.Ticket, error)
 	Cancel(ctx context.Context, cluster wire.ClusterRef, change string) error
+	// Wake has a held change look again at what it waits for.
+	Wake(ctx context.Context, ticket wire.Ticket) error
 	// Checks says, for each of a project's clusters with open changes, whether they are being worked on.
 	Checks(ctx context.Context, project string) ([]plugin.Check, error)
 }
@@ -30,6 +34,8 @@ type Changes struct {
 	store      *store.Store
 	recorder   *changes.Recorder
 	drafts     *draft.Drafter
+	holds      *holds.Holds
+	views      *views.Views
 	backups    *backups.Backups
 	library    *templates.Library
 	lifecycles Lifecycles
@@ -39,7 +45,7 @@ type Changes struct {
 // NewChanges builds the one part that the reactors need too.
 func NewChanges(records *store.Store, parts *engine.Engine, library *templates.Library, lifecycles Lifecycles, ui wire.WebUI) *Changes {
 	return &Changes{
-		store: records, recorder: parts.Changes, drafts: parts.Drafts, backups: parts.Backups,
+		store: records, recorder: parts.Changes, drafts: parts.Drafts, backups: parts.Backups, holds: parts.Holds, views: parts.Views,
 		library: library, lifecycles: lifecycles, ui: ui,
 	}
 }
@@ -65,6 +71,18 @@ func (c *Changes) List(ctx context.Context, who Caller, name string) ([]wire.Cha
 	return list, nil
 }
 
+// Pending returns the project's changes that have not ended, oldest first.
+func (c *Changes) Pending(ctx context.Context, who Caller) ([]wire.Change, error) {
+	records, err := c.store.AllOpenChanges(ctx)
+	list := []wire.Change{}
+	for _, record := range records {
+		if record.Project == who.Project {
+			list = append(list, c.linked(record.Change))
+		}
+	}
+	return list, err
+}
+
 // Follow returns a change and its log after a sequence number. While there is nothing new, it waits up to a limit.
 func (c *Changes) Follow(ctx context.Context, who Caller, which ChangeRef, after int, limit time.Duration) (wire.ChangeProgress, error) {
 	change, err := c.find(ctx, who, which)
@@ -88,6 +106,16 @@ func (c *Changes) Cancel(ctx context.Context, who Caller, which ChangeRef) (wire
 	if change.Finished() {
 		cause := fmt.Sprintf("change %d has already ended as %s", change.Number, change.State)
 		return wire.Change{}, problem.New(cause, "there is nothing to cancel")
+	}
+	noteChange(ctx, change.Change)
+	if change.WasHeld {
+		if err := c.holds.Withdraw(ctx, change, who.Name, ""); err != nil {
+			return wire.Change{}, err
+		}
+	}
+	if change.Held {
+		// It may have joined the queue meanwhile, but then it goes back to its hold, and ends there.
+		return c.afterDecision(ctx, change.ID)
 	}
 	return c.linked(change.Change), c.lifecycles.Cancel(ctx, change.Ref(), change.ID)
 }

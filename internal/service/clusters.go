@@ -1,12 +1,15 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"io"
 
 	"caravan/internal/cluster"
+	"caravan/internal/engine/audit"
 	"caravan/internal/engine/catchup"
 	"caravan/internal/engine/fleet"
+	"caravan/internal/engine/templates"
 	"caravan/internal/engine/views"
 	"caravan/internal/engine/watch"
 	"caravan/internal/store"
@@ -20,6 +23,7 @@ type Clusters struct {
 	fleets  *fleet.Fleets
 	notes   *catchup.Notes
 	watcher *watch.Watcher
+	library *templates.Library
 }
 
 // List returns the clusters of the caller's project, or for an admin those of all projects.
@@ -37,7 +41,11 @@ func (c *Clusters) List(ctx context.Context, who Caller, allProjects bool) ([]wi
 // Show returns a cluster, and with live its health at this moment.
 func (c *Clusters) Show(ctx context.Context, who Caller, name string, live bool) (wire.ClusterView, error) {
 	view, err := c.views.Show(ctx, who.cluster(name), live)
+	if err != nil {
+		return view, err
+	}
 	view.Cluster = who.viewOfCluster(view.Cluster)
+	view.LagsBehind, err = c.library.Lag(ctx, who.Project, view.TemplateCopies)
 	return view, err
 }
 
@@ -62,12 +70,31 @@ func (c *Clusters) Credentials(ctx context.Context, who Caller, name string, cli
 	if err := who.Require(wire.RoleMember); err != nil {
 		return nil, err
 	}
+	if client.Name != "" {
+		audit.Note(ctx, "for the client "+client.Name)
+	}
 	return c.views.Credentials(ctx, who.cluster(name), client)
 }
 
 // Exec runs a program on a node, and returns its frames of output, one JSON value a line.
 func (c *Clusters) Exec(ctx context.Context, who Caller, name string, request wire.ExecRequest) (io.ReadCloser, error) {
+	audit.Note(ctx, "run "+wire.ProgramOf(request.Args)+" on "+cmp.Or(request.Node, "the first node that answers"))
+	audit.NoteCommand(ctx, request.Args)
+	audit.NoteOverride(ctx, request.Override)
+	if len(request.Stdin) > 0 {
+		audit.Note(ctx, "with "+wire.Plural(len(request.Stdin), "byte")+" of input")
+	}
 	if err := who.mayTouch(ctx, c.store, name); err != nil {
+		return nil, err
+	}
+	record, err := c.store.FindCluster(ctx, who.cluster(name))
+	if err != nil {
+		return nil, err
+	}
+	if err := who.mayBypassApproval(record, request.Override, "ask for the command with --as-change, or "); err != nil {
+		return nil, err
+	}
+	if err := audit.Save(ctx); err != nil {
 		return nil, err
 	}
 	return c.fleets.Exec(ctx, who.cluster(name), request)

@@ -23,6 +23,7 @@ func (c *Changes) expand(ctx context.Context, ref wire.ClusterRef, asked wire.Ch
 	request.Trial = false
 	// Nor may a caller have a change wait for whichever other.
 	request.After = nil
+	request.Heals, request.Set = false, ""
 	if request.Backup != "" {
 		if err := c.expandBackup(ctx, ref, &request, isCopy(asked)); err != nil {
 			return request, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"caravan/internal/cluster/host"
+	"caravan/internal/engine/audit"
 	"caravan/internal/plugin"
 	"caravan/internal/provider"
 	"caravan/internal/provider/ssh"
@@ -31,6 +32,7 @@ func (h *Hosts) Add(ctx context.Context, who Caller, request wire.AddHostsReques
 		return nil, err
 	}
 	for _, entry := range request.Hosts {
+		audit.Note(ctx, "", entry.Name)
 		if err := mayPointTo(who, entry.Spec); err != nil {
 			return nil, err
 		}

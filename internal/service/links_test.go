@@ -175,7 +175,7 @@ func TestAClusterIsSkippedIfTheOneThatItUsesFails(t *testing.T) {
 	items := l.apply(files(appFile(storeEndpoint), storeFile(1), helpersFile("apart", 1, fake.Plain, "")))
 	assert.Equal(t, wire.StateRolledBack, items[0].Change.State)
 	assert.Equal(t, wire.StateRefused, items[1].Change.State)
-	assert.Contains(t, items[1].Change.Reason(), "cluster app is skipped: it uses cluster store")
+	assert.Contains(t, items[1].Change.Reason(), "cluster app is skipped: it comes after cluster store")
 	assert.Equal(t, []string{"apart-helper-001"}, l.World.Nodes())
 }
 

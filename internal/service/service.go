@@ -41,6 +41,7 @@ type Dependencies struct {
 // Service holds a part for each subject.
 type Service struct {
 	Tokens    *Tokens
+	Audit     *Audit
 	Applier   *Applier
 	Clusters  *Clusters
 	Changes   *Changes
@@ -67,10 +68,13 @@ func New(d Dependencies) Service {
 	parts := d.Engine
 	return Service{
 		Tokens: &Tokens{store: d.Store},
+		Audit:  &Audit{store: d.Store},
 		Applier: &Applier{
 			store: d.Store, library: d.Library, views: parts.Views, drafts: parts.Drafts, changes: d.Changes, notifier: parts.Notifier,
 		},
-		Clusters:  &Clusters{store: d.Store, views: parts.Views, fleets: parts.Fleets, notes: parts.Notes, watcher: parts.Watcher},
+		Clusters: &Clusters{
+			store: d.Store, views: parts.Views, fleets: parts.Fleets, notes: parts.Notes, watcher: parts.Watcher, library: d.Library,
+		},
 		Changes:   d.Changes,
 		Templates: &Templates{library: d.Library},
 		Syncs:     &Syncs{store: d.Store, library: d.Library, workflows: d.Syncs, ui: d.UI},
@@ -82,7 +86,7 @@ func New(d Dependencies) Service {
 		Images:    &Images{store: d.Store, images: parts.Images, files: d.Files},
 		Volumes:   &Volumes{store: d.Store, volumes: parts.Volumes, images: parts.Images},
 		Backups:   &Backups{store: d.Store, backups: parts.Backups, trials: d.Trials, workflows: d.Backups, ui: d.UI},
-		Keys:      &Keys{keys: parts.Keys},
+		Keys:      &Keys{store: d.Store, keys: parts.Keys},
 		Reactor:   &Reactor{store: d.Store, reactors: d.Reactors, bus: parts.Bus, ui: d.UI},
 
 		Notifications: &Notifications{notifier: parts.Notifier, ui: d.UI},

@@ -5,16 +5,21 @@ import (
 	"errors"
 	"fmt"
 
+	"caravan/internal/engine/audit"
 	"caravan/internal/engine/changes"
 	"caravan/internal/engine/draft"
 	"caravan/internal/problem"
+	"caravan/internal/secret"
 	"caravan/internal/store"
+	"caravan/internal/template"
 	"caravan/internal/wire"
 )
 
 // Request previews a change of one cluster and, unless it is a dry run or would change nothing, submits it.
 func (c *Changes) Request(ctx context.Context, who Caller, name string, asked wire.ChangeRequest) (wire.ChangeReply, error) {
-	if err := who.Require(wire.RoleMember); err != nil {
+	audit.NoteCommand(ctx, commandOf(asked.Request))
+	audit.NoteOverride(ctx, asked.Override)
+	if err := who.mayAsk(asked.DryRun, asked.Override); err != nil {
 		return wire.ChangeReply{}, err
 	}
 	if asked.Template != "" && asked.Cluster != nil {
@@ -28,23 +33,59 @@ func (c *Changes) Request(ctx context.Context, who Caller, name string, asked wi
 	if err != nil {
 		return wire.ChangeReply{}, err
 	}
-	if err := c.authorize(ctx, who, name, request); err != nil {
+	if err := c.authorize(ctx, who, name, request, asked.DryRun); err != nil {
 		return wire.ChangeReply{}, err
 	}
 
-	var reply wire.ChangeReply
 	if asked.DryRun {
-		reply.Preview, err = c.drafts.Preview(ctx, ref, request)
-		return reply, err
+		return c.previewOnly(ctx, who, ref, request)
 	}
+	var reply wire.ChangeReply
 	reply.Preview, err = c.previewToSubmit(ctx, ref, request)
 	if err != nil {
 		return reply, err
 	}
 	if reply.Preview == nil || reply.Preview.Changed {
-		reply.Change, err = c.submit(ctx, who, name, request, queueIfBusy)
+		reply.Change, err = c.submit(ctx, who, name, request)
 	}
 	return reply, err
+}
+
+// onlyPreviewed is what the audit log says of a dry run.
+const onlyPreviewed = "only a preview"
+
+func (c *Changes) previewOnly(ctx context.Context, who Caller, ref wire.ClusterRef, request wire.Request) (reply wire.ChangeReply, err error) {
+	audit.Note(ctx, onlyPreviewed+": "+request.Summary())
+	if reply.Preview, err = c.drafts.Preview(ctx, ref, request); err != nil {
+		return reply, err
+	}
+	if !who.seesSecrets() {
+		maskPreview(reply.Preview)
+	}
+	kept, err := c.views.TemplateCopies(ctx, ref)
+	if err != nil || wire.KindOf(request.Kind).Deletes() {
+		return reply, err
+	}
+	lagging, err := c.library.Lag(ctx, ref.Project, kept)
+	warnOfLag(reply.Preview, lagging)
+	return reply, err
+}
+
+func warnOfLag(preview *wire.Preview, labels []string) {
+	for _, label := range labels {
+		preview.Warnings = append(preview.Warnings, template.LagNotice(label))
+	}
+}
+
+// maskPreview hides more than a member's preview does, since a file may have been edited on a node.
+func maskPreview(preview *wire.Preview) {
+	for ; preview != nil; preview = preview.Then {
+		for _, node := range preview.Nodes {
+			for i, file := range node.Files {
+				node.Files[i].Diff = secret.MaskDiff(file.Diff)
+			}
+		}
+	}
 }
 
 // repeat answers a request that has been sent before.
@@ -61,7 +102,11 @@ func (c *Changes) repeat(earlier store.Change, asked wire.ChangeRequest) (wire.C
 	return reply, changes.CheckRepeat(earlier, asked.Request)
 }
 
-func (c *Changes) authorize(ctx context.Context, who Caller, name string, request wire.Request) error {
+func (c *Changes) authorize(ctx context.Context, who Caller, name string, request wire.Request, dryRun bool) error {
+	// The preview of an adoption has the worker call the addresses that the request gives.
+	if dryRun && len(request.From) == 0 {
+		return nil
+	}
 	if request.Cluster != nil {
 		return who.mayRunOn(request.Cluster.Provider)
 	}
@@ -84,19 +129,26 @@ func (c *Changes) previewToSubmit(ctx context.Context, ref wire.ClusterRef, requ
 	return preview, draft.Permit(preview, request)
 }
 
-// whenBusy says what becomes of a request that finds another change under way.
-type whenBusy int
+// submit queues a caller's request.
+func (c *Changes) submit(ctx context.Context, who Caller, name string, request wire.Request) (*wire.Change, error) {
+	change, err := c.send(ctx, who.cluster(name), c.recorder.Seal(request, who.Name))
+	if err == nil {
+		noteChange(ctx, *change)
+	}
+	return change, err
+}
 
-const (
-	queueIfBusy whenBusy = iota
-	refuseIfBusy
-)
+func noteChange(ctx context.Context, change wire.Change) {
+	audit.Note(ctx, describeChange(change), change.Cluster)
+}
 
-// submit is the one door to a cluster's queue. It writes nothing itself: the workflow does.
-func (c *Changes) submit(ctx context.Context, who Caller, name string, request wire.Request, busy whenBusy) (*wire.Change, error) {
-	submission := c.recorder.Seal(request, who.Name)
-	submission.IfIdle = busy == refuseIfBusy
-	ticket, err := c.lifecycles.Submit(ctx, who.cluster(name), submission)
+func describeChange(change wire.Change) string {
+	return fmt.Sprintf("change %d of %s: %s", change.Number, change.Cluster, change.Summary)
+}
+
+// send is the one door to a cluster's queue. It writes nothing itself: the workflow does.
+func (c *Changes) send(ctx context.Context, ref wire.ClusterRef, submission wire.Submission) (*wire.Change, error) {
+	ticket, err := c.lifecycles.Submit(ctx, ref, submission)
 	if err != nil {
 		return nil, err
 	}
@@ -108,7 +160,7 @@ func (c *Changes) submit(ctx context.Context, who Caller, name string, request w
 }
 
 // OnBehalf is Changes as the reactors' actions and the trials of backups call it. Whoever has set them going was allowed to,
-// so they act as an admin.
+// so only the cluster's policy binds them.
 type OnBehalf struct {
 	Changes *Changes
 	Actor   string
@@ -121,10 +173,16 @@ func (o OnBehalf) Preview(ctx context.Context, ref wire.ClusterRef, request wire
 
 // Submit asks for a change. With ifIdle it returns wire.ErrBusy rather than wait behind another.
 func (o OnBehalf) Submit(ctx context.Context, ref wire.ClusterRef, request wire.Request, ifIdle bool) (*wire.Change, error) {
-	who := Caller{wire.Token{Name: o.Actor, Project: ref.Project, Role: wire.RoleAdmin}}
-	busy := queueIfBusy
-	if ifIdle {
-		busy = refuseIfBusy
+	submission := o.Changes.recorder.Seal(request, o.Actor)
+	submission.Own = true
+	submission.IfIdle = ifIdle
+	change, err := o.Changes.send(ctx, ref, submission)
+	if err != nil {
+		return nil, err
 	}
-	return o.Changes.submit(ctx, who, ref.Name, request, busy)
+	// Afterwards, as the change is on record by itself, and the many tries at a busy cluster are of no interest.
+	entry := wire.AuditEntry{
+		Project: ref.Project, Actor: o.Actor, Action: "request-change", Targets: []string{ref.Name}, Detail: describeChange(*change),
+	}
+	return change, audit.Record(ctx, o.Changes.store, entry, func(context.Context) string { return wire.CallDone })
 }

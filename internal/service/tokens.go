@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"caravan/internal/cluster"
+	"caravan/internal/engine/audit"
 	"caravan/internal/problem"
 	"caravan/internal/store"
 	"caravan/internal/wire"
@@ -25,6 +26,9 @@ func (t *Tokens) Authenticate(ctx context.Context, secret, project string) (Call
 	}
 	if err != nil {
 		return Caller{}, err
+	}
+	if token.HasExpired(time.Now()) {
+		return Caller{}, refuse(Unauthenticated, "the token expired at %s; ask an admin for a new one", wire.Moment(token.ExpiresAt))
 	}
 	who := Caller{token}
 	if project == "" || project == who.Project {
@@ -56,6 +60,14 @@ func (t *Tokens) Create(ctx context.Context, who Caller, request wire.TokenReque
 		Token:  wire.Token{Name: request.Name, Project: who.Project, Role: request.Role, CreatedAt: time.Now().UTC()},
 		Secret: rand.Text(),
 	}
+	token.ExpiresAt = who.ExpiresAt
+	if request.LifetimeSeconds > 0 {
+		token.ExpiresAt = token.CreatedAt.Add(time.Duration(request.LifetimeSeconds) * time.Second)
+	}
+	if !who.ExpiresAt.IsZero() && token.ExpiresAt.After(who.ExpiresAt) {
+		return wire.NewToken{}, problem.New("the token would outlast yours, which expires at "+wire.Moment(who.ExpiresAt), "give it less time")
+	}
+	audit.Note(ctx, "with the role "+request.Role, request.Name)
 	err := t.store.Write(ctx, "tokens", func(q store.Queries) error {
 		taken, err := tokenNames(ctx, q)
 		if err != nil {

@@ -14,7 +14,7 @@ func (q Queries) Uses(ctx context.Context, provider string) (bool, error) {
 	return slices.Contains(all, provided{provider}), err
 }
 
-// AllOpenChanges lists the running and queued changes of every cluster, oldest first.
+// AllOpenChanges lists the running, queued and held changes of every cluster, oldest first.
 func (q Queries) AllOpenChanges(ctx context.Context) ([]Change, error) {
 	return bodies[Change](ctx, q, `SELECT body FROM changes WHERE NOT finished ORDER BY created_at, number`)
 }

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"slices"
+	"time"
 
 	"caravan/internal/plan"
 	"caravan/internal/wire"
@@ -20,6 +22,15 @@ type Change struct {
 	Furthest int `json:"furthest,omitempty"`
 	// Restored marks a change that a restore has ended.
 	Restored bool `json:"restored,omitempty"`
+	// Own is set when the actor is a part of Caravan.
+	Own bool `json:"own,omitempty"`
+	// Held is set while the change waits outside the queue.
+	Held bool `json:"held,omitempty"`
+	// LiftedAt is when its hold was last lifted.
+	LiftedAt time.Time `json:"lifted_at,omitzero"`
+	// AskedAt is when approval was last asked for. ApprovedInputs are those of the plan that has got it.
+	AskedAt        time.Time         `json:"asked_at,omitzero"`
+	ApprovedInputs map[string]string `json:"approved_inputs,omitempty"`
 	// LastProgress is the newest line of the change's log.
 	LastProgress wire.Progress `json:"last_progress,omitzero"`
 	// EndPublished says that the event of the change's end has been sent.
@@ -28,6 +39,14 @@ type Change struct {
 
 // Ref names the change's cluster.
 func (c Change) Ref() wire.ClusterRef { return wire.ClusterRef{Project: c.Project, Name: c.Cluster} }
+
+// QueuedAt is when the change joined its queue.
+func (c Change) QueuedAt() time.Time {
+	if c.LiftedAt.IsZero() {
+		return c.CreatedAt
+	}
+	return c.LiftedAt
+}
 
 // Change finds a change by id.
 func (q Queries) Change(ctx context.Context, id string) (Change, error) {
@@ -52,15 +71,35 @@ func (q Queries) Changes(ctx context.Context, uid string) ([]Change, error) {
 	return bodies[Change](ctx, q, `SELECT body FROM changes WHERE cluster_uid = $1 ORDER BY number`, uid)
 }
 
-// OpenChanges lists a cluster's running and queued changes, oldest first.
-func (q Queries) OpenChanges(ctx context.Context, uid string) ([]Change, error) {
+// PendingChanges lists a cluster's changes that have not ended, also those that are held, oldest first.
+func (q Queries) PendingChanges(ctx context.Context, uid string) ([]Change, error) {
 	return bodies[Change](ctx, q,
 		`SELECT body FROM changes WHERE cluster_uid = $1 AND NOT finished ORDER BY number`, uid)
 }
 
-// UnfinishedChanges lists a cluster's open changes, and the one that is stuck.
+// OpenChanges lists a cluster's queue: the running change, and then the others that are not held, oldest first.
+func (q Queries) OpenChanges(ctx context.Context, uid string) ([]Change, error) {
+	pending, err := q.PendingChanges(ctx, uid)
+	var open []Change
+	for _, change := range pending {
+		if change.State == wire.StateRunning {
+			open = slices.Insert(open, 0, change)
+		} else if !change.Held {
+			open = append(open, change)
+		}
+	}
+	return open, err
+}
+
+// WaitingChanges lists those of a cluster that are held and may yet start, oldest first.
+func (q Queries) WaitingChanges(ctx context.Context, uid string) ([]Change, error) {
+	pending, err := q.PendingChanges(ctx, uid)
+	return slices.DeleteFunc(pending, func(change Change) bool { return change.Waiting == nil }), err
+}
+
+// UnfinishedChanges lists a cluster's pending changes, and the one that is stuck.
 func (q Queries) UnfinishedChanges(ctx context.Context, record Cluster) ([]Change, error) {
-	open, err := q.OpenChanges(ctx, record.UID)
+	open, err := q.PendingChanges(ctx, record.UID)
 	if err != nil || record.Stuck == "" {
 		return open, err
 	}

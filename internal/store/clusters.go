@@ -17,6 +17,8 @@ type Cluster struct {
 	wire.ClusterSummary
 	Provider string           `json:"provider,omitempty"`
 	Ordinals cluster.Ordinals `json:"ordinals"`
+	// Policy is that of the current revision.
+	Policy *cluster.Policy `json:"policy,omitempty"`
 	// LastChange is the number of the newest change.
 	LastChange int `json:"last_change"`
 	// Stuck is the id of a change that was neither finished nor undone.

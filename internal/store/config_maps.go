@@ -22,7 +22,10 @@ func (q Queries) SaveConfigMap(ctx context.Context, project string, configMap ho
 		ON CONFLICT (project, name) DO UPDATE SET body = excluded.body`, project, configMap.Name, encode(configMap))
 }
 
-// DeleteConfigMap deletes a ConfigMap.
+// DeleteConfigMap deletes a ConfigMap. It leaves its sets, so that none prunes a later one of the same name.
 func (q Queries) DeleteConfigMap(ctx context.Context, project, name string) error {
+	if err := q.exec(ctx, `DELETE FROM set_members WHERE project = $1 AND kind = $2 AND name = $3`, project, KindConfigMap, name); err != nil {
+		return err
+	}
 	return q.execOnSome(ctx, `DELETE FROM config_maps WHERE project = $1 AND name = $2`, project, name)
 }

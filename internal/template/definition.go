@@ -80,6 +80,7 @@ type Topology struct {
 	Backup       *cluster.BackupPolicy `json:"backup,omitempty"`
 	Certificates *cluster.Certificates `json:"certificates,omitempty"`
 	Links        cluster.Links         `json:"links,omitempty"`
+	Policy       *cluster.Policy       `json:"policy,omitempty"`
 }
 
 // Entry is one group of a cluster template. Its own fields override those of the template that it refers to.

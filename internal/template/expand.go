@@ -37,6 +37,7 @@ func (d Definition) over(weaker Definition) Definition {
 	d.DefaultImage = cmp.Or(d.DefaultImage, weaker.DefaultImage)
 	d.Backup = cmp.Or(d.Backup, weaker.Backup)
 	d.Certificates = cmp.Or(d.Certificates, weaker.Certificates)
+	d.Policy = d.Policy.Over(weaker.Policy)
 	d.SoakSeconds = cmp.Or(d.SoakSeconds, weaker.SoakSeconds)
 	d.Unprivileged = cmp.Or(d.Unprivileged, weaker.Unprivileged)
 	d.EnforceFlavors = cmp.Or(d.EnforceFlavors, weaker.EnforceFlavors)
@@ -134,6 +135,7 @@ func (d Definition) cluster() cluster.Cluster {
 		Backup:           d.Backup,
 		Certificates:     d.Certificates,
 		Links:            d.Links,
+		Policy:           d.Policy,
 		Extra:            d.Extra,
 	}
 	for _, entry := range d.NodeGroups {

@@ -139,6 +139,7 @@ func (d *Definition) checkTopology(found *problem.List) {
 	d.Backup.Check(found)
 	d.Certificates.Check(found)
 	d.Links.Check(found)
+	d.Policy.Check(found)
 	for i, entry := range d.NodeGroups {
 		if slices.ContainsFunc(d.NodeGroups[:i], func(other Entry) bool { return other.Name == entry.Name }) {
 			found.Add(cluster.GroupPath(i)+".name",

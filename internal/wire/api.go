@@ -71,6 +71,11 @@ type ClusterView struct {
 	Endpoints map[string]string `json:"endpoints,omitempty"`
 	Try       []string          `json:"try,omitempty"`
 	Health    *Health           `json:"health,omitempty"`
+	// LagsBehind names the templates that have changed since the cluster took them. TemplateCopies has them as they were.
+	LagsBehind     []string        `json:"lags_behind,omitempty"`
+	TemplateCopies template.Copies `json:"-"`
+	// Held lists the changes that wait outside the queue.
+	Held []Change `json:"held,omitempty"`
 	// CARotation is the last step that is done of a rotation of the CA that is under way.
 	CARotation string `json:"ca_rotation,omitempty" enum:"trust,issue,switch"`
 }
@@ -146,6 +151,8 @@ type ExecRequest struct {
 	Stdin []byte   `json:"stdin,omitempty"`
 	// Unprivileged runs it as the account of the node's services, if they have one.
 	Unprivileged bool `json:"unprivileged,omitempty"`
+	// Override is an admin's reason to run it although the cluster requires approval.
+	Override string `json:"override,omitempty"`
 }
 
 // ChangeRequest is the body of a call that changes one cluster.
@@ -165,7 +172,7 @@ type ChangeReply struct {
 
 // ApplyRequest carries a user's files as they are.
 type ApplyRequest struct {
-	Files  []document.File `json:"files" minItems:"1" maxItems:"2000"`
+	Files  []document.File `json:"files,omitempty" maxItems:"2000"`
 	DryRun bool            `json:"dry_run,omitempty"`
 	Key    string          `json:"idempotency_key,omitempty" maxLength:"100"`
 	// Confirmed maps a cluster to the nodes that the caller agrees to lose. Other removals are refused, unless AllowRemoval is set.
@@ -176,7 +183,7 @@ type ApplyRequest struct {
 	// IfPlans refuses the apply unless each cluster that would change has a plan with one of these digests.
 	IfPlans []string `json:"if_plans,omitempty" maxItems:"200"`
 	// ConfirmedPlans holds the digests of the plans that the caller has been shown and agrees to.
-	ConfirmedPlans []string `json:"confirmed_plans,omitempty" maxItems:"200"`
+	ConfirmedPlans []string `json:"confirmed_plans,omitempty" maxItems:"401"`
 	// ConfirmUpgrades has an upgrade that cannot be undone wait for agreement too.
 	ConfirmUpgrades bool `json:"confirm_upgrades,omitempty"`
 	AllowDataLoss   bool `json:"allow_data_loss,omitempty"`
@@ -188,6 +195,14 @@ type ApplyRequest struct {
 	AdoptFrom []string `json:"adopt_from,omitempty" maxItems:"64"`
 	// RefreshTemplates takes a cluster's templates as they are now, not as it has kept them.
 	RefreshTemplates bool `json:"refresh_templates,omitempty"`
+	// Override is that of each cluster's request.
+	Override string `json:"override,omitempty"`
+	// Set names the set that all the documents join. Prune deletes what that has applied before, and the files now lack.
+	Set   string `json:"set,omitempty"`
+	Prune bool   `json:"prune,omitempty"`
+	// SavePlan has a dry run return its plan. Plan applies such a one, in the place of files and of all that shapes a plan.
+	SavePlan bool        `json:"save_plan,omitempty"`
+	Plan     *PlanTicket `json:"plan,omitempty"`
 }
 
 // Applied is what became of one document.
@@ -203,4 +218,7 @@ type ApplyReply struct {
 	Items []Applied `json:"items"`
 	// Unconfirmed is set when nothing was done because a plan needs the caller's agreement.
 	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Pruning is the digest of all that is pruned, for ConfirmedPlans.
+	Pruning string     `json:"pruning,omitempty"`
+	Plan    *SavedPlan `json:"plan,omitempty"`
 }

@@ -38,6 +38,10 @@ type Change struct {
 	FromRevision int    `json:"from_revision"`
 	ToRevision   int    `json:"to_revision"`
 
+	// Waiting is set while the change is held, WasHeld from then on, and Decision once someone has decided about it.
+	WasHeld  bool      `json:"was_held,omitempty"`
+	Waiting  *Waiting  `json:"waiting,omitempty"`
+	Decision *Decision `json:"decision,omitempty"`
 	// Fields is what the request changed, or would have, in the cluster's definition.
 	Fields   []cluster.FieldChange `json:"fields,omitempty"`
 	Failure  *Failure              `json:"failure,omitempty"`

@@ -27,6 +27,7 @@ const (
 	KindRotate    = "rotate"
 	KindAdopt     = "adopt"
 	KindRetire    = "retire"
+	KindExec      = "exec"
 )
 
 // Planning is a way in which a request becomes a plan.
@@ -59,6 +60,8 @@ const (
 	// PlanAdoption creates a cluster whose nodes join one that runs. PlanRetirement takes that one's old members out.
 	PlanAdoption
 	PlanRetirement
+	// PlanCommand runs a command on one node, and leaves the revision as it is.
+	PlanCommand
 )
 
 // Kind is all that is particular to one kind of request.
@@ -91,6 +94,7 @@ const (
 	FieldRoll       = "roll"
 	FieldRotate     = "rotate"
 	FieldFrom       = "from"
+	FieldCommand    = "command"
 )
 
 // Kinds declares every kind of request. The enum of Request.Kind repeats the names, for the API's document.
@@ -114,6 +118,7 @@ func Kinds() []Kind {
 		{Name: KindRotate, Planning: PlanRotation, Fields: []string{FieldRotate}},
 		{Name: KindAdopt, Planning: PlanAdoption, Fields: []string{FieldCluster, FieldFrom}, MustBeNew: true},
 		{Name: KindRetire, Planning: PlanRetirement},
+		{Name: KindExec, Planning: PlanCommand, Fields: []string{FieldNodes, FieldCommand}, KeepsNodes: true},
 	}
 }
 
@@ -185,6 +190,9 @@ func (r Request) Check() problem.List {
 	refuseUnlessTaken(FieldRoll, r.Roll != nil)
 	refuseUnlessTaken(FieldRotate, r.Rotate+r.Until != "")
 	refuseUnlessTaken(FieldFrom, len(r.From) > 0)
+	refuseUnlessTaken(FieldCommand, len(r.Command) > 0)
+	CheckReason(&problems, "override", r.Override)
+	problems.Merge(r.checkExec())
 	problems.Merge(r.checkFrom())
 	problems.Merge(r.checkRoll())
 	problems.Merge(r.checkRotation())

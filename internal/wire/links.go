@@ -28,3 +28,12 @@ type Outlook struct {
 	// Uses maps clusters to those that their new definitions use.
 	Uses map[string][]string
 }
+
+// WithStandIns returns the request as it was previewed, before the changes that it waits for.
+func (r Request) WithStandIns() Request {
+	r.Outlook.StandIns = map[string]Offer{}
+	for _, awaited := range r.After {
+		r.Outlook.StandIns[awaited.Cluster] = awaited.StandIn
+	}
+	return r
+}

@@ -58,6 +58,7 @@ type Phase string
 
 // The phases. The planner alone says in which order a change goes through them.
 const (
+	PhaseHold         Phase = "hold"
 	PhaseValidate     Phase = "validate"
 	PhaseSweep        Phase = "sweep"
 	PhaseSpawn        Phase = "spawn"
@@ -83,6 +84,9 @@ const (
 	PhaseShutDown     Phase = "shutdown"
 )
 
+// StatusHeld is the status that the Web UI shows for a change that is held. No cluster has it.
+const StatusHeld = "Held"
+
 // Statuses of a cluster at rest. The others are given by Phase.Status.
 const (
 	StatusActive   = "Active"
@@ -96,6 +100,8 @@ const (
 // Status is a cluster's status during the phase.
 func (p Phase) Status() string {
 	switch p {
+	case PhaseHold:
+		return StatusHeld
 	case PhaseValidate, PhaseSweep:
 		return "Validating"
 	case PhaseSpawn:

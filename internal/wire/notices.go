@@ -15,6 +15,10 @@ const (
 	TopicBackupSucceeded          = "backup.succeeded"
 	TopicBackupVerificationFailed = "backup.verification_failed"
 
+	TopicApprovalRequested  = "approval.requested"
+	TopicApprovalGranted    = "approval.granted"
+	TopicApprovalOverridden = "approval.overridden"
+
 	// TopicTest is sent on request only, and cannot be chosen.
 	TopicTest = "notification.test"
 )

@@ -21,6 +21,8 @@ type Outline struct {
 	Remove     int            `json:"remove,omitempty"`
 	Stages     []StageOutline `json:"stages,omitempty"`
 	KeepFailed bool           `json:"keep_failed,omitempty"`
+	// Held is set, and nothing else, when the change has to wait after all.
+	Held bool `json:"held,omitempty"`
 	// Resume is set when the change takes up a stuck one.
 	Resume *Resume `json:"resume,omitempty"`
 }
@@ -80,6 +82,8 @@ type Outcome struct {
 	Status   string `json:"status"`
 	Revision int    `json:"revision"`
 	Reason   string `json:"reason,omitempty"`
+	// Held is set when the change has not begun, and goes back to waiting.
+	Held bool `json:"held,omitempty"`
 	// Next must run before any other change.
 	Next *Ticket `json:"next,omitempty"`
 }

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"time"
 
 	"caravan/internal/cluster"
 	"caravan/internal/problem"
@@ -17,6 +18,8 @@ type Preview struct {
 	Nodes    []NodePreview         `json:"nodes,omitempty"`
 	Steps    []StepPreview         `json:"steps,omitempty"`
 	Warnings []string              `json:"warnings,omitempty"`
+	// Deletes is set when the whole cluster goes.
+	Deletes bool `json:"deletes,omitempty"`
 	// Digest names this very plan, for Request.IfPlan. Inputs has a digest of each thing that the plan depends on.
 	Digest string            `json:"digest,omitempty"`
 	Inputs map[string]string `json:"inputs,omitempty"`
@@ -28,6 +31,9 @@ type Preview struct {
 	NoReturn string `json:"no_return,omitempty"`
 	// Confirm says what the change destroys that no node in Nodes stands for. The user is asked first.
 	Confirm string `json:"confirm,omitempty"`
+	// NeedsApproval is set when the change would wait for one. StartsAt is when the next window opens, if none is open.
+	NeedsApproval bool      `json:"needs_approval,omitempty"`
+	StartsAt      time.Time `json:"starts_at,omitzero"`
 	// Then is a second change that follows when this one has succeeded.
 	Then *Preview `json:"then,omitempty"`
 }
@@ -84,6 +90,8 @@ const (
 type NodePreview struct {
 	Name   string `json:"name"`
 	Action string `json:"action"`
+	// Address is that of a node that exists.
+	Address string `json:"address,omitempty"`
 	// Stale marks a node that an earlier change left behind.
 	Stale bool `json:"stale,omitempty"`
 	// Unused marks a new node that a rollback releases before it has run any service.

@@ -145,6 +145,8 @@ type KeyChange struct {
 	Match  string `json:"match" minLength:"1" maxLength:"512"`
 	State  string `json:"state" enum:"accepted,rejected,deleted"`
 	DryRun bool   `json:"dry_run,omitempty"`
+	// Override is an admin's reason to shut out nodes of a cluster that requires approval.
+	Override string `json:"override,omitempty"`
 }
 
 // Key is a node's identity.

@@ -14,7 +14,7 @@ import (
 
 // Request asks for one change of a cluster.
 type Request struct {
-	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,hook,delete,retry,abandon,operation,restore,recover,roll,stop,start,rotate,adopt,retire"`
+	Kind string `json:"kind" enum:"apply,create,scale,replace,restart,hook,delete,retry,abandon,operation,restore,recover,roll,stop,start,rotate,adopt,retire,exec"`
 	// Key makes the request safe to send again.
 	Key string `json:"idempotency_key,omitempty" maxLength:"200"`
 	// Cluster is the desired cluster, for apply, create and adopt.
@@ -50,6 +50,8 @@ type Request struct {
 	Image string `json:"image,omitempty"`
 	// Roll says what a roll does. It makes a hook run go from node to node too.
 	Roll *Roll `json:"roll,omitempty"`
+	// Command is what an exec runs, on one node. No shell reads it.
+	Command []string `json:"command,omitempty" maxItems:"1000"`
 	// Rotate says which secrets a rotation replaces. Until is, for the CA, the last phase to go through.
 	Rotate string `json:"rotate,omitempty" maxLength:"64"`
 	Until  string `json:"until,omitempty" maxLength:"64"`
@@ -72,6 +74,12 @@ type Request struct {
 	IgnoreChecks []string `json:"ignore_checks,omitempty" maxItems:"20"`
 	// Unattended says that nobody has looked at the plan, so that any doubt about data refuses it.
 	Unattended bool `json:"unattended,omitempty"`
+	// Heals marks the reactor's replacement of a dead node.
+	Heals bool `json:"heals,omitempty" hidden:"true"`
+	// Set names the set whose apply has made the request.
+	Set string `json:"set,omitempty" hidden:"true"`
+	// Override is an admin's reason to have the change wait for no approval and no window.
+	Override string `json:"override,omitempty"`
 }
 
 // AsksTheSame reports whether a request that is sent again under its key is still the same request.
@@ -83,18 +91,21 @@ func (r Request) AsksTheSame(earlier Request) bool {
 	sameSource := r.Backup == earlier.Backup && r.PointInTime == earlier.PointInTime && r.Image == earlier.Image &&
 		slices.Equal(r.From, earlier.From)
 	sameScripts := r.Stage == earlier.Stage && document.ValueOf(r.Roll) == document.ValueOf(earlier.Roll)
+	sameCommand := slices.Equal(r.Command, earlier.Command)
 	sameRotation := r.Rotate == earlier.Rotate && r.Until == earlier.Until
 	return r.Kind == earlier.Kind && sameOperation && sameSource && sameScripts && sameRotation && sameRemoval && sameCluster &&
-		maps.Equal(r.Counts, earlier.Counts) && slices.Equal(r.Nodes, earlier.Nodes)
+		sameCommand && maps.Equal(r.Counts, earlier.Counts) && slices.Equal(r.Nodes, earlier.Nodes)
 }
 
 // Submission is a request on its way through Temporal.
 type Submission struct {
 	Request
 	Actor string `json:"actor,omitempty"`
+	// Own is set when the actor is a part of Caravan. A token may have the same name.
+	Own bool `json:"own,omitempty"`
 	// IfIdle refuses the request rather than queue it behind another change.
 	IfIdle bool `json:"if_idle,omitempty"`
-	// Sealed replaces Cluster, Templates, After, Parameters and Roll, which may hold passwords, with their encryption.
+	// Sealed replaces Cluster, Templates, After, Parameters, Roll and Command, which may hold passwords, with their encryption.
 	Sealed []byte `json:"sealed,omitempty"`
 }
 
@@ -112,6 +123,9 @@ func (r Request) Summary() string {
 	}
 	if r.Roll != nil {
 		words = append(words, r.Roll.words()...)
+	}
+	if len(r.Command) > 0 {
+		words = append(words, ProgramOf(r.Command))
 	}
 	if r.Backup != "" {
 		words = append(words, "from", r.Backup)
@@ -144,6 +158,9 @@ type Ticket struct {
 	Summary string     `json:"summary"`
 	// Known is set when the request had been admitted before, and its change has begun.
 	Known bool `json:"known,omitempty"`
+	// Held is set while the change waits outside the queue, and WasHeld once it has done so.
+	Held    bool `json:"held,omitempty"`
+	WasHeld bool `json:"was_held,omitempty"`
 }
 
 // LifecycleInput starts or continues a ClusterLifecycle.

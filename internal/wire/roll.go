@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"strings"
 	"time"
-	"unicode"
 
 	"caravan/internal/problem"
 )
 
 // Limits of a roll.
 const (
-	DefaultRollTimeout  = 30 * time.Minute
-	maxRollTimeout      = 8 * time.Hour
-	maxRollCommandBytes = 64 << 10
+	DefaultRollTimeout = 30 * time.Minute
+	maxRollTimeout     = 8 * time.Hour
 )
 
 // Roll is maintenance that goes from node to node.
@@ -33,14 +31,8 @@ func (r Roll) Timeout() time.Duration {
 	return cmp.Or(time.Duration(r.TimeoutSeconds)*time.Second, DefaultRollTimeout)
 }
 
-// Program names the command without its arguments, which may hold a password.
-func (r Roll) Program() string {
-	if len(r.Command) == 0 {
-		return ""
-	}
-	name, _, _ := strings.Cut(r.Command[0], "=")
-	return Abridge(name, 60)
-}
+// Program names the command without its arguments.
+func (r Roll) Program() string { return ProgramOf(r.Command) }
 
 func (r Roll) words() []string {
 	words := strings.Fields(r.Program())
@@ -55,22 +47,14 @@ func (r Request) checkRoll() (problems problem.List) {
 	if r.Roll != nil {
 		roll = *r.Roll
 	}
-	text := strings.Join(roll.Command, " ")
 	switch {
 	case r.Kind == KindRoll && len(roll.Command) == 0 && !roll.Reboot:
 		problems.Add("roll", "it has neither a command nor a reboot", "give a command after --, or --reboot")
 	case len(roll.Command) == 0:
 	case r.Kind != KindRoll:
 		problems.Add("roll.command", "a request of the kind "+r.Kind+" does not take it", "ask for that in a roll of its own")
-	case len(text) > maxRollCommandBytes:
-		problems.Add("roll.command", "it is longer than 64 KiB", "make it a script, and use `caravan hook run --roll`")
-	case roll.Program() == "" || strings.Contains(text, "\x00"):
-		problems.Add("roll.command", "it names no program, or holds a NUL", "give a program and its arguments")
-	case strings.ContainsFunc(roll.Command[0], unicode.IsSpace):
-		problems.Add("roll.command", "its first word has spaces, and no shell reads it", "leave out the quotes, or put `sh -c` before them")
-	case strings.Contains(text, "{{caravan:"):
-		problems.Add("roll.command", "it has a placeholder, whose secret would show in the host's list of processes",
-			"give it to a script in its environment, and use `caravan hook run --roll`")
+	default:
+		checkCommand(&problems, "roll.command", roll.Command)
 	}
 	if roll.TimeoutSeconds < 0 || roll.TimeoutSeconds > int(maxRollTimeout.Seconds()) {
 		problems.Add("roll.timeout_seconds", "it is not between a second and 8 hours", "give such a time")

@@ -8,6 +8,8 @@ const (
 	RoleAdmin = "admin"
 	// RoleMember may read and change its own project.
 	RoleMember = "member"
+	// RolePlanner may read its own project, and preview changes of it.
+	RolePlanner = "planner"
 	// RoleReader may read its own project.
 	RoleReader = "reader"
 )
@@ -19,6 +21,8 @@ const OwnerToken = "admin"
 type TokenRequest struct {
 	Name string `json:"name"`
 	Role string `json:"role"`
+	// LifetimeSeconds is 0 for a token that lasts as long as its maker's.
+	LifetimeSeconds int64 `json:"lifetime_seconds,omitempty" minimum:"0" maximum:"3153600000"`
 }
 
 // NewToken is a token with its secret.
@@ -33,4 +37,10 @@ type Token struct {
 	Project   string    `json:"project"`
 	Role      string    `json:"role"`
 	CreatedAt time.Time `json:"created_at,omitzero"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+}
+
+// HasExpired is false for a token without an end.
+func (t Token) HasExpired(now time.Time) bool {
+	return !t.ExpiresAt.IsZero() && !now.Before(t.ExpiresAt)
 }

@@ -56,12 +56,14 @@ func New(server Server) http.Handler {
 	huma.NewError = newError
 	mux := http.NewServeMux()
 	r := routes{Service: server.Service, api: humago.New(mux, humaConfig())}
-	r.api.UseMiddleware(r.authorize)
+	r.api.UseMiddleware(r.audit, r.authorize)
 	r.serverRoutes(server)
 	r.applyRoutes()
 	r.clusterRoutes()
 	r.healthRoutes()
 	r.changeRoutes()
+	r.approvalRoutes()
+	r.auditRoutes()
 	r.glanceRoutes(mux)
 	r.backupRoutes()
 	r.volumeRoutes()
@@ -83,7 +85,7 @@ func New(server Server) http.Handler {
 	mux.Handle("GET /metrics", r.withClusters(server.Metrics))
 
 	public := http.NewServeMux()
-	public.Handle("/", r.authenticate(audited(mux)))
+	public.Handle("/", r.authenticate(logged(mux)))
 	public.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, nothing{}) })
 	public.Handle("GET /readyz", server.Ready)
 	public.Handle("GET "+wire.ImagePrefix, discovery(http.StatusMultipleChoices))

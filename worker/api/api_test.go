@@ -52,7 +52,7 @@ func TestEachKindOfRefusalHasItsStatus(t *testing.T) {
 	}{
 		{"nobody", "GET /api/v1/clusters", "", http.StatusUnauthorized, "the token is missing"},
 		{wire.RoleReader, "GET /api/v1/clusters", "", http.StatusOK, "[]"},
-		{wire.RoleReader, "POST /api/v1/apply", "not read", http.StatusForbidden, "needs the role member"},
+		{wire.RoleReader, "POST /api/v1/apply", "not read", http.StatusForbidden, "needs the role planner"},
 		{wire.RoleReader, "GET /api/v1/clusters?all_projects=true", "", http.StatusForbidden, "only an admin"},
 		{wire.RoleReader, "GET /api/v1/clusters/none", "", http.StatusNotFound, "there is no cluster"},
 		{wire.RoleAdmin, "POST /api/v1/tokens", `{"name": "x", "role": "membre"}`, http.StatusUnprocessableEntity, `"path":"role"`},

@@ -20,8 +20,8 @@ func (n Numbered) ref() service.ChangeRef {
 }
 
 func (r routes) changeRoutes() {
-	route(r, operation("request-change", "POST /clusters/{name}/changes", wire.RoleMember,
-		"Create, change or delete a cluster, or preview that"),
+	route(r, operation("request-change", "POST /clusters/{name}/changes", wire.RolePlanner,
+		"Preview a change of a cluster, or as a member create, change or delete one"),
 		func(ctx context.Context, who caller, input *struct {
 			Named
 			Body wire.ChangeRequest
@@ -49,6 +49,10 @@ func (r routes) changeRoutes() {
 			return r.Changes.Cancel(ctx, who, input.ref())
 		})
 
+	route(r, operation("list-pending-changes", "GET /changes", wire.RoleReader, "List the project's changes that have not ended"),
+		func(ctx context.Context, who caller, _ *nothing) ([]wire.Change, error) {
+			return r.Changes.Pending(ctx, who)
+		})
 	route(r, operation("check-changes", "GET /checks/changes", wire.RoleReader,
 		"Say whether Temporal is at work on the open changes"),
 		func(ctx context.Context, who caller, _ *nothing) ([]plugin.Check, error) {

@@ -44,6 +44,7 @@ func (c Config) check() problem.List {
 	k.between("log.megabytes", c.Log.Megabytes, 1, 10_000)
 	k.between("soak_seconds", c.SoakSeconds, 0, cluster.MaxSoakSeconds)
 	k.between("retention_days", c.RetentionDays, 1, 36_500)
+	k.between("audit_days", c.AuditDays, 1, 36_500)
 	k.between("shutdown_seconds", c.ShutdownSeconds, 1, 3600)
 	return k.List
 }

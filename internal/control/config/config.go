@@ -18,6 +18,7 @@ type Config struct {
 	// AllowPlaintext lets the worker reach PostgreSQL, Temporal and S3 on other machines without TLS.
 	AllowPlaintext  bool `json:"allow_plaintext"`
 	RetentionDays   int  `json:"retention_days"`
+	AuditDays       int  `json:"audit_days"`
 	ShutdownSeconds int  `json:"shutdown_seconds"`
 	// SoakSeconds is for the clusters whose files name none.
 	SoakSeconds int `json:"soak_seconds"`
@@ -79,6 +80,7 @@ func defaults() Config {
 	return Config{
 		Log:             Log{Level: "info", Format: "text", Megabytes: 20},
 		RetentionDays:   90,
+		AuditDays:       400,
 		ShutdownSeconds: 10,
 		SoakSeconds:     10,
 	}

@@ -26,7 +26,7 @@ func TestTheEnvironmentOverridesTheFile(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Config{
 		Database: Database{URL: "postgres://b"}, Images: Images{Directory: h.Path("data")}, Log: Log{Level: "warn", Format: "text", Megabytes: 5},
-		LocalNodes: true, RetentionDays: 7, ShutdownSeconds: 10, SoakSeconds: 10,
+		LocalNodes: true, RetentionDays: 7, AuditDays: 400, ShutdownSeconds: 10, SoakSeconds: 10,
 	}, c)
 }
 

@@ -22,8 +22,8 @@ type source struct {
 	software  plugin.Guarded
 	operation plugin.Operation
 	warnings  []string
-	// firstChange is the number of the first change that had not ended when the backup began.
-	firstChange int
+	// ended has the ids of the changes that had ended when the backup began.
+	ended map[string]bool
 }
 
 // upsetsBackups is true of a change during which nobody can say which data a node has, or which password goes with it.
@@ -45,6 +45,9 @@ func (b *Backups) awaitSource(ctx context.Context, uid string) (from source, err
 			return from, ctx.Err()
 		}
 	}
+	if from.ended, err = b.endedChanges(ctx, uid); err != nil {
+		return from, err
+	}
 	from.record, err = b.store.ClusterByUID(ctx, uid)
 	if errors.Is(err, store.ErrNotFound) {
 		return from, problem.New("the cluster has been deleted", "")
@@ -61,9 +64,7 @@ func (b *Backups) awaitSource(ctx context.Context, uid string) (from source, err
 	if from.software, from.operation, err = b.operationOf(ctx, from.record, from.revision); err != nil {
 		return from, err
 	}
-	from.firstChange = from.record.LastChange + 1
 	if len(open) > 0 {
-		from.firstChange = open[0].Number
 		const format = "change %d was under way; the backup has the settings from before it"
 		from.warnings = append(from.warnings, fmt.Sprintf(format, open[0].Number))
 	}
@@ -72,6 +73,15 @@ func (b *Backups) awaitSource(ctx context.Context, uid string) (from source, err
 		from.warnings = append(from.warnings, lack.Cause+"; "+lack.Fix)
 	}
 	return from, nil
+}
+
+func (b *Backups) endedChanges(ctx context.Context, uid string) (map[string]bool, error) {
+	changes, err := b.store.Changes(ctx, uid)
+	ended := map[string]bool{}
+	for _, change := range changes {
+		ended[change.ID] = change.Finished()
+	}
+	return ended, err
 }
 
 // checkNotHalfRestored refuses while the nodes have data that a rollback may yet take away. It would become the latest backup.
@@ -99,7 +109,7 @@ func (b *Backups) checkNotHalfRestored(ctx context.Context, record store.Cluster
 func (b *Backups) checkSameData(ctx context.Context, from source) error {
 	changes, err := b.store.Changes(ctx, from.record.UID)
 	for _, change := range changes {
-		if change.Number >= from.firstChange && change.PlanOf != "" && upsetsBackups(change) {
+		if !from.ended[change.ID] && change.PlanOf != "" && upsetsBackups(change) {
 			return fmt.Errorf("change %d has begun to replace the data or its passwords", change.Number)
 		}
 	}

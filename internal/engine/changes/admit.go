@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 
 const (
 	maxOpenChanges = 20
+	maxHeldChanges = 20
 	requestLabel   = "request"
 )
 
@@ -25,12 +27,12 @@ const (
 func (r *Recorder) Seal(request wire.Request, actor string) wire.Submission {
 	submission := wire.Submission{Request: request, Actor: actor}
 	submission.Key = cmp.Or(request.Key, rand.Text())
-	if request.Cluster == nil && len(request.Parameters) == 0 && request.Roll == nil {
+	if request.Cluster == nil && len(request.Parameters) == 0 && request.Roll == nil && len(request.Command)+len(request.After) == 0 {
 		return submission
 	}
 	private := wire.Request{
 		Kind: request.Kind, Cluster: request.Cluster, Templates: request.Templates, Parameters: request.Parameters, Roll: request.Roll,
-		After: request.After,
+		After: request.After, Command: request.Command,
 	}
 	submission.Sealed = r.store.Seal(requestLabel, []byte(document.ValueOf(private)))
 	submission.Cluster = nil
@@ -38,6 +40,7 @@ func (r *Recorder) Seal(request wire.Request, actor string) wire.Submission {
 	submission.Parameters = nil
 	submission.Roll = nil
 	submission.After = nil
+	submission.Command = nil
 	return submission
 }
 
@@ -70,12 +73,53 @@ func (r *Recorder) Admit(ctx context.Context, ref wire.ClusterRef, submission wi
 		if err == nil {
 			return CheckRepeat(change, submission.Request)
 		}
-		if errors.Is(err, store.ErrNotFound) {
-			change, err = enqueue(ctx, q, ref, submission)
+		if !errors.Is(err, store.ErrNotFound) {
+			return err
 		}
+		if change, err = enqueue(ctx, q, ref, submission); err != nil {
+			return err
+		}
+		change, err = r.applyPolicy(ctx, q, change)
 		return err
 	})
-	return ticketOf(change), err
+	if change.Held || change.Decision != nil {
+		r.notifier.Wake()
+	}
+	return TicketOf(change), err
+}
+
+// applyPolicy holds a new change back, if its cluster's policy says so.
+func (r *Recorder) applyPolicy(ctx context.Context, q store.Queries, change store.Change) (store.Change, error) {
+	u, err := r.beginUpdate(ctx, q, change)
+	if err != nil {
+		return change, err
+	}
+	if u.Cluster.Policy == nil && len(change.Request.After) == 0 {
+		return change, nil
+	}
+	if reason := change.Request.Override; reason != "" {
+		if err := u.Decide(ctx, wire.Decision{Verdict: wire.Overridden, By: change.Actor, Reason: reason}); err != nil {
+			return change, err
+		}
+	}
+	if _, err := u.Reconsider(ctx); err != nil {
+		return change, err
+	}
+	if u.Change.Held {
+		if err := checkRoomToHold(ctx, q, u.Cluster); err != nil {
+			return change, err
+		}
+	}
+	return u.Change, u.save(ctx)
+}
+
+func checkRoomToHold(ctx context.Context, q store.Queries, record store.Cluster) error {
+	held, err := q.WaitingChanges(ctx, record.UID)
+	if len(held) >= maxHeldChanges {
+		cause := fmt.Sprintf("%d changes of cluster %s are already held", len(held), record.Name)
+		return problem.New(cause, "approve, reject or cancel some; `caravan change list` shows them")
+	}
+	return err
 }
 
 func enqueue(ctx context.Context, q store.Queries, ref wire.ClusterRef, submission wire.Submission) (store.Change, error) {
@@ -84,7 +128,7 @@ func enqueue(ctx context.Context, q store.Queries, ref wire.ClusterRef, submissi
 		return store.Change{}, err
 	}
 	record.LastChange++
-	change := store.Change{Request: submission.Request, Change: wire.Change{
+	change := store.Change{Request: submission.Request, Own: submission.Own, Change: wire.Change{
 		ID:           ref.ChangeID(record.UID, record.LastChange),
 		Project:      ref.Project,
 		Cluster:      ref.Name,

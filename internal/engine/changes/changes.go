@@ -47,7 +47,7 @@ func (r *Recorder) FindOpenChanges(ctx context.Context, ref wire.ClusterRef) ([]
 	}
 	var tickets []wire.Ticket
 	for _, change := range open {
-		tickets = append(tickets, ticketOf(change))
+		tickets = append(tickets, TicketOf(change))
 	}
 	return tickets, nil
 }
@@ -64,6 +64,9 @@ func (r *Recorder) History(ctx context.Context, ref wire.ClusterRef) ([]store.Ch
 	return r.store.Changes(ctx, latest.ClusterUID)
 }
 
-func ticketOf(c store.Change) wire.Ticket {
-	return wire.Ticket{ID: c.ID, Cluster: c.Ref(), Kind: c.Kind, Summary: c.Summary, Known: c.State != wire.StateQueued}
+// TicketOf is a change as its workflows know it.
+func TicketOf(c store.Change) wire.Ticket {
+	return wire.Ticket{
+		ID: c.ID, Cluster: c.Ref(), Kind: c.Kind, Summary: c.Summary, Known: c.State != wire.StateQueued, Held: c.Held, WasHeld: c.WasHeld,
+	}
 }

@@ -66,6 +66,7 @@ func AnyDeletes(open []store.Change) bool {
 }
 
 // CheckDeletable refuses to delete a cluster that is protected or in use, or is not at the revision that the request names.
+// The clusters that are yet to change before it do not count as its users.
 func CheckDeletable(ctx context.Context, q store.Queries, record store.Cluster, request wire.Request) error {
 	if err := CheckRevision(record, request); err != nil {
 		return err
@@ -78,8 +79,14 @@ func CheckDeletable(ctx context.Context, q store.Queries, record store.Cluster, 
 		return problem.New("cluster "+record.Name+" is protected", "apply it with is_protected: false first")
 	}
 	users, err := links.Users(ctx, q, record.Ref())
-	if err != nil || len(users) == 0 {
+	if err != nil {
 		return err
+	}
+	for _, awaited := range request.After {
+		users = slices.DeleteFunc(users, func(user string) bool { return user == awaited.Cluster })
+	}
+	if len(users) == 0 {
+		return nil
 	}
 	cause := "cluster " + record.Name + " is used by " + wire.Abridge(strings.Join(users, ", "), 1000)
 	return problem.List{{Path: wire.InUsePath, Cause: cause, Fix: "first delete what uses it, or apply that without the link"}}

@@ -119,6 +119,7 @@ func (e ended) commit(ctx context.Context) error {
 func (e ended) saveRevision(ctx context.Context, revision plan.Revision) error {
 	e.Change.ToRevision = revision.Number
 	e.Cluster.Revision = revision.Number
+	e.Cluster.Policy = revision.Spec.Policy
 	e.Cluster.PluginVersion = revision.Cluster.PluginVersion
 	e.Cluster.NodeCount = len(revision.Cluster.NodeNames())
 	return e.SaveRevision(ctx, e.Cluster.UID, revision)
@@ -129,7 +130,7 @@ func (e ended) admitSequel(ctx context.Context) error {
 	if e.plan.Then == nil {
 		return nil
 	}
-	submission := wire.Submission{Request: *e.plan.Then, Actor: e.Change.Actor}
+	submission := wire.Submission{Request: *e.plan.Then, Actor: e.Change.Actor, Own: e.Change.Own}
 	submission.Key = "after " + e.Change.ID
 	sequel, err := enqueue(ctx, e.Queries, e.Change.Ref(), submission)
 	if _, refused := problem.From(err); refused {

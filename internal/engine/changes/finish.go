@@ -71,13 +71,14 @@ func (r *Recorder) outcome(ctx context.Context, change store.Change) (wire.Outco
 	if err != nil {
 		return outcome, fmt.Errorf("reading the sequel of %s: %w", change.ID, err)
 	}
-	outcome.Next = new(ticketOf(next))
+	outcome.Next = new(TicketOf(next))
 	return outcome, nil
 }
 
 func (u *Update) finish(ctx context.Context, ending wire.Ending) error {
 	u.Change.FinishedAt = time.Now().UTC()
 	u.Change.Restored = ending.Restored
+	u.Change.Held, u.Change.Waiting = false, nil
 	if u.Change.Reason() == "" && ending.Reason != "" {
 		u.Change.Failure = &wire.Failure{Phase: u.Change.Phase, Cause: ending.Reason}
 	}
@@ -97,7 +98,7 @@ func (u *Update) finishUnplanned(ctx context.Context, ending wire.Ending) error 
 	if u.clusterGone || !neverPlanned {
 		return nil
 	}
-	open, err := u.OpenChanges(ctx, u.Cluster.UID)
+	open, err := u.PendingChanges(ctx, u.Cluster.UID)
 	if err != nil {
 		return err
 	}

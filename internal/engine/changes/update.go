@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"caravan/internal/cluster"
+	"caravan/internal/engine/notify"
 	"caravan/internal/plan"
 	"caravan/internal/store"
 	"caravan/internal/wire"
@@ -23,15 +24,18 @@ type Update struct {
 	Cluster store.Cluster
 	// clusterGone is set when the cluster has no record, or is to lose it.
 	clusterGone bool
+	notifier    *notify.Notifier
+	// posted is set when a notice waits for the commit.
+	posted bool
 }
 
 // Update reads a change and its cluster afresh, lets edit alter them, and saves both.
 func (r *Recorder) Update(ctx context.Context, of store.Change, edit func(*Update) error) error {
 	defer r.watchers.wake(of.ID)
 	var events []wire.Event
-	var failed bool
+	var posted bool
 	err := r.store.Write(ctx, of.Ref().LifecycleID(), func(q store.Queries) error {
-		u, err := beginUpdate(ctx, q, of)
+		u, err := r.beginUpdate(ctx, q, of)
 		if err != nil {
 			return err
 		}
@@ -41,25 +45,25 @@ func (r *Recorder) Update(ctx context.Context, of store.Change, edit func(*Updat
 		}
 		events = u.eventsSince(before)
 		// The verification of a backup tells of its own failure.
-		failed = hasFailed(u.Change.Change) && !u.Change.Request.Trial
-		if failed {
-			if err := r.notifier.Post(ctx, q, failureNotice(u.Change.Change)); err != nil {
+		if hasFailed(u.Change.Change) && !u.Change.Request.Trial {
+			if err := u.post(ctx, failureNotice(u.Change.Change)); err != nil {
 				return err
 			}
 		}
+		posted = u.posted
 		return u.save(ctx)
 	})
 	if err != nil {
 		return err
 	}
-	if failed {
+	if posted {
 		r.notifier.Wake()
 	}
 	r.bus.Publish(of.Project, events...)
 	return nil
 }
 
-func beginUpdate(ctx context.Context, q store.Queries, of store.Change) (*Update, error) {
+func (r *Recorder) beginUpdate(ctx context.Context, q store.Queries, of store.Change) (*Update, error) {
 	change, err := q.Change(ctx, of.ID)
 	if err != nil {
 		return nil, fmt.Errorf("reading the change %s: %w", of.ID, err)
@@ -72,7 +76,12 @@ func beginUpdate(ctx context.Context, q store.Queries, of store.Change) (*Update
 	if err != nil && !gone {
 		return nil, fmt.Errorf("reading cluster %s: %w", of.Cluster, err)
 	}
-	return &Update{Queries: q, Change: change, Cluster: record, clusterGone: gone}, nil
+	return &Update{Queries: q, Change: change, Cluster: record, clusterGone: gone, notifier: r.notifier}, nil
+}
+
+func (u *Update) post(ctx context.Context, notice wire.Notice) error {
+	u.posted = true
+	return u.notifier.Post(ctx, u.Queries, notice)
 }
 
 func (u *Update) save(ctx context.Context) error {

@@ -7,16 +7,19 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 
 	"caravan/internal/control/build"
 	"caravan/internal/document"
-	"caravan/internal/problem"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
+
+// Digest stands for a value, which nobody without the store's key for digests can guess from it.
+func Digest(key string, value any) string {
+	mac := hmac.New(sha256.New, []byte(key))
+	mac.Write([]byte(document.ValueOf(value)))
+	return hex.EncodeToString(mac.Sum(nil)[:12])
+}
 
 // sign gives a proposal its digests.
 func (d *Drafter) sign(ctx context.Context, record store.Cluster, p *Proposal) error {
@@ -28,16 +31,11 @@ func (d *Drafter) sign(ctx context.Context, record store.Cluster, p *Proposal) e
 	if err != nil {
 		return err
 	}
-	digest := func(value any) string {
-		mac := hmac.New(sha256.New, []byte(key))
-		mac.Write([]byte(document.ValueOf(value)))
-		return hex.EncodeToString(mac.Sum(nil)[:12])
-	}
 	p.inputs = map[string]string{}
 	for name, content := range inputs {
-		p.inputs[name] = digest(content)
+		p.inputs[name] = Digest(key, content)
 	}
-	p.digest = digest(p.inputs)
+	p.digest = Digest(key, p.inputs)
 	return nil
 }
 
@@ -96,22 +94,13 @@ func (d *Drafter) inputsOf(ctx context.Context, record store.Cluster, p *Proposa
 	if request.Roll != nil {
 		inputs["the roll"] = request.Roll
 	}
+	if len(request.Command) > 0 {
+		inputs["the command"] = request.Command
+	}
 	if !kind.AsksPlugin() {
 		return inputs, nil
 	}
 	software, err := d.plugins.Get(ctx, p.Plan.To.Cluster.PluginName)
 	inputs["the plugin"] = []any{software.Description, cmp.Or(software.Build(), build.Version())}
 	return inputs, err
-}
-
-// StalePlan is the refusal of a plan that is not the one that was shown. It says what differs, if the inputs of that one are known.
-func StalePlan(shown, now map[string]string) error {
-	names := slices.Concat(slices.Collect(maps.Keys(shown)), slices.Collect(maps.Keys(now)))
-	slices.Sort(names)
-	differing := slices.DeleteFunc(slices.Compact(names), func(name string) bool { return shown[name] == now[name] })
-	cause := "the plan is no longer the one that was shown"
-	if len(shown) > 0 && len(differing) > 0 {
-		cause += "; these differ: " + wire.Abridge(strings.Join(differing, ", "), 1000)
-	}
-	return problem.New(cause, "preview it again")
 }

@@ -111,6 +111,8 @@ func (d *Drafter) draft(ctx context.Context, record *store.Cluster, request wire
 		return d.draftScripts(ctx, *record, request)
 	case wire.PlanRoll:
 		return d.draftRoll(ctx, *record, request)
+	case wire.PlanCommand:
+		return d.draftCommand(ctx, *record, request)
 	case wire.PlanStop, wire.PlanStart:
 		return d.draftStopOrStart(ctx, *record, request)
 	case wire.PlanRotation:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"caravan/internal/engine/changes"
 	"caravan/internal/engine/links"
@@ -42,11 +43,35 @@ func (d *Drafter) Foresee(ctx context.Context, ref wire.ClusterRef, request wire
 	}
 	preview := proposal.preview()
 	preview.Cluster, preview.Revision = ref.Name, record.Revision
+	preview.Deletes = wire.KindOf(request.Kind).Deletes()
 	preview.Changed = preview.Changed || wire.KindOf(request.Kind).IsFinal() || len(preview.Losses) > 0
+	if err := d.showPolicy(ctx, record, request, preview); err != nil {
+		return nil, offer, err
+	}
 	if offer, err = d.offerAfter(ctx, record, proposal); err != nil {
 		return nil, offer, err
 	}
 	return preview, offer, d.showVolumes(ctx, record, request, preview)
+}
+
+// showPolicy says what the change would wait for, and which others wait already.
+func (d *Drafter) showPolicy(ctx context.Context, record store.Cluster, request wire.Request, preview *wire.Preview) error {
+	if preview.Changed {
+		terms := changes.TermsOf(record.Policy, store.Change{Request: request}, time.Now())
+		preview.NeedsApproval, preview.StartsAt = terms.Approval, terms.Opening
+	}
+	waiting, err := d.store.WaitingChanges(ctx, record.UID)
+	for _, other := range waiting {
+		if other.Request.Key == request.Key {
+			continue
+		}
+		fate := "this plan leaves it out"
+		if request.Set != "" && other.Request.Set == request.Set {
+			fate = "this apply takes its place, unless it asks for the same"
+		}
+		preview.Warnings = append(preview.Warnings, fmt.Sprintf("change %d (%s) %s; %s", other.Number, other.Summary, other.Waiting, fate))
+	}
+	return err
 }
 
 func (d *Drafter) offerAfter(ctx context.Context, record store.Cluster, proposal *Proposal) (wire.Offer, error) {
@@ -130,7 +155,7 @@ func (d *Drafter) showVolumes(ctx context.Context, record store.Cluster, request
 // Permit refuses, for the sake of a quick answer, what the change would refuse when its turn came.
 func Permit(preview *wire.Preview, request wire.Request) error {
 	if request.IfPlan != "" && request.IfPlan != preview.Digest {
-		return StalePlan(request.PlanInputs, preview.Inputs)
+		return StalePlan{Differing: Differing(request.PlanInputs, preview.Inputs)}
 	}
 	if request.AllowDataLoss && !request.Unattended {
 		return nil

@@ -109,7 +109,7 @@ func (h *Harness) RunAdmitted(ticket wire.Ticket) store.Change {
 		h.Runner(ticket)
 		change := h.Change(ticket.ID)
 		h.t.Logf("%s: %s %s %v", change.Summary, change.State, strings.ReplaceAll(change.Reason(), "\n", " "), change.Leftovers)
-		require.True(h.t, change.Finished())
+		require.True(h.t, change.Finished() || change.Held)
 		if change.Next == 0 {
 			return change
 		}

@@ -23,7 +23,11 @@ func (h *Harness) runInOrder(ticket wire.Ticket) {
 	r := &run{Harness: h, pieces: h.Pieces(), id: ticket.ID}
 	r.pastReturn = ticket.Kind == wire.KindDelete || ticket.Kind == wire.KindAbandon || ticket.Kind == wire.KindRetry
 	ending := wire.Ending{Change: ticket.ID, How: wire.EndCommitted}
-	if failure := r.forward(); failure != nil {
+	failure := r.forward()
+	if r.outline.Held {
+		return
+	}
+	if failure != nil {
 		ending.How = wire.EndHalted
 		ending.Reason = failure.Error()
 		if !r.pastReturn && (!r.outline.KeepFailed || r.outline.Resume != nil) {
@@ -40,7 +44,7 @@ func (h *Harness) runInOrder(ticket wire.Ticket) {
 }
 
 func (r *run) forward() (err error) {
-	if r.outline, err = r.Plan(r.id); err != nil {
+	if r.outline, err = r.Plan(r.id); err != nil || r.outline.Held {
 		return err
 	}
 	resume := r.outline.Resume

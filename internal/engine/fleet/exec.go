@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"caravan/agent/protocol"
+	"caravan/internal/problem"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
@@ -22,9 +23,7 @@ func (s *Fleets) Exec(ctx context.Context, ref wire.ClusterRef, request wire.Exe
 	if err != nil {
 		return nil, err
 	}
-	set := revision.Layout.Set(revision.Layout.ExecSet)
-	fitting := slices.DeleteFunc(revision.Cluster.NodeNames(), func(node string) bool { return !set.RunsOn(revision.Layout.Nodes[node]) })
-	node, err := f.execNode(ctx, request.Node, fitting)
+	node, err := f.execNode(ctx, request.Node, revision.ExecNodes())
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +46,10 @@ func (f *Fleet) execNode(ctx context.Context, wanted string, members []string) (
 	}
 	var failure error = store.NotFoundError{Message: "the cluster has no nodes"}
 	for _, name := range members {
+		if node, exists := f.Nodes[name]; exists && node.KeyState != store.KeyAccepted {
+			failure = problem.New("the key of "+name+" is "+node.KeyState, "accept it with `caravan key accept "+name+"`")
+			continue
+		}
 		_, err := f.Inspect(ctx, name, protocol.InspectRequest{})
 		if err == nil {
 			return name, nil

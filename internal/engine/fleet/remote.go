@@ -26,6 +26,8 @@ type remoteNode struct {
 	fleet *Fleet
 	name  string
 	state plugin.NodeState
+	// barred is set when the cluster's policy lets the reactor only look.
+	barred bool
 }
 
 // Remote finds the members of a project's clusters. The new nodes of a change are members once it has succeeded.
@@ -57,7 +59,7 @@ func (r *Remote) add(f *Fleet, record store.Cluster, revision *plan.Revision) {
 		if f.Nodes[node.Name].KeyState != store.KeyAccepted {
 			continue
 		}
-		r.byID[node.ID] = remoteNode{fleet: f, name: node.Name, state: revision.Layout.Nodes[node.Name]}
+		r.byID[node.ID] = remoteNode{fleet: f, name: node.Name, state: revision.Layout.Nodes[node.Name], barred: record.Policy.BarsReactor()}
 		r.Nodes = append(r.Nodes, target.Node{
 			ID: node.ID, Name: node.Name, Cluster: record.Name, Group: node.Group.Name, Plugin: record.PluginName,
 			Host: node.Host, Address: node.IP, Processes: node.Group.NodeProcesses,
@@ -142,6 +144,9 @@ func (n remoteNode) service(ctx context.Context, name string) (protocol.Service,
 
 // applyOnce returns the last result reached. Unlike a change, it does not start a node that is switched off.
 func (n remoteNode) applyOnce(ctx context.Context, key string, steps ...protocol.Step) (protocol.Result, error) {
+	if n.barred {
+		return protocol.Result{}, errors.New("its cluster requires approval; to allow this, put reactor under exempt in that cluster's policy")
+	}
 	if _, err := n.fleet.Inspect(ctx, n.name, protocol.InspectRequest{Bare: true}); err != nil {
 		return protocol.Result{}, err
 	}

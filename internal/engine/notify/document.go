@@ -118,7 +118,7 @@ func (d *Draft) checkSecret(problems *problem.List) {
 func checkTopics(problems *problem.List, topics []string) {
 	known := slices.Collect(maps.Keys(choices()))
 	if len(topics) == 0 {
-		problems.Add("topics", "there are none", "list some of changes, health and backups")
+		problems.Add("topics", "there are none", "list some of changes, approvals, health and backups")
 	}
 	for i, topic := range topics {
 		if !slices.Contains(known, topic) {

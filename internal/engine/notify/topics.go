@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"maps"
 	"slices"
 
 	"caravan/internal/document/glob"
@@ -10,11 +11,13 @@ import (
 // choices maps each word that a document may list under topics to the topics that it stands for.
 func choices() map[string][]string {
 	words := map[string][]string{
-		"changes": {wire.TopicChangeFailed},
-		"health":  {wire.TopicHealthYellow, wire.TopicHealthRed, wire.TopicHealthRecovered},
-		"backups": {wire.TopicBackupFailed, wire.TopicBackupVerificationFailed},
+		"changes":   {wire.TopicChangeFailed},
+		"health":    {wire.TopicHealthYellow, wire.TopicHealthRed, wire.TopicHealthRecovered},
+		"backups":   {wire.TopicBackupFailed, wire.TopicBackupVerificationFailed},
+		"approvals": {wire.TopicApprovalRequested, wire.TopicApprovalGranted, wire.TopicApprovalOverridden},
 	}
-	for _, topic := range slices.Concat(words["changes"], words["health"], words["backups"], []string{wire.TopicBackupSucceeded}) {
+	grouped := slices.Concat(slices.Collect(maps.Values(words))...)
+	for _, topic := range append(grouped, wire.TopicBackupSucceeded) {
 		words[topic] = []string{topic}
 	}
 	return words

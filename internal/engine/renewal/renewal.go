@@ -41,6 +41,8 @@ type schedule struct {
 	revision int
 	// due is zero if the nodes have no certificates.
 	due time.Time
+	// urgent is when they have a quarter of their life left, and no longer wait for a maintenance window.
+	urgent time.Time
 	// pause follows a try, and next is when that is over.
 	pause time.Duration
 	next  time.Time
@@ -94,7 +96,7 @@ func (r *Renewer) isDue(ctx context.Context, record store.Cluster, s schedule, n
 	switch {
 	case s.due.IsZero() || now.Before(s.next):
 		return false, nil
-	case now.After(s.due):
+	case now.After(s.urgent), now.After(s.due) && record.Policy.NextOpening(now).IsZero():
 		return true, nil
 	case len(s.unrenewed) == 0:
 		return false, nil
@@ -121,6 +123,7 @@ func (r *Renewer) read(ctx context.Context, record store.Cluster, s *schedule) e
 	for _, expiry := range expiries {
 		if !expiry.Renews.IsZero() && (s.due.IsZero() || expiry.Renews.Before(s.due)) {
 			s.due = expiry.Renews
+			s.urgent = expiry.Renews.Add(expiry.Ends.Sub(expiry.Renews) / 2)
 			s.pause = min(longestPause, expiry.Ends.Sub(expiry.Renews)/6)
 		}
 	}

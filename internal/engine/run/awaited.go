@@ -29,7 +29,7 @@ func (r *Runner) awaitOthers(ctx context.Context, change store.Change) error {
 		}
 		if ended.State != wire.StateSucceeded && ended.State != wire.StateUnchanged {
 			state := strings.ReplaceAll(ended.State, "_", " ")
-			cause := fmt.Sprintf("cluster %s is skipped: it uses cluster %s, whose change has not succeeded (%s)",
+			cause := fmt.Sprintf("cluster %s is skipped: it comes after cluster %s, whose change has not succeeded (%s)",
 				change.Cluster, awaited.Cluster, state)
 			return problem.New(cause, "mend that, then apply both again")
 		}
@@ -40,6 +40,10 @@ func (r *Runner) awaitOthers(ctx context.Context, change store.Change) error {
 // propose plans a change, and refuses it unless that is permitted. What a user has agreed to had stand-ins for
 // the clusters that changed first. So that plan is made once more and compared, and then the one with the real values.
 func (r *Runner) propose(ctx context.Context, record *store.Cluster, request wire.Request, woken []string) (*draft.Proposal, error) {
+	if wire.KindOf(request.Kind).Deletes() {
+		// Those clusters have had their chance to stop using this one.
+		request.After = nil
+	}
 	hadStandIns := request.IfPlan != "" && len(request.After) > 0
 	if hadStandIns {
 		if err := r.checkShownPlan(ctx, *record, request); err != nil {
@@ -57,9 +61,7 @@ func (r *Runner) propose(ctx context.Context, record *store.Cluster, request wir
 }
 
 func (r *Runner) checkShownPlan(ctx context.Context, record store.Cluster, request wire.Request) error {
-	request.Outlook.StandIns = map[string]wire.Offer{}
 	for _, awaited := range request.After {
-		request.Outlook.StandIns[awaited.Cluster] = awaited.StandIn
 		ended, err := r.changes.AwaitEnd(ctx, awaited.Change)
 		if err != nil {
 			return err
@@ -74,7 +76,7 @@ func (r *Runner) checkShownPlan(ctx context.Context, record store.Cluster, reque
 		}
 	}
 	record.Ordinals = maps.Clone(record.Ordinals)
-	shown, err := r.drafts.Propose(ctx, &record, request, nil)
+	shown, err := r.drafts.Propose(ctx, &record, request.WithStandIns(), nil)
 	if err != nil {
 		return err
 	}

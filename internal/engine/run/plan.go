@@ -27,7 +27,11 @@ func (r *Runner) Plan(ctx context.Context, task wire.Task) (wire.Outline, error)
 		return wire.Outline{}, fmt.Errorf("reading the change %s: %w", task.Change, err)
 	}
 	if change.PlanOf == "" {
-		if err := r.freeze(ctx, change); err != nil {
+		err := r.freeze(ctx, change)
+		if errors.Is(err, errHeld) {
+			return wire.Outline{Held: true}, nil
+		}
+		if err != nil {
 			return wire.Outline{}, errors.Join(err, r.recordRefusal(ctx, change, err))
 		}
 	}
@@ -63,11 +67,14 @@ func (r *Runner) freeze(ctx context.Context, change store.Change) error {
 	if err := r.checkTurn(ctx, change); err != nil {
 		return err
 	}
+	if err := r.checkPolicy(ctx, record, change); err != nil {
+		return err
+	}
 	woken, err := r.wake(ctx, change)
 	if err != nil {
 		return err
 	}
-	proposal, err := r.propose(ctx, &record, change.Request, woken)
+	proposal, err := r.proposeApproved(ctx, &record, change, woken)
 	if err != nil {
 		return err
 	}
@@ -107,6 +114,7 @@ func (r *Runner) begin(ctx context.Context, u *changes.Update, planned store.Clu
 	p := proposal.Plan
 	kind := wire.KindOf(u.Change.Kind)
 	u.Change.State = wire.StateRunning
+	u.Change.ApprovedInputs = nil
 	u.Change.FromRevision, u.Change.ToRevision = planned.Revision, planned.Revision
 	u.Warn(p.Warnings...)
 	for _, loss := range proposal.Losses() {

@@ -3,6 +3,7 @@ package templates
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"caravan/internal/plugin"
@@ -28,6 +29,18 @@ func (l *Library) Catalogue(ctx context.Context) (*template.Catalogue, error) {
 func readCatalogue(ctx context.Context, q store.Queries) (*template.Catalogue, error) {
 	templates, err := q.Templates(ctx)
 	return template.NewCatalogue(templates), err
+}
+
+// Lag labels the templates that have changed since a cluster made its copies of them.
+func (l *Library) Lag(ctx context.Context, project string, kept template.Copies) ([]string, error) {
+	if len(kept) == 0 {
+		return nil, nil
+	}
+	catalogue, err := l.Catalogue(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reading the templates: %w", err)
+	}
+	return kept.Lagging(catalogue.Finder(project)), nil
 }
 
 // Describer looks each plugin up once. One that cannot be loaded counts as not installed.

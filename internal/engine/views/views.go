@@ -35,9 +35,10 @@ func (v *Views) Show(ctx context.Context, ref wire.ClusterRef, live bool) (wire.
 		return wire.ClusterView{}, err
 	}
 	view := wire.ClusterView{Cluster: revision.Cluster, ClusterState: record.ClusterState}
-	if record.Revision == 0 {
-		return view, nil
+	if view.Held, err = v.held(ctx, record); err != nil || record.Revision == 0 {
+		return view, err
 	}
+	view.TemplateCopies = revision.Templates
 	view.Endpoints, view.Try = revision.Layout.Endpoints, revision.Layout.Try
 	view.CARotation = revision.Generations.Rotation
 	if live {
@@ -48,6 +49,14 @@ func (v *Views) Show(ctx context.Context, ref wire.ClusterRef, live bool) (wire.
 		}
 	}
 	return view, nil
+}
+
+func (v *Views) held(ctx context.Context, record store.Cluster) (held []wire.Change, _ error) {
+	waiting, err := v.store.WaitingChanges(ctx, record.UID)
+	for _, change := range waiting {
+		held = append(held, change.Change)
+	}
+	return held, err
 }
 
 // Spec returns a revision as a file that applies again; number 0 means the current one.

@@ -49,7 +49,7 @@ type Queue struct {
 func (q *Queue) Submit(ctx context.Context, cluster wire.ClusterRef, submission wire.Submission) (wire.Ticket, error) {
 	q.Submitted = append(q.Submitted, submission)
 	ticket, err := q.harness.Engine.Changes.Admit(ctx, cluster, submission)
-	if err == nil && !q.Held && !ticket.Known {
+	if err == nil && !q.Held && !ticket.Known && !ticket.Held {
 		q.harness.RunAdmitted(ticket)
 	}
 	return ticket, err
@@ -59,6 +59,19 @@ func (q *Queue) Submit(ctx context.Context, cluster wire.ClusterRef, submission 
 func (q *Queue) Cancel(_ context.Context, _ wire.ClusterRef, change string) error {
 	q.harness.Finish(wire.Ending{Change: change, How: wire.EndDropped, Cancelled: true})
 	return nil
+}
+
+// Wake does what the workflow of a held change would.
+func (q *Queue) Wake(ctx context.Context, ticket wire.Ticket) error {
+	review, err := q.harness.Engine.Holds.Review(ctx, ticket.ID)
+	switch {
+	case err != nil || review.Waiting != nil || review.Begun:
+	case review.Ending != nil:
+		q.harness.Finish(*review.Ending)
+	case !q.Held:
+		q.harness.RunAdmitted(ticket)
+	}
+	return err
 }
 
 // Checks finds nothing, as there is no Temporal to be stuck.

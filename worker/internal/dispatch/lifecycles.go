@@ -31,6 +31,14 @@ func (l Lifecycles) Cancel(ctx context.Context, cluster wire.ClusterRef, change 
 	return l.update(ctx, cluster, wire.UpdateCancel, change, nil)
 }
 
+// Wake has a held change look again at what it waits for. If its workflow is gone, it starts another.
+func (l Lifecycles) Wake(ctx context.Context, ticket wire.Ticket) error {
+	options := workflows.StartOptions(ticket.ID, ticket.Summary)
+	options.TypedSearchAttributes = workflows.SearchAttributes(ticket.Cluster)
+	_, err := l.Temporal.SignalWithStartWorkflow(ctx, ticket.ID, wire.SignalReview, nil, options, wire.WorkflowChange, ticket)
+	return err
+}
+
 // Start starts the lifecycle unless it is running. It then takes up the cluster's open changes.
 func (l Lifecycles) Start(ctx context.Context, cluster wire.ClusterRef) error {
 	_, err := l.Temporal.ExecuteWorkflow(ctx, startOptions(cluster), wire.WorkflowLifecycle, wire.LifecycleInput{ClusterRef: cluster})

@@ -4,6 +4,7 @@ package monitor
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -74,10 +75,13 @@ func census(records *store.Store, out chan<- prometheus.Metric) {
 	for status, count := range statuses {
 		out <- gauge("caravan_clusters", "Clusters by status.", count, prometheus.Labels{"status": status})
 	}
+	pending := len(changes)
+	changes = slices.DeleteFunc(changes, func(change store.Change) bool { return change.Held })
 	oldest := 0.0
-	if len(changes) > 0 {
-		oldest = time.Since(changes[0].CreatedAt).Seconds()
+	for _, change := range changes {
+		oldest = max(oldest, time.Since(change.QueuedAt()).Seconds())
 	}
+	out <- gauge("caravan_held_changes", "Changes that wait for an approval or a window.", float64(pending-len(changes)), nil)
 	out <- gauge("caravan_nodes", "Nodes of all clusters.", float64(nodes), nil)
 	out <- gauge("caravan_open_changes", "Changes that are running or queued.", float64(len(changes)), nil)
 	out <- gauge("caravan_oldest_open_change_seconds", "The age of the oldest of them.", oldest, nil)

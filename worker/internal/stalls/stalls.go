@@ -44,6 +44,7 @@ func queues(ctx context.Context, records *store.Store) (map[wire.ClusterRef][]st
 	if err != nil {
 		return nil, fmt.Errorf("listing the open changes: %w", err)
 	}
+	open = slices.DeleteFunc(open, func(change store.Change) bool { return change.Held })
 	slices.SortFunc(open, func(a, b store.Change) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	byCluster := map[wire.ClusterRef][]store.Change{}
 	for _, change := range open {

@@ -19,7 +19,7 @@ import (
 )
 
 // Actor is who the history says asked for the reactor's changes.
-const Actor = "reactor"
+const Actor = changes.ReactorActor
 
 // Changes takes requests for changes of clusters.
 type Changes interface {

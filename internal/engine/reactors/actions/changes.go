@@ -40,12 +40,30 @@ func (a *attempt) freezeRequest(ctx context.Context, name string, decide decisio
 	// Another change may come and go while this one is being decided.
 	request.IfRevision = &record.Revision
 	request.Unattended = true
+	if err := a.checkNotAsked(ctx, record, request); err != nil {
+		return err
+	}
 	if err := a.checkLosses(ctx, record.Ref(), request); err != nil {
 		return err
 	}
 	a.record.Cluster = name
 	a.record.Request = &request
 	return a.save(ctx)
+}
+
+// checkNotAsked keeps a formula that fires again and again from asking for the same approval each time.
+func (a *attempt) checkNotAsked(ctx context.Context, record store.Cluster, request wire.Request) error {
+	waiting, err := a.store.WaitingChanges(ctx, record.UID)
+	for _, change := range waiting {
+		if change.Own && change.FromRevision == record.Revision && change.Summary == request.Summary() {
+			return heldBack(change.Change)
+		}
+	}
+	return err
+}
+
+func heldBack(change wire.Change) error {
+	return skipped(fmt.Sprintf("change %d of cluster %s %s", change.Number, change.Cluster, change.Waiting))
 }
 
 // checkLosses skips a change that would be refused for the data's sake. Any other refusal goes into the cluster's history.
@@ -88,6 +106,10 @@ func (a *attempt) submit(ctx context.Context, request wire.Request, try int) (st
 	}
 	if err != nil {
 		return store.Change{}, err
+	}
+	if first.Waiting != nil {
+		// The change goes on by itself, maybe days from now.
+		return store.Change{}, heldBack(*first)
 	}
 	last, err := a.recorder.AwaitEnd(ctx, first.ID)
 	if err != nil {

@@ -33,11 +33,13 @@ func (a *attempt) replaceNode(ctx context.Context, args *arguments) error {
 		return err
 	}
 	change, err := a.change(ctx, args, node.Cluster, func(record store.Cluster) (wire.Request, error) {
-		return wire.Request{Kind: wire.KindReplace, Remove: []string{node.Name}}, a.checkHealing(ctx, record, node, guards)
+		request := wire.Request{Kind: wire.KindReplace, Remove: []string{node.Name}, Heals: guards.ifDead}
+		return request, a.checkHealing(ctx, record, node, guards)
 	})
 	// Once a dead member is out, no silence will ask for its successor again.
 	memberIsOut := change.Previous > 0
 	for try := 1; memberIsOut && try < guards.retries && change.State == wire.StateRolledBack; try++ {
+		change.Request.Heals = guards.ifDead
 		change, err = a.submit(ctx, change.Request, try)
 	}
 	return err

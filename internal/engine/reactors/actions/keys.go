@@ -58,12 +58,13 @@ func (a *attempt) chooseKeys(ctx context.Context, args *arguments) (nodes []stor
 	return nodes, nil
 }
 
-// withoutExcused leaves out the nodes that may be silent on purpose, lest a formula take their keys for it.
+// withoutExcused leaves out the nodes that may be silent on purpose, lest a formula take their keys for it,
+// and those that the reactor may not touch.
 func (a *attempt) withoutExcused(ctx context.Context, nodes []store.Node) (rest []store.Node, err error) {
 	excused := map[string]bool{}
 	for _, node := range nodes {
 		if _, known := excused[node.ClusterUID]; !known {
-			if excused[node.ClusterUID], err = a.isStoppedOrRolled(ctx, node.ClusterUID); err != nil {
+			if excused[node.ClusterUID], err = a.isExcused(ctx, node.ClusterUID); err != nil {
 				return nil, err
 			}
 		}
@@ -72,17 +73,17 @@ func (a *attempt) withoutExcused(ctx context.Context, nodes []store.Node) (rest 
 		}
 	}
 	if len(rest) == 0 {
-		return nil, skipped("the cluster is stopped, or is being rolled")
+		return nil, skipped("the cluster is stopped, is being rolled, or requires approval")
 	}
 	return rest, nil
 }
 
-func (a *attempt) isStoppedOrRolled(ctx context.Context, uid string) (bool, error) {
+func (a *attempt) isExcused(ctx context.Context, uid string) (bool, error) {
 	record, err := a.store.ClusterByUID(ctx, uid)
 	if err != nil {
 		return false, fmt.Errorf("reading a node's cluster: %w", err)
 	}
 	open, err := a.store.OpenChanges(ctx, uid)
 	rolls := func(change store.Change) bool { return change.State == wire.StateRunning && change.Request.Roll != nil }
-	return record.Status == wire.StatusStopped || slices.ContainsFunc(open, rolls), err
+	return record.Status == wire.StatusStopped || record.Policy.BarsReactor() || slices.ContainsFunc(open, rolls), err
 }

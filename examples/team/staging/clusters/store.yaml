@@ -1,0 +1,4 @@
+name: store
+template: team-etcd
+node_groups:
+  - {name: member, count: 1}
