@@ -11,6 +11,7 @@ import (
 
 	"caravan/internal/engine"
 	"caravan/internal/engine/changes"
+	"caravan/internal/engine/jobs"
 	"caravan/internal/engine/templates"
 	"caravan/internal/engine/trials"
 	"caravan/internal/plugin"
@@ -26,10 +27,11 @@ const admitAttempts = 5
 
 // Activities is registered with a worker; its methods are the activities.
 type Activities struct {
-	Engine  *engine.Engine
-	Library *templates.Library
-	Trials  *trials.Trials
-	Queues  Queues
+	Engine    *engine.Engine
+	Library   *templates.Library
+	Trials    *trials.Trials
+	Transient jobs.Transient
+	Queues    Queues
 	// Faults, if set, can make a phase fail or hang, for drills.
 	Faults Faults
 }

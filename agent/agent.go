@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"caravan/agent/internal/account"
+	"caravan/agent/internal/jobs"
 	"caravan/agent/internal/ledger"
 	"caravan/agent/internal/power"
 	"caravan/agent/internal/process"
@@ -132,8 +133,9 @@ func run(ctx context.Context, stateDir string) error {
 	watcher := newWatcher(executor, notes, link.identity, archiver)
 	go watcher.Run(ctx)
 	go events.deliver(ctx, &reporter{watcher: watcher, post: link.postEvents}, services.StopAll)
-	go keepHouse(ctx, executor, link)
-	return serve(ctx, listener, link.identity, routes(executor, notes, watcher))
+	jobKeeper := &jobs.Keeper{Host: host, Download: link.downloader(protocol.RouteJobFiles)}
+	go keepHouse(ctx, executor, jobKeeper, link)
+	return serve(ctx, listener, link.identity, routes(executor, jobKeeper, notes, watcher))
 }
 
 func readConfig(stateDir string) (protocol.Config, error) {

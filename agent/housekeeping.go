@@ -6,6 +6,7 @@ import (
 	"runtime/debug"
 	"time"
 
+	"caravan/agent/internal/jobs"
 	"caravan/agent/internal/steps"
 	"caravan/internal/sys/wait"
 )
@@ -16,14 +17,16 @@ const (
 	shrinkInterval       = time.Minute
 )
 
-func keepHouse(ctx context.Context, executor *steps.Executor, link *uplink) {
+func keepHouse(ctx context.Context, executor *steps.Executor, jobKeeper *jobs.Keeper, link *uplink) {
 	var pruned, shrunk time.Time
 	for wait.Sleep(ctx, housekeepingInterval) {
 		executor.Host.TrimLogs()
+		jobKeeper.Tend(time.Now())
 		_ = executor.Services.Data.Notice(false)
 		if time.Since(pruned) > pruneInterval {
 			pruned = time.Now()
 			executor.Prune(pruned)
+			jobKeeper.Prune(pruned)
 		}
 		// Left alone, Go lets 4 MB of garbage gather, which is several times what an idle agent needs.
 		if time.Since(shrunk) > shrinkInterval {

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"caravan/agent/internal/jobs"
 	"caravan/agent/internal/process"
 	"caravan/agent/internal/steps"
 	"caravan/agent/internal/watch"
@@ -31,7 +32,7 @@ func serve(ctx context.Context, listener net.Listener, id *identity, routes http
 	return server.Serve(tls.NewListener(listener, id.serverConfig()))
 }
 
-func routes(executor *steps.Executor, notes *notes, watcher *watch.Watcher) http.Handler {
+func routes(executor *steps.Executor, jobKeeper *jobs.Keeper, notes *notes, watcher *watch.Watcher) http.Handler {
 	mux := http.NewServeMux()
 	handle(mux, protocol.RouteApply, func(_ context.Context, request protocol.ApplyRequest) ([]protocol.Result, error) {
 		return executor.Apply(request)
@@ -43,6 +44,7 @@ func routes(executor *steps.Executor, notes *notes, watcher *watch.Watcher) http
 		return watcher.Inspect(ctx, request), nil
 	})
 	handle(mux, protocol.RouteNote, notes.serve)
+	handle(mux, protocol.RouteJob, jobKeeper.Serve)
 	handle(mux, protocol.RouteLogs, func(_ context.Context, request protocol.LogsRequest) (map[string]string, error) {
 		logs := executor.Host.Logs()
 		for name, path := range logs {

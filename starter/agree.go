@@ -34,7 +34,7 @@ func (a *app) agree(ctx context.Context, name string, request *wire.ChangeReques
 	asked := true
 	if kind.Deletes() {
 		nodes := wire.Plural(len(preview.Removed(true)), "node")
-		err = a.confirm(ctx, "delete cluster "+name+" with "+nodes+" and all their data")
+		err = a.confirm(ctx, "delete cluster "+name+" with "+nodes+" and all their data"+endingJobs(preview))
 	} else {
 		asked, err = a.confirmPlan(ctx, preview)
 	}
@@ -58,7 +58,7 @@ func (a *app) agree(ctx context.Context, name string, request *wire.ChangeReques
 func (a *app) confirmPlan(ctx context.Context, preview *wire.Preview) (asked bool, err error) {
 	var questions []string
 	if removed := preview.Removed(true); len(removed) > 0 {
-		questions = append(questions, "remove "+wire.Abridge(strings.Join(removed, ", "), maxNamesLength)+", with all data")
+		questions = append(questions, "remove "+wire.Abridge(strings.Join(removed, ", "), maxNamesLength)+", with all data"+endingJobs(preview))
 	}
 	if preview.Confirm != "" {
 		questions = append(questions, preview.Confirm)
@@ -73,4 +73,13 @@ func (a *app) confirmPlan(ctx context.Context, preview *wire.Preview) (asked boo
 		a.note("%s\n", plantext.Text(preview))
 	}
 	return true, a.confirm(ctx, strings.Join(questions, ", and "))
+}
+
+// endingJobs continues a sentence that says what a plan removes.
+func endingJobs(preview *wire.Preview) string {
+	if len(preview.EndsJobs) == 0 {
+		return ""
+	}
+	ids := wire.Abridge(strings.Join(preview.EndsJobs, ", "), maxNamesLength)
+	return ", and end " + wire.Plural(len(preview.EndsJobs), "unfinished job") + " (" + ids + ")"
 }

@@ -35,9 +35,11 @@ func (c *controlPlane) keepHouse(ctx context.Context) {
 	go every(ctx, time.Hour, "delete what has expired", func(ctx context.Context) error {
 		// A younger upload may be another worker's.
 		const abandoned = 24 * time.Hour
-		expireErr := c.store.Expire(ctx, time.Now().AddDate(0, 0, -c.settings.RetentionDays))
+		oldest := time.Now().AddDate(0, 0, -c.settings.RetentionDays)
+		expireErr := c.store.Expire(ctx, oldest)
+		jobsErr := c.engine.Jobs.Expire(ctx, oldest)
 		auditErr := c.store.ExpireAudit(ctx, time.Now().AddDate(0, 0, -c.settings.AuditDays))
-		return errors.Join(expireErr, auditErr, c.discardSpareFiles(ctx, abandoned))
+		return errors.Join(expireErr, jobsErr, auditErr, c.discardSpareFiles(ctx, abandoned))
 	})
 }
 

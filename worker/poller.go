@@ -30,7 +30,8 @@ func (c *controlPlane) startWorker(
 	})
 	workflows.Register(worker)
 	work := &activities.Activities{
-		Engine: c.engine, Library: c.library, Trials: c.newTrials(changes), Queues: dispatch.Lifecycles{Temporal: temporal},
+		Engine: c.engine, Library: c.library, Trials: c.newTrials(changes), Transient: c.newTransient(changes),
+		Queues: dispatch.Lifecycles{Temporal: temporal},
 	}
 	if dir := os.Getenv("CARAVAN_FAULTS"); dir != "" {
 		work.Faults = activities.FaultsIn(dir)

@@ -34,10 +34,12 @@ func (c *controlPlane) startReactors(
 	}
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
 	running := runningReactors{workflows: dispatch.Reactors{Temporal: temporal}}
+	runner := actions.New(c.store, c.engine, service.OnBehalf{Changes: changes, Actor: actions.Actor})
+	runner.Jobs = service.ReactorJobs{Jobs: c.newJobs(clusters, changes)}
 	running.reactors = reactors.New(life, reactors.Dependencies{
 		Store:     c.store,
 		Bus:       c.engine.Bus,
-		Actions:   actions.New(c.store, c.engine, service.OnBehalf{Changes: changes, Actor: actions.Actor}),
+		Actions:   runner,
 		Workflows: running.workflows,
 		Namespace: options.Namespace,
 		SavesDir:  c.home.Path(home.SavesDir),

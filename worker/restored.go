@@ -49,6 +49,9 @@ func (c *controlPlane) takeOverRestored(ctx context.Context, temporal client.Cli
 	if err := c.endOpenChanges(ctx, temporal); err != nil {
 		return fmt.Errorf("ending the changes that the backup had open: %w", err)
 	}
+	if err := c.engine.Jobs.EndUnplaced(ctx); err != nil {
+		return fmt.Errorf("ending the jobs that the backup had pending: %w", err)
+	}
 	if err := c.skipChangeNumbers(ctx, time.Since(backup.CreatedAt)); err != nil {
 		return fmt.Errorf("moving the numbers of changes on: %w", err)
 	}

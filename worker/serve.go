@@ -74,6 +74,7 @@ func (c *controlPlane) serve(signalled context.Context, access temporalAccess, a
 	syncDefaults(ctx, temporal)
 	go c.engine.Notifier.Send(ctx, dispatch.Deliveries{Temporal: temporal})
 	c.tendBackups(ctx, temporal)
+	c.tendJobs(ctx, temporal)
 	c.renewCertificates(ctx, changes)
 	watcher := &stalls.Watcher{Store: c.store, Temporal: temporal}
 	go every(ctx, stalls.Interval, "look for stalled changes", watcher.Round)

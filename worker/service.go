@@ -33,6 +33,7 @@ func (c *controlPlane) newService(
 		OpenStack: c.clouds,
 		Reactors:  running,
 		Changes:   changes,
+		Jobs:      c.newJobs(temporal, changes),
 		Trials:    c.newTrials(changes),
 		Backups:   dispatch.Backups{Temporal: temporal},
 		Syncs:     dispatch.Syncs{Temporal: temporal},

@@ -27,6 +27,7 @@ func Register(registry Registry) {
 	registry.RegisterWorkflowWithOptions(templateSync, workflow.RegisterOptions{Name: wire.WorkflowTemplateSync})
 	registry.RegisterWorkflowWithOptions(backup, workflow.RegisterOptions{Name: wire.WorkflowBackup})
 	registry.RegisterWorkflowWithOptions(verifyBackup, workflow.RegisterOptions{Name: wire.WorkflowVerifyBackup})
+	registry.RegisterWorkflowWithOptions(job, workflow.RegisterOptions{Name: wire.WorkflowJob})
 }
 
 // StartOptions are those that a client starts any of the workflows with.

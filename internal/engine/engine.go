@@ -14,6 +14,8 @@ import (
 	"caravan/internal/engine/fleet"
 	"caravan/internal/engine/holds"
 	"caravan/internal/engine/images"
+	"caravan/internal/engine/joblibrary"
+	"caravan/internal/engine/jobs"
 	"caravan/internal/engine/notify"
 	"caravan/internal/engine/rekey"
 	"caravan/internal/engine/run"
@@ -56,14 +58,16 @@ type Engine struct {
 	Fleets   *fleet.Fleets
 	Views    *views.Views
 	// Watcher knows no cluster's health until it is started.
-	Watcher  *watch.Watcher
-	Keys     *enrol.Keys
-	Beacons  *enrol.Beacons
-	Upgrader *enrol.Upgrader
-	Images   *images.Images
-	Volumes  *volumes.Volumes
-	Notes    *catchup.Notes
-	Backups  *backups.Backups
+	Watcher    *watch.Watcher
+	Keys       *enrol.Keys
+	Beacons    *enrol.Beacons
+	Upgrader   *enrol.Upgrader
+	Images     *images.Images
+	Volumes    *volumes.Volumes
+	Notes      *catchup.Notes
+	Backups    *backups.Backups
+	Jobs       *jobs.Jobs
+	JobLibrary *joblibrary.Library
 
 	Authorities *enrol.Authorities
 	Rekey       *rekey.Rotator
@@ -99,23 +103,27 @@ func New(d Dependencies) *Engine {
 	upgrader := enrol.NewUpgrader(enrol.UpgraderDependencies{
 		Store: d.Store, Keys: keys, Agents: d.Agents, Providers: d.Providers, Plugins: d.Plugins, Notes: notes, Timeouts: d.Timeouts,
 	})
+	jobLibrary := joblibrary.New(d.Store, storedImages, d.Files)
+	storedJobs := jobs.New(jobs.Dependencies{Store: d.Store, Plugins: d.Plugins, Fleets: fleets, Library: jobLibrary, Bus: events})
 	return &Engine{
-		Bus:      events,
-		Changes:  recorder,
-		Notifier: notifier,
-		Drafts:   drafts,
-		Holds:    holds.New(d.Store, recorder, drafts),
-		Runner:   runner,
-		Fleets:   fleets,
-		Views:    views.New(d.Store, fleets, watcher, d.Plugins),
-		Watcher:  watcher,
-		Keys:     keys,
-		Beacons:  enrol.NewBeacons(d.Store, events, fleets, watcher),
-		Upgrader: upgrader,
-		Images:   storedImages,
-		Volumes:  storedVolumes,
-		Notes:    notes,
-		Backups:  storedBackups,
+		Bus:        events,
+		Changes:    recorder,
+		Notifier:   notifier,
+		Drafts:     drafts,
+		Holds:      holds.New(d.Store, recorder, drafts),
+		Runner:     runner,
+		Fleets:     fleets,
+		Views:      views.New(d.Store, fleets, watcher, d.Plugins),
+		Watcher:    watcher,
+		Keys:       keys,
+		Beacons:    enrol.NewBeacons(d.Store, events, fleets, watcher),
+		Upgrader:   upgrader,
+		Images:     storedImages,
+		Volumes:    storedVolumes,
+		Notes:      notes,
+		Backups:    storedBackups,
+		Jobs:       storedJobs,
+		JobLibrary: jobLibrary,
 
 		Authorities: d.Authorities,
 		Rekey:       rekey.New(d.SecretKey, d.Store, storedBackups, notes),

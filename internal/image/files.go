@@ -85,23 +85,17 @@ func (f Files) Keep(ctx context.Context, upload Upload) error {
 
 // Put files data that needs no scan, such as an archive from other Files. It checks data that is named by a digest.
 func (f Files) Put(ctx context.Context, name string, source io.Reader) error {
-	upload, err := f.spool(func(upload *Upload, file *os.File) error {
-		sum := sha256.New()
-		if _, err := io.Copy(io.MultiWriter(file, sum), source); err != nil {
-			return err
-		}
-		upload.Digest = name
-		if IsDigest(name) {
-			if err := compareDigest(name, sum.Sum(nil)); err != nil {
-				return err
-			}
-		}
-		return file.Sync()
-	})
+	upload, err := f.ReceivePlain(source)
 	if err != nil {
 		return err
 	}
 	defer upload.Discard()
+	if IsDigest(name) {
+		if err := compareDigest(name, upload.Digest); err != nil {
+			return err
+		}
+	}
+	upload.Digest = name
 	if f.Remote != nil {
 		return f.Send(ctx, upload)
 	}

@@ -35,6 +35,18 @@ func (f Files) Receive(source io.Reader) (Upload, error) {
 	return f.spool(func(upload *Upload, file *os.File) error { return upload.fill(file, source) })
 }
 
+// ReceivePlain streams to disk a file that is no archive. It has only its Digest and its Size.
+func (f Files) ReceivePlain(source io.Reader) (Upload, error) {
+	return f.spool(func(upload *Upload, file *os.File) (err error) {
+		sum := sha256.New()
+		if upload.Size, err = io.Copy(io.MultiWriter(file, sum), source); err != nil {
+			return err
+		}
+		upload.Digest = hex.EncodeToString(sum.Sum(nil))
+		return file.Sync()
+	})
+}
+
 func (f Files) spool(fill func(*Upload, *os.File) error) (upload Upload, err error) {
 	if err := os.MkdirAll(f.Dir, 0o700); err != nil {
 		return upload, err

@@ -33,11 +33,11 @@ func (f Files) Verify(ctx context.Context, digest string) error {
 	if err != nil {
 		return err
 	}
-	return compareDigest(digest, sum.Sum(nil))
+	return compareDigest(digest, hex.EncodeToString(sum.Sum(nil)))
 }
 
-func compareDigest(digest string, sum []byte) error {
-	if hex.EncodeToString(sum) != digest {
+func compareDigest(digest, actual string) error {
+	if actual != digest {
 		return fmt.Errorf("%w: %s has other content than it was given", ErrDamaged, digest)
 	}
 	return nil

@@ -38,6 +38,8 @@ type Description struct {
 	Batches bool `json:"batches,omitempty"`
 	// Addons are the kinds that a cluster's addons can have.
 	Addons []AddonKind `json:"addons,omitempty"`
+	// Jobs are the kinds of job that the clusters run. The first that takes a file is that file's.
+	Jobs []JobKind `json:"jobs,omitempty"`
 	// Links are the other clusters that the software can use. None of them may be needed by the Example.
 	Links []Link `json:"links,omitempty"`
 	// Example is the groups of a small working cluster, for the conformance suite.

@@ -60,6 +60,11 @@ func (d Description) SelfCheck() error {
 			fault("addons[%d]: %v", i, err)
 		}
 	}
+	for i := range d.Jobs {
+		if err := d.checkJobKind(i); err != nil {
+			fault("jobs[%d]: %v", i, err)
+		}
+	}
 	for i, link := range d.Links {
 		repeated := slices.ContainsFunc(d.Links[:i], func(other Link) bool { return other.Name == link.Name })
 		if repeated || !plainName.MatchString(link.Name) {

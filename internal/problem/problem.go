@@ -48,6 +48,18 @@ const maxShown = 100
 // New returns an error that holds one problem.
 func New(cause, fix string) error { return List{{Cause: cause, Fix: fix}} }
 
+// Tagged is New for a problem that callers can also tell by a sentinel error.
+func Tagged(sentinel error, cause, fix string) error {
+	return tagged{List: List{{Cause: cause, Fix: fix}}, sentinel: sentinel}
+}
+
+type tagged struct {
+	List
+	sentinel error
+}
+
+func (t tagged) Unwrap() []error { return []error{t.List, t.sentinel} }
+
 // From returns the problems in err, if it is about bad input.
 func From(err error) (List, bool) { return errors.AsType[List](err) }
 

@@ -37,14 +37,20 @@ func MaskExtra(values map[string]document.Value) map[string]document.Value {
 	return masked
 }
 
+// MaskTexts is MaskExtra for values that are plain text.
+func MaskTexts(values map[string]string) map[string]string {
+	masked := maps.Clone(values)
+	for name, value := range values {
+		masked[name] = MaskValue(name, document.ValueOf(value)).Text()
+	}
+	return masked
+}
+
 // MaskAddons is MaskConfigs for addons, with their parameters and the scripts that are written into them.
 func MaskAddons(addons []cluster.Addon) []cluster.Addon {
 	masked := slices.Clone(addons)
 	for i, addon := range addons {
-		masked[i].Params = maps.Clone(addon.Params)
-		for name, value := range addon.Params {
-			masked[i].Params[name] = MaskValue(name, document.ValueOf(value)).Text()
-		}
+		masked[i].Params = MaskTexts(addon.Params)
 		if IsSensitive(addon.Content) {
 			masked[i].Content = Masked
 		}
@@ -66,7 +72,10 @@ var (
 )
 
 // MaskCommand writes a command on one line, without the values of flags and variables whose names suggest a secret.
-func MaskCommand(args []string) string {
+func MaskCommand(args []string) string { return shell.Join(MaskArguments(args)) }
+
+// MaskArguments is MaskCommand for a command that stays a list.
+func MaskArguments(args []string) []string {
 	masked := make([]string, len(args))
 	for i, arg := range args {
 		masked[i] = secretPair.ReplaceAllString(arg, "${1}"+Masked)
@@ -74,7 +83,7 @@ func MaskCommand(args []string) string {
 			masked[i] = Masked
 		}
 	}
-	return shell.Join(masked)
+	return masked
 }
 
 // MaskDiff is Mask for those who may see no secret, even at the cost of hiding more.
@@ -132,11 +141,25 @@ var (
 // IsSensitive reports whether a setting's name suggests that its value is a secret.
 func IsSensitive(name string) bool { return sensitive.MatchString(name) }
 
-// sensitiveValues leaves out values as short as "true", which are switches rather than secrets.
+// isSensitiveSetting leaves out values as short as "true", which are switches rather than secrets.
+func isSensitiveSetting(name, value string) bool {
+	return IsSensitive(name) && len(value) > len("false")
+}
+
+// SensitiveTexts lists the values whose names suggest a secret.
+func SensitiveTexts(values map[string]string) (texts []string) {
+	for name, value := range values {
+		if isSensitiveSetting(name, value) {
+			texts = append(texts, value)
+		}
+	}
+	return texts
+}
+
 func sensitiveValues(configs cluster.Configs) (values []string) {
 	for _, settings := range configs {
 		for name, value := range settings {
-			if IsSensitive(name) && len(value.Text()) > len("false") {
+			if isSensitiveSetting(name, value.Text()) {
 				values = append(values, value.Text())
 			}
 		}

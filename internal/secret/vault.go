@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -135,6 +136,12 @@ func (v *Vault) ensure(ctx context.Context, name string, generate func() (string
 	}
 	v.known[name] = value
 	return value, nil
+}
+
+// AlsoHide has Redact hide more values. It must not run beside it.
+func (v *Vault) AlsoHide(values []string) {
+	v.disguises = append(v.disguises, disguises(values)...)
+	slices.SortStableFunc(v.disguises, func(a, b string) int { return len(b) - len(a) })
 }
 
 // Redact hides the cluster's passwords, the user's secrets and any private key in text that came from a node.

@@ -31,6 +31,7 @@ type Dependencies struct {
 	// Reactors needs Changes, which is why that part is built first and handed in.
 	Reactors *reactors.Reactors
 	Changes  *Changes
+	Jobs     *Jobs
 	Trials   *trials.Trials
 	Syncs    SyncWorkflows
 	Backups  backups.Workflows
@@ -61,6 +62,8 @@ type Service struct {
 	Backups       *Backups
 	Secrets       *Secrets
 	Rotations     *Rotations
+	Jobs          *Jobs
+	JobLibrary    *JobLibrary
 }
 
 // New builds the parts.
@@ -90,6 +93,8 @@ func New(d Dependencies) Service {
 		Reactor:   &Reactor{store: d.Store, reactors: d.Reactors, bus: parts.Bus, ui: d.UI},
 
 		Notifications: &Notifications{notifier: parts.Notifier, ui: d.UI},
+		Jobs:          d.Jobs,
+		JobLibrary:    &JobLibrary{store: d.Store, library: parts.JobLibrary},
 		Secrets:       &Secrets{store: d.Store},
 		Rotations:     &Rotations{key: parts.Rekey, authorities: parts.Authorities},
 	}

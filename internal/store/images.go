@@ -69,7 +69,8 @@ func (q Queries) DeleteImage(ctx context.Context, id string) error {
 // Digests returns the digest of every file that an image or a snapshot has.
 func (q Queries) Digests(ctx context.Context) (map[string]bool, error) {
 	digests := map[string]bool{}
-	const query = `SELECT '"' || digest || '"' FROM images UNION SELECT '"' || digest || '"' FROM snapshots`
+	const query = `SELECT '"' || digest || '"' FROM images UNION SELECT '"' || digest || '"' FROM snapshots
+		UNION SELECT '"' || digest || '"' FROM job_items`
 	all, err := bodies[string](ctx, q, query)
 	for _, digest := range all {
 		digests[digest] = true

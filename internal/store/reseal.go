@@ -50,6 +50,10 @@ func sealedColumns() []sealedColumn {
 		}},
 		{table: "nodes", column: "body", field: "sealed_token", keys: []string{"id"},
 			label: func(row []string) string { return row[0] }},
+		{table: "jobs", column: "body", field: "sealed", keys: []string{"id"},
+			label: func(row []string) string { return row[0] }},
+		{table: "job_items", column: "sealed", keys: []string{"id"},
+			label: func(row []string) string { return row[0] }},
 		{table: "actions", column: "body", field: "sealed", keys: []string{"project", "id"},
 			label: func(row []string) string { return row[1] }},
 	}

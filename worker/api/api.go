@@ -66,6 +66,7 @@ func New(server Server) http.Handler {
 	r.auditRoutes()
 	r.glanceRoutes(mux)
 	r.backupRoutes()
+	r.jobRoutes()
 	r.volumeRoutes()
 	r.imageRoutes()
 	r.templateRoutes()

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -79,22 +80,29 @@ type launch struct {
 	scriptArgs, args []string
 	env              protocol.Environment
 	logPath          string
-	scope            func(leader int) scopes.Scope
+	// errorPath, if it is set, takes the standard error instead.
+	errorPath string
+	scope     func(leader int) scopes.Scope
 }
 
 func (h Host) start(l launch) (*Process, error) {
-	output, err := os.OpenFile(l.logPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	output, err := openToAppend(l.logPath)
 	if err != nil {
 		return nil, err
 	}
 	defer output.Close()
+	errorOutput, err := openToAppend(cmp.Or(l.errorPath, l.logPath))
+	if err != nil {
+		return nil, err
+	}
+	defer errorOutput.Close()
 	gate, opener, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer opener.Close()
 	cmd := h.shell(context.Background(), l.script, l.scriptArgs, l.env)
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Stdout, cmd.Stderr = output, errorOutput
 	cmd.ExtraFiles = []*os.File{gate}
 	h.addProgram(cmd, l.args, l.env)
 	startErr := cmd.Start()
@@ -120,6 +128,10 @@ func (h Host) start(l launch) (*Process, error) {
 		return nil, err
 	}
 	return &Process{ID: id, Exited: exited}, nil
+}
+
+func openToAppend(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 }
 
 // Record notes a process for later agents and for the provider. It is not synced: no process survives a reboot.

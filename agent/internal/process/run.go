@@ -18,9 +18,10 @@ const (
 	outputBytes  = 16 << 10
 	killGrace    = 2 * time.Second
 	trimInterval = 100 * time.Millisecond
-	// neverRan is the status that commandScript leaves if the agent died before it let the command begin.
-	neverRan = "never\n"
 )
+
+// NeverRan is the status that a command leaves if the agent died before it let the command begin.
+const NeverRan = "never\n"
 
 // NoExitCode is the ExitCode of a command that was not seen to exit.
 const NoExitCode = -1
@@ -41,7 +42,7 @@ func (h Host) Run(ctx context.Context, key string, command protocol.Command) Out
 	outputPath := h.state(runDir, key+".out")
 	process, recorded := h.adopt(key)
 	status, _ := os.ReadFile(statusPath)
-	hasBegun := process != nil || (recorded && string(status) != neverRan)
+	hasBegun := process != nil || (recorded && string(status) != NeverRan)
 	if !hasBegun {
 		args, err := h.writeScript(command)
 		if err != nil {

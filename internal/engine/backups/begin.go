@@ -84,8 +84,7 @@ func (b *Backups) add(ctx context.Context, backup store.Backup) error {
 		}
 		for _, other := range others {
 			if other.State == wire.BackupRunning && other.Origin != wire.BackupImported && backup.Origin != wire.BackupImported {
-				refusal := problem.New("backup "+other.ID+" is still being taken", "wait for it, or delete it")
-				return fmt.Errorf("%w: %w", errAnotherRuns, refusal)
+				return problem.Tagged(errAnotherRuns, "backup "+other.ID+" is still being taken", "wait for it, or delete it")
 			}
 		}
 		return q.SaveBackup(ctx, backup)

@@ -71,7 +71,7 @@ func SetLevel(spec *cluster.Cluster, level string) *cluster.Cluster {
 
 func describePlugin(name string, terse bool, data ...plugin.Data) plugin.Description {
 	description := plugin.Description{
-		Name: name, Versions: []string{"1", "2"}, Data: data,
+		Name: name, Versions: []string{"1", "2"}, Data: data, Jobs: []plugin.JobKind{plugin.ShellJob("")},
 		Configs: []plugin.ConfigKey{
 			{Target: "fake", Name: "level", Type: plugin.String, Scope: plugin.NodeScope, Default: document.ValueOf(Plain)},
 		},

@@ -57,6 +57,8 @@ type node struct {
 	note     protocol.Note
 	// hadData is set once the agent has seen data in the directory that it guards.
 	hadData bool
+	// jobs maps the ids of those that it has been given to how they are doing.
+	jobs map[string]*Job
 	// log is what its service has written.
 	log string
 }

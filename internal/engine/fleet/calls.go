@@ -145,6 +145,15 @@ func (f *Fleet) Undo(
 	return results, err
 }
 
+// Job starts, stops or looks at a job, and waits for an agent that is away.
+func (f *Fleet) Job(ctx context.Context, node string, request protocol.JobRequest) (status protocol.JobStatus, err error) {
+	err = f.callWithRetry(ctx, node, f.fleets.timeouts.Unreachable, func(address protocol.Target) (err error) {
+		status, err = f.fleets.agents.Job(ctx, address, request)
+		return err
+	})
+	return status, err
+}
+
 // namesWhere asks about many nodes at once, and lists those of which the answer is yes.
 func namesWhere(names []string, holds func(name string) bool) []string {
 	answers := fanout.Regardless(wire.BatchSize, names, holds)

@@ -23,7 +23,7 @@ func (s *Fleets) Exec(ctx context.Context, ref wire.ClusterRef, request wire.Exe
 	if err != nil {
 		return nil, err
 	}
-	node, err := f.execNode(ctx, request.Node, revision.ExecNodes())
+	node, err := f.FirstToAnswer(ctx, request.Node, revision.ExecNodes())
 	if err != nil {
 		return nil, err
 	}
@@ -37,8 +37,8 @@ func (s *Fleets) Exec(ctx context.Context, ref wire.ClusterRef, request wire.Exe
 	return s.agents.Exec(ctx, f.Nodes[node].Target(), protocol.ExecRequest{Args: request.Args, Env: env, Stdin: request.Stdin})
 }
 
-// execNode checks that a node answers before anything is run, so that a program is never tried on two.
-func (f *Fleet) execNode(ctx context.Context, wanted string, members []string) (string, error) {
+// FirstToAnswer checks that a node answers before anything is run, so that a program is never tried on two.
+func (f *Fleet) FirstToAnswer(ctx context.Context, wanted string, members []string) (string, error) {
 	if f.Has(wanted) {
 		members = []string{wanted}
 	} else if wanted != "" {

@@ -28,6 +28,7 @@ type Agents interface {
 	Follow(context.Context, protocol.Target, protocol.FollowRequest) (map[string]protocol.LogPiece, error)
 	Note(context.Context, protocol.Target, protocol.NoteRequest) (protocol.Note, error)
 	Stream(context.Context, protocol.Target, protocol.Command, io.Writer) (protocol.Result, error)
+	Job(context.Context, protocol.Target, protocol.JobRequest) (protocol.JobStatus, error)
 	Exec(context.Context, protocol.Target, protocol.ExecRequest) (io.ReadCloser, error)
 }
 
@@ -152,6 +153,9 @@ func FillSecrets[T any](ctx context.Context, f *Fleet, node string, value T) (T,
 
 // Redact hides the cluster's secrets in text that came from a node.
 func (f *Fleet) Redact(text string) string { return f.vault.Redact(text) }
+
+// AlsoHide has Redact hide more values.
+func (f *Fleet) AlsoHide(values []string) { f.vault.AlsoHide(values) }
 
 // Failure turns the end of a call on a node into a *wire.Failure without secrets, or nil if all went well.
 func (f *Fleet) Failure(node string, results []protocol.Result, err error) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"caravan/internal/engine/throwaway"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
 	"caravan/internal/store"
@@ -15,8 +16,8 @@ import (
 // trial is one verification that is under way.
 type trial struct {
 	*Trials
-	backup store.Backup
-	ref    wire.ClusterRef
+	backup  store.Backup
+	cluster throwaway.Cluster
 }
 
 func (t *Trials) open(ctx context.Context, id string) (trial, error) {
@@ -27,7 +28,11 @@ func (t *Trials) open(ctx context.Context, id string) (trial, error) {
 	if !backup.Verified(wire.BackupRunning) {
 		return trial{}, problem.New("no verification of backup "+problem.Quote(id)+" is under way", "")
 	}
-	return trial{Trials: t, backup: backup, ref: wire.ClusterRef{Project: backup.Project, Name: backup.Verification.Cluster}}, nil
+	return trial{Trials: t, backup: backup, cluster: throwaway.Cluster{
+		Store: t.store, Changes: t.changes, Submitter: t.submitter,
+		Ref: wire.ClusterRef{Project: backup.Project, Name: backup.Verification.Cluster},
+		Key: fmt.Sprintf("verify/%s/%d", backup.ID, backup.Verification.StartedAt.UnixNano()),
+	}}, nil
 }
 
 // Try creates the throwaway cluster, which succeeds only if that comes up healthy. It returns what the plugin finds there.
@@ -40,7 +45,7 @@ func (t *Trials) Try(ctx context.Context, id string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := running.carryOut(ctx, create); err != nil {
+	if _, err := running.cluster.CarryOut(ctx, create); err != nil {
 		return "", err
 	}
 	software, err := t.plugins.Get(ctx, running.backup.PluginName)
@@ -50,7 +55,7 @@ func (t *Trials) Try(ctx context.Context, id string) (string, error) {
 	if _, canVerify := software.Operation(plugin.Verify); !canVerify {
 		return "the cluster came up healthy", nil
 	}
-	checked, err := running.carryOut(ctx, wire.Request{Kind: wire.KindOperation, Operation: plugin.Verify})
+	checked, err := running.cluster.CarryOut(ctx, wire.Request{Kind: wire.KindOperation, Operation: plugin.Verify, Trial: true})
 	var findings []string
 	for _, output := range checked.Outputs {
 		findings = append(findings, output.Text)
@@ -60,10 +65,10 @@ func (t *Trials) Try(ctx context.Context, id string) (string, error) {
 
 // createRequest asks for one node of each group, and for nothing that reaches beyond the nodes, as far as the plugin allows.
 func (t trial) createRequest(ctx context.Context) (wire.Request, error) {
-	if earlier, err := t.store.ChangeByKey(ctx, t.ref, t.key(wire.KindCreate)); !errors.Is(err, store.ErrNotFound) {
+	if earlier, err := t.cluster.Earlier(ctx, wire.KindCreate); !errors.Is(err, store.ErrNotFound) {
 		return earlier.Request, err
 	}
-	request, err := t.backups.Copy(t.backup, t.ref.Name)
+	request, err := t.backups.Copy(t.backup, t.cluster.Ref.Name)
 	if err != nil {
 		return request, err
 	}
@@ -83,7 +88,7 @@ func (t trial) createRequest(ctx context.Context) (wire.Request, error) {
 		candidates = append([]wire.Request{unlinked(small), unlinked(request)}, candidates...)
 	}
 	for _, candidate := range candidates {
-		if _, err = t.submitter.Preview(ctx, t.ref, candidate); err == nil {
+		if _, err = t.submitter.Preview(ctx, t.cluster.Ref, candidate); err == nil {
 			return candidate, nil
 		}
 	}
@@ -96,45 +101,11 @@ func unlinked(request wire.Request) wire.Request {
 	return request
 }
 
-func (t trial) key(kind string) string {
-	return fmt.Sprintf("verify/%s/%d/%s", t.backup.ID, t.backup.Verification.StartedAt.UnixNano(), kind)
-}
-
-// carryOut submits a request once, and waits for its end.
-func (t trial) carryOut(ctx context.Context, request wire.Request) (store.Change, error) {
-	request.Key = t.key(request.Kind)
-	request.Trial = true
-	submitted, err := t.submitter.Submit(ctx, t.ref, request, false)
-	if err != nil {
-		return store.Change{}, err
-	}
-	change, err := t.changes.AwaitEnd(ctx, submitted.ID)
-	if err != nil || change.State == wire.StateSucceeded || change.State == wire.StateUnchanged {
-		return change, err
-	}
-	cause := fmt.Sprintf("%s on cluster %s: %s", change.Kind, t.ref.Name, change.Reason())
-	if change.Failure != nil {
-		cause += "\n" + change.Failure.Output
-	}
-	return change, problem.New(strings.TrimSpace(cause), "")
-}
-
-// Discard deletes the throwaway cluster, and never another that has its name.
+// Discard deletes the throwaway cluster.
 func (t *Trials) Discard(ctx context.Context, id string) error {
 	running, err := t.open(ctx, id)
 	if err != nil {
 		return err
 	}
-	created, err := t.store.ChangeByKey(ctx, running.ref, running.key(wire.KindCreate))
-	if err == nil {
-		_, err = t.store.ClusterByUID(ctx, created.ClusterUID)
-	}
-	if errors.Is(err, store.ErrNotFound) || err == nil && created.Number > 1 {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	_, err = running.carryOut(ctx, wire.Request{Kind: wire.KindDelete})
-	return err
+	return running.cluster.Discard(ctx, wire.Request{Trial: true})
 }

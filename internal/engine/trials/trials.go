@@ -9,16 +9,11 @@ import (
 
 	"caravan/internal/engine/backups"
 	"caravan/internal/engine/changes"
+	"caravan/internal/engine/throwaway"
 	"caravan/internal/plugin"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
-
-// Submitter is the door to the clusters' queues.
-type Submitter interface {
-	Preview(ctx context.Context, ref wire.ClusterRef, request wire.Request) (*wire.Preview, error)
-	Submit(ctx context.Context, ref wire.ClusterRef, request wire.Request, ifIdle bool) (*wire.Change, error)
-}
 
 // Dependencies are what Trials works with.
 type Dependencies struct {
@@ -26,7 +21,7 @@ type Dependencies struct {
 	Plugins   *plugin.Registry
 	Backups   *backups.Backups
 	Changes   *changes.Recorder
-	Submitter Submitter
+	Submitter throwaway.Submitter
 }
 
 // Trials has a method for each activity of the VerifyBackup workflow. All are safe to repeat.
@@ -35,7 +30,7 @@ type Trials struct {
 	plugins   *plugin.Registry
 	backups   *backups.Backups
 	changes   *changes.Recorder
-	submitter Submitter
+	submitter throwaway.Submitter
 }
 
 // Actor is who the changes of a trial are on record as asked by.

@@ -12,7 +12,9 @@ type Plugin struct{}
 
 // Describe implements plugin.Plugin.
 func (Plugin) Describe() plugin.Description {
-	return plugin.Description{Name: "bare", Title: "Nodes with nothing on them", Versions: []string{"1"}}
+	return plugin.Description{
+		Name: "bare", Title: "Nodes with nothing on them", Versions: []string{"1"}, Jobs: []plugin.JobKind{plugin.ShellJob("")},
+	}
 }
 
 // ConfigureCluster implements plugin.Plugin.

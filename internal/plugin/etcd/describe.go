@@ -30,6 +30,7 @@ func (Plugin) Describe() plugin.Description {
 	const fix = "import etcd's release tarball with `caravan image import FILE --name N --tag etcd --tag VERSION`"
 	return plugin.Description{
 		Name: name, Title: "etcd, a consistent key-value store",
+		Jobs:     []plugin.JobKind{plugin.ShellJob("")},
 		Account:  name,
 		Versions: []string{"3.5", "3.6"}, Processes: []string{name},
 		Example: []cluster.NodeGroup{{Name: "member", NodeProcesses: []string{name}, Count: usualMembers}},

@@ -50,6 +50,7 @@ func releaseDirs() []string { return []string{"image/server/bin", "image/node/bi
 func (Plugin) Describe() plugin.Description {
 	d := plugin.Description{
 		Name: name, Title: "Kubernetes, with containerd",
+		Jobs:     []plugin.JobKind{plugin.ShellJob("")},
 		Versions: []string{"1.33", "1.34"}, Processes: []string{controlPlane, worker, kubelet}, Account: name, Batches: true,
 		// A kubelet may not be newer than an API server, and cannot go back under its pods.
 		Upgrades:     []plugin.Upgrade{{From: "1.33", To: "1.34", NoReturn: plugin.FirstNode, Set: worker}},

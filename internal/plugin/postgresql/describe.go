@@ -38,6 +38,7 @@ func programDirs(versions ...string) (dirs []string) {
 func (Plugin) Describe() plugin.Description {
 	d := plugin.Description{
 		Name: name, Title: "PostgreSQL, kept available by Patroni",
+		Jobs:     []plugin.JobKind{plugin.ShellJob("")},
 		Versions: versions(), Processes: []string{name}, Account: name,
 		WhyNoUpgrade: "a major version has another format on disk, and a replica cannot follow a primary of another; " +
 			"move the data with pg_dump or logical replication",

@@ -42,6 +42,7 @@ func (Plugin) Describe() plugin.Description {
 	return plugin.Description{
 		Name: name, Title: "Apache Spark, in standalone mode",
 		Account:  name,
+		Jobs:     jobKinds(),
 		Versions: []string{"4.1"}, Processes: []string{master, worker},
 		Example: []cluster.NodeGroup{{Name: worker, NodeProcesses: []string{worker}, Count: usualWorkers}},
 		Needs: []plugin.Need{plugin.Java(), {Program: "bash", FromHost: true, Fix: "Spark's scripts need it"}, {

@@ -41,6 +41,7 @@ func (Plugin) Describe() plugin.Description {
 	tls.Fixed = true
 	return plugin.Description{
 		Name: name, Title: "Apache ZooKeeper, a coordination service",
+		Jobs:     []plugin.JobKind{plugin.ShellJob("")},
 		Account:  name,
 		Versions: []string{"3.8"}, Processes: []string{name},
 		Example: []cluster.NodeGroup{{Name: "server", NodeProcesses: []string{name}, Count: usualVoters}},

@@ -49,7 +49,7 @@ func (g gateway) archivedFile(w http.ResponseWriter, r *http.Request, node store
 	return sendRest(w, r, data)
 }
 
-// sendRest breaks the connection off at any trouble. The agent then asks for the rest, and is told what the trouble is.
+// sendRest sends data from the offset that the agent asks for.
 func sendRest(w http.ResponseWriter, r *http.Request, data io.Reader) error {
 	const bufferBytes = 256 << 10
 	rest := bufio.NewReaderSize(data, bufferBytes)
@@ -60,9 +60,14 @@ func sendRest(w http.ResponseWriter, r *http.Request, data io.Reader) error {
 	if _, err := rest.Peek(1); err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if _, err := io.Copy(w, rest); err != nil {
+	sendOrBreakOff(w, rest)
+	return nil
+}
+
+// sendOrBreakOff never lets data that ends early look whole. The agent then asks for the rest, and is told what the trouble is.
+func sendOrBreakOff(w http.ResponseWriter, data io.Reader) {
+	if _, err := io.Copy(w, data); err != nil {
 		_ = http.NewResponseController(w).Flush()
 		panic(http.ErrAbortHandler)
 	}
-	return nil
 }

@@ -42,6 +42,7 @@ func New(e *engine.Engine, clouds *openstack.Provider) http.Handler {
 	mux.Handle("GET "+protocol.RouteBackups+"{id}", g.asNode(g.backup))
 	mux.Handle("GET "+protocol.RouteBackups+protocol.ArchiveOf("{id}"), g.asNode(g.archiveListing))
 	mux.Handle("GET "+protocol.RouteBackups+protocol.ArchiveOf("{id}")+"/{key}", g.asNode(g.archivedFile))
+	mux.Handle("GET "+protocol.RouteJobFiles+"{id}/{name}", g.asNode(g.jobFile))
 	all := http.NewServeMux()
 	all.Handle("/", http.MaxBytesHandler(mux, maxRequestBytes))
 	all.Handle("PUT "+protocol.RouteArchive+"{name}", http.MaxBytesHandler(g.asNode(g.archive), protocol.MaxArchivedBytes))
@@ -155,5 +156,16 @@ func (g gateway) image(w http.ResponseWriter, r *http.Request, node store.Node) 
 		return errMalformed
 	}
 	_, _ = io.Copy(w, file) // an agent that is cut off asks again
+	return nil
+}
+
+func (g gateway) jobFile(w http.ResponseWriter, r *http.Request, node store.Node) error {
+	offset, _ := strconv.ParseInt(r.URL.Query().Get("offset"), 10, 64)
+	content, err := g.engine.Jobs.OpenFor(r.Context(), node, r.PathValue("id"), r.PathValue("name"), max(offset, 0))
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	sendOrBreakOff(w, content)
 	return nil
 }

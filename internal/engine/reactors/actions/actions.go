@@ -36,6 +36,8 @@ type Runner struct {
 	views    *views.Views
 	recorder *changes.Recorder
 	changes  Changes
+	// Jobs is for job.submit.
+	Jobs Jobs
 }
 
 // New returns a runner that asks for its changes as any caller does.

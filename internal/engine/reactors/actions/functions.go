@@ -37,6 +37,7 @@ func functionsOf(kind string) map[string]function {
 			"cluster.replace_node": {"node if_dead? max_dead? retries?", (*attempt).replaceNode},
 			"cluster.restart":      {"name node?", (*attempt).restart},
 			"hook.run":             {"name stage node?", (*attempt).runHook},
+			"job.submit":           {jobParameters, (*attempt).submitJob},
 			"event.send":           {"tag data?", (*attempt).sendEvent},
 			"manage.up":            {"", (*attempt).listUp},
 			"webhook":              {"name data?", (*attempt).callWebhook},
