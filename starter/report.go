@@ -23,7 +23,7 @@ const (
 func (a *app) report(ctx context.Context, change wire.Change) error {
 	a.explain(change)
 	switch {
-	case change.State == wire.StateIncomplete || halfDone(change):
+	case change.State == wire.StateIncomplete || halfDone(change) || commandHasRun(change):
 		return exitStatus(exitNotUndone)
 	case change.State == wire.StateRefused:
 		return exitStatus(exitBadInput)
@@ -143,6 +143,11 @@ func undone(change wire.Change) bool {
 	return change.State == wire.StateRolledBack || change.State == wire.StateCancelled
 }
 
+// commandHasRun is true of an exec that has failed or been cancelled after it began.
+func commandHasRun(change wire.Change) bool {
+	return undone(change) && change.Phase != wire.PhaseHold && wire.KindOf(change.Kind).Planning == wire.PlanCommand
+}
+
 // halfDone is true when the second of two changes did nothing in the end, while the first stands.
 func halfDone(change wire.Change) bool {
 	return change.Previous > 0 && (undone(change) || change.State == wire.StateRefused)
@@ -158,7 +163,7 @@ func advise(change wire.Change) string {
 			"Go on with `caravan apply`, or bring the cluster back to size with `caravan cluster scale NAME GROUP=N`."
 	case undone(change) && change.Phase == wire.PhaseHold:
 		return "It never began, so nothing was changed."
-	case undone(change) && kind.Planning == wire.PlanCommand:
+	case commandHasRun(change):
 		return "Whatever the command has done stays."
 	case undone(change) && change.FromRevision == 0:
 		return "Rolled back: no node is left. `caravan cluster logs NAME` shows what the nodes logged."

@@ -68,7 +68,10 @@ func MaskScript(text string) string { return assignment.ReplaceAllString(text, "
 var (
 	secretFlag = regexp.MustCompile(`^--?` + sensitiveName + `$`)
 	// secretPair ends at a space, so that the rest of a shell's line stays readable.
-	secretPair = regexp.MustCompile(`(` + sensitiveName + `=)\S+`)
+	secretPair = regexp.MustCompile(`(` + sensitiveName + `=|\s--?` + sensitiveName + `\s+|(?:^|\s)(?:-u|--user)[=\s]+[^\s:]+:)\S+`)
+	// A login is NAME:PASSWORD, in a URL or after one of these flags.
+	loginFlag  = regexp.MustCompile(`^(-u|--user)$`)
+	loginInURL = regexp.MustCompile(`(://[^\s:/@]*:)[^\s/@]+@`)
 )
 
 // MaskCommand writes a command on one line, without the values of flags and variables whose names suggest a secret.
@@ -79,8 +82,13 @@ func MaskArguments(args []string) []string {
 	masked := make([]string, len(args))
 	for i, arg := range args {
 		masked[i] = secretPair.ReplaceAllString(arg, "${1}"+Masked)
-		if i > 0 && secretFlag.MatchString(args[i-1]) {
+		masked[i] = loginInURL.ReplaceAllString(masked[i], "${1}"+Masked+"@")
+		name, _, hasPassword := strings.Cut(arg, ":")
+		switch {
+		case i > 0 && secretFlag.MatchString(args[i-1]):
 			masked[i] = Masked
+		case i > 0 && loginFlag.MatchString(args[i-1]) && hasPassword:
+			masked[i] = name + ":" + Masked
 		}
 	}
 	return masked
@@ -130,7 +138,7 @@ func MaskCluster(c cluster.Cluster) cluster.Cluster {
 // Masked stands for a secret in what users see.
 const Masked = "********"
 
-const sensitiveName = `(?i)[\w.-]*(?:password|passwd|secret|requirepass|masterauth|access[._-]?key|api[._-]?key|auth[._-]?token)[\w.-]*`
+const sensitiveName = `(?i)[\w.-]*(?:password|passwd|secret|requirepass|masterauth|access[._-]?key|api[._-]?key|(?:auth|api|access|bearer|session)[._-]?token)[\w.-]*`
 
 var (
 	privateKey    = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"caravan/internal/document"
+	"caravan/internal/engine/audit"
 	"caravan/internal/engine/draft"
 	"caravan/internal/problem"
 	"caravan/internal/template"
@@ -69,6 +70,7 @@ func (a *application) planClusters(ctx context.Context) error {
 func (a *application) readCluster(ctx context.Context, doc *document.Document) error {
 	file, warnings, problems := template.ReadCluster(doc)
 	a.problems = append(a.problems, problems...)
+	audit.Note(ctx, "", file.Name)
 	kept, err := a.keptTemplates(ctx, file.Name)
 	if err != nil {
 		return err

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"caravan/internal/document"
 	"caravan/internal/store"
+	"caravan/internal/template"
 	"caravan/internal/wire"
 )
 
@@ -22,7 +24,7 @@ func (a *application) submit(ctx context.Context, planned *plannedCluster) error
 		case planned.change == nil && planned.mayChange() && earlier.Actor == a.who.Name && sameRequest(earlier.Request, planned.request):
 			planned.change = new(a.changes.linked(earlier.Change))
 			noteChange(ctx, earlier.Change)
-		case a.replaces(earlier):
+		case planned.request.Replaces(earlier.Request):
 			if err := a.withdraw(ctx, earlier); err != nil {
 				return err
 			}
@@ -46,14 +48,37 @@ func (a *application) heldChanges(ctx context.Context, name string) ([]store.Cha
 	return a.store.WaitingChanges(ctx, record.UID)
 }
 
-// replaces is true of what an earlier apply of the same set has left waiting. The files no longer ask for that.
-func (a *application) replaces(earlier store.Change) bool {
-	return a.request.Set != "" && earlier.Request.Set == a.request.Set
+// replacedChanges lists those that wait, and that this apply would withdraw for another plan.
+func (a *application) replacedChanges(ctx context.Context) (replaced []store.Change, _ error) {
+	for _, planned := range slices.Concat(a.clusters, a.doomed, a.leavers()) {
+		held, err := a.heldChanges(ctx, planned.name())
+		if err != nil {
+			return nil, err
+		}
+		for _, earlier := range held {
+			deletesToo := earlier.Kind == wire.KindDelete && planned.request.Kind == wire.KindDelete
+			hasThisPlan := planned.preview != nil && earlier.Request.IfPlan == planned.preview.Digest
+			if planned.request.Replaces(earlier.Request) && !deletesToo && !hasThisPlan {
+				replaced = append(replaced, earlier)
+			}
+		}
+	}
+	return replaced, nil
+}
+
+// leavers are the clusters that leave the set and stay. Submitting one only withdraws what the set has left waiting.
+func (a *application) leavers() (leavers []*plannedCluster) {
+	for _, member := range a.lost() {
+		if member.Kind == template.KindClusterFile && member.WhyItStays != "" {
+			leavers = append(leavers, &plannedCluster{cluster: member.Name, request: wire.Request{Set: a.request.Set}, preview: &wire.Preview{}})
+		}
+	}
+	return leavers
 }
 
 func (a *application) withdraw(ctx context.Context, earlier store.Change) error {
 	noteChange(ctx, earlier.Change)
-	reason := "a later apply of set " + a.request.Set + " has taken its place"
+	const reason = "a later apply has taken its place"
 	if err := a.changes.holds.Withdraw(ctx, earlier, a.who.Name, reason); err != nil {
 		return err
 	}

@@ -2,7 +2,9 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"slices"
 
 	"caravan/internal/engine/audit"
 	"caravan/internal/engine/draft"
@@ -35,7 +37,17 @@ func (a *application) comparePlan(ctx context.Context) error {
 		return nil
 	}
 	inputs, err := a.inputs(ctx)
+	if err != nil {
+		return err
+	}
 	a.problems = append(a.problems, a.saved.Inputs.Compare(inputs)...)
+	replaced, err := a.replacedChanges(ctx)
+	for _, change := range replaced {
+		if !slices.Contains(a.saved.Replaces, change.ID) {
+			cause := fmt.Sprintf("the plan would withdraw change %d, which %s has asked for since", change.Number, change.Actor)
+			a.problems.Add("cluster "+change.Cluster, cause, "make a new plan")
+		}
+	}
 	return err
 }
 
@@ -48,6 +60,13 @@ func (a *application) savePlan(ctx context.Context, reply *wire.ApplyReply) erro
 		return err
 	}
 	contents := savedplan.Contents{Request: a.request, Inputs: inputs, PlannedBy: a.who.Name}
+	replaced, err := a.replacedChanges(ctx)
+	if err != nil {
+		return err
+	}
+	for _, change := range replaced {
+		contents.Replaces = append(contents.Replaces, change.ID)
+	}
 	reply.Plan, err = savedplan.Save(a.store, a.who.Project, contents, reply.Items)
 	return err
 }

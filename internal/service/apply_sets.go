@@ -1,6 +1,7 @@
 package service
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func (a *application) lost() []sets.Member {
 // pruned lists those that are deleted, as no other set has them; with kinds, only those of these.
 func (a *application) pruned(kinds ...string) []sets.Member {
 	return slices.DeleteFunc(a.lost(), func(member sets.Member) bool {
-		return member.AlsoIn != "" || len(kinds) > 0 && !slices.Contains(kinds, member.Kind)
+		return member.WhyItStays != "" || len(kinds) > 0 && !slices.Contains(kinds, member.Kind)
 	})
 }
 
@@ -90,7 +91,12 @@ func (a *application) planPruning(ctx context.Context) error {
 	const advice = "check the path and the set's name; the last cluster of a set goes only by `caravan cluster delete`"
 	losesAll := len(a.lost()) == len(a.members)
 	losesAllClusters := len(a.clusters) == 0 && len(a.pruned(template.KindClusterFile)) > 0
+	empty := slices.IndexFunc(a.request.Files, func(file document.File) bool { return len(bytes.TrimSpace(file.Content)) == 0 })
 	switch {
+	case empty >= 0:
+		a.problems = append(a.problems, problem.Problem{
+			File: a.request.Files[empty].Name, Cause: "the file is empty, and what it had may be among what is pruned", Fix: "restore it, or delete it",
+		})
 	case losesAll:
 		a.problems.Add("prune", "the files have nothing of what set "+a.request.Set+" has applied, so all of that would go", advice)
 	case losesAllClusters:
@@ -126,9 +132,9 @@ func (a *application) finishSet(ctx context.Context, forReal bool) ([]wire.Appli
 	var leaving []sets.Thing
 	for _, member := range a.lost() {
 		result := template.Result{Kind: member.Kind, Name: member.Name, Action: template.Deleted}
-		if member.AlsoIn != "" {
+		if member.WhyItStays != "" {
 			result.Action = template.Unchanged
-			result.Warnings = []string{"it leaves this set, and stays because set " + member.AlsoIn + " has it too"}
+			result.Warnings = []string{"it leaves this set, and stays because " + member.WhyItStays}
 			leaving = append(leaving, member.Thing)
 		} else if member.Kind == template.KindClusterFile {
 			continue
@@ -136,7 +142,7 @@ func (a *application) finishSet(ctx context.Context, forReal bool) ([]wire.Appli
 		items = append(items, wire.Applied{Result: result})
 	}
 	if forReal && a.request.Set != "" {
-		if err := a.set().Update(ctx, a.things(), leaving); err != nil {
+		if err := a.updateSet(ctx, leaving); err != nil {
 			return nil, err
 		}
 		if err := a.deletePruned(ctx); err != nil {
@@ -145,6 +151,21 @@ func (a *application) finishSet(ctx context.Context, forReal bool) ([]wire.Appli
 	}
 	deletions, err := a.finishDeletions(ctx, forReal)
 	return append(items, deletions...), err
+}
+
+func (a *application) updateSet(ctx context.Context, leaving []sets.Thing) error {
+	for _, leaver := range a.leavers() {
+		if err := a.submit(ctx, leaver); err != nil {
+			return err
+		}
+	}
+	takeovers := map[string]string{}
+	for _, planned := range a.clusters {
+		if planned.change != nil && planned.change.Number > 1 {
+			takeovers[planned.name()] = planned.change.ID
+		}
+	}
+	return a.set().Update(ctx, sets.Edit{Joining: a.things(), Leaving: leaving, Takeovers: takeovers})
 }
 
 // deletePruned deletes the notifications and templates. The ConfigMaps have gone before any cluster's change could run them.

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -32,7 +33,35 @@ func (c *Changes) Plan(ctx context.Context, who Caller, which ChangeRef) (wire.P
 	if !who.seesSecrets() {
 		maskPreview(preview)
 	}
-	return wire.PendingPlan{Preview: preview, Terms: termsOf(change.Request, who.seesSecrets())}, nil
+	scripts, scriptsErr := c.scriptTerms(ctx, change, preview)
+	followers, followersErr := c.followerTerms(ctx, change)
+	terms := slices.Concat(termsOf(change.Request, who.seesSecrets()), scripts, followers)
+	return wire.PendingPlan{Preview: preview, Terms: terms}, errors.Join(scriptsErr, followersErr)
+}
+
+// scriptTerms names the ConfigMaps that are no longer what the requester saw, if the change runs any script.
+func (c *Changes) scriptTerms(ctx context.Context, change store.Change, preview *wire.Preview) ([]string, error) {
+	if !slices.ContainsFunc(preview.Nodes, func(node wire.NodePreview) bool { return len(node.Scripts) > 0 }) {
+		return nil, nil
+	}
+	now, err := changes.ScriptDigests(ctx, c.store.Queries, change.Project)
+	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(now)), func(name string) bool { return now[name] == change.AskedScripts[name] })
+	if len(changed) == 0 {
+		return nil, err
+	}
+	names := wire.Abridge(strings.Join(changed, ", "), 500)
+	return []string{"These ConfigMaps have changed since it was asked for: " + names + ". `caravan hook render` shows a script."}, err
+}
+
+// followerTerms names the changes of other clusters that this one holds back.
+func (c *Changes) followerTerms(ctx context.Context, change store.Change) (terms []string, _ error) {
+	waiting, err := c.store.AllOpenChanges(ctx)
+	for _, other := range waiting {
+		if slices.ContainsFunc(other.Request.After, func(awaited wire.Awaited) bool { return awaited.Change == change.ID }) {
+			terms = append(terms, "After it comes "+describeChange(other.Change))
+		}
+	}
+	return terms, err
 }
 
 // termsOf lists what an approver must know of a request, and its preview does not say.

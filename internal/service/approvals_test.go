@@ -288,3 +288,23 @@ func TestAClusterThatUsesAHeldOneWaitsOutsideItsQueue(t *testing.T) {
 	assert.Equal(t, wire.StateSucceeded, l.Change(items[1].Change.ID).State)
 	assert.Equal(t, plugin.Green, l.check("app").Status)
 }
+
+func TestTheApproverIsToldOfAScriptThatWasSwapped(t *testing.T) {
+	l := newLinked(t, guardedFile(1, needsApproval))
+	l.SetScript("echo good")
+	which := service.ChangeRef{Cluster: "c", Number: l.ask(wire.Request{Kind: wire.KindHook, Stage: "post"}).Number}
+	pending, err := l.Changes.Plan(t.Context(), member, which)
+	require.NoError(t, err)
+	require.Empty(t, pending.Terms)
+
+	l.SetScript("echo bad")
+
+	pending, err = l.Changes.Plan(t.Context(), member, which)
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(pending.Terms, ""), "have changed since it was asked for")
+}
+
+func TestAPreviewWarnsOfAnApproverWhoCannotApprove(t *testing.T) {
+	items := newLinked(t).preview(guardedFile(1, "policy: {require_approval: true, approvers: [nosuch]}"))
+	assert.Contains(t, strings.Join(items[0].Preview.Warnings, ""), "the approver nosuch is no token")
+}

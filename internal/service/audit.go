@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -39,6 +40,13 @@ func (a *Audit) Record(ctx context.Context, who Caller, call Call, do func(conte
 		entry.Targets = []string{call.Target}
 	}
 	return audit.Record(ctx, a.store, entry, do)
+}
+
+// NoteRefusal adds to a call's entry why the caller may not make it. Other errors are left out, as they may quote a secret.
+func NoteRefusal(ctx context.Context, err error) {
+	if refusal, isRefusal := errors.AsType[*Refusal](err); isRefusal && refusal.Reason == Forbidden {
+		audit.Note(ctx, refusal.Message)
+	}
 }
 
 func (a *Audit) hasRoomFor(who Caller) bool {

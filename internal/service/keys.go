@@ -33,6 +33,7 @@ func (k *Keys) Change(ctx context.Context, who Caller, change wire.KeyChange) ([
 	}
 	var matched []wire.Key
 	for _, node := range nodes {
+		audit.Note(ctx, "", node.Cluster)
 		if err := who.mayRunOn(node.Provider); err != nil {
 			return nil, err
 		}
@@ -47,9 +48,6 @@ func (k *Keys) Change(ctx context.Context, who Caller, change wire.KeyChange) ([
 	}
 	audit.Note(ctx, "the keys that match "+change.Match+" are "+change.State)
 	audit.NoteOverride(ctx, change.Override)
-	for _, node := range nodes {
-		audit.Note(ctx, "", node.Cluster)
-	}
 	return k.keys.Set(ctx, nodes, change.State)
 }
 

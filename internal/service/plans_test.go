@@ -62,3 +62,16 @@ func TestAPlanGoesStaleWithWhatItWouldReplaceOrPrune(t *testing.T) {
 	assert.ErrorContains(t, l.refusalOf(applying(plan)), "what is pruned")
 	assert.Equal(t, []string{"kept", "newer"}, l.names())
 }
+
+func TestAPlanWithdrawsOnlyWhatItsPreviewHasShown(t *testing.T) {
+	l := newLinked(t)
+	old := inSet("git", guardedFile(1, needsApproval))
+	l.apply(old)
+	plan := l.savePlan(old)
+	newer := l.apply(inSet("git", guardedFile(2, needsApproval)))[0].Change
+
+	assert.ErrorContains(t, l.refusalOf(applying(plan)), "would withdraw change 2")
+
+	l.apply(applying(l.savePlan(old)))
+	assert.Equal(t, wire.StateCancelled, l.Change(newer.ID).State)
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/internal/document"
 	fake "caravan/internal/engine/enginetest"
 	"caravan/internal/service"
 	"caravan/internal/wire"
@@ -136,4 +137,40 @@ func TestAClusterSaysThatItLagsBehindItsTemplate(t *testing.T) {
 	refresh.RefreshTemplates = true
 	l.mustApply(refresh)
 	assert.Empty(t, lag())
+}
+
+func TestAWaitingPruneIsWithdrawnWhenItsClusterMovesToAnotherSet(t *testing.T) {
+	l := newLinked(t)
+	l.apply(inSet("one", plainFile("kv"), guardedFile(1, needsApproval)))
+	items := l.apply(inSet("one", guardedFile(2, needsApproval)))
+	gate, deletion := items[0].Change, items[1].Change
+	pending, err := l.Changes.Plan(t.Context(), member, service.ChangeRef{Cluster: "c", Number: gate.Number})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"After it comes change 2 of kv: delete"}, pending.Terms)
+
+	l.apply(inSet("two", plainFile("kv")))
+
+	assert.Equal(t, wire.StateCancelled, l.Change(deletion.ID).State)
+}
+
+func TestASetPrunesNoClusterThatItHasOnlyFailedToChange(t *testing.T) {
+	l := newLinked(t, plainFile("theirs"), plainFile("taken"), guardedFile(1, needsApproval))
+	l.apply(inSet("git", plainFile("kept"), helpersFile("taken", 2, fake.Plain, "")))
+	l.World.FailAcquires()
+	items := l.apply(inSet("git", plainFile("kept"), helpersFile("taken", 2, fake.Plain, ""),
+		helpersFile("theirs", 2, fake.Plain, ""), guardedFile(2, needsApproval)))
+	l.World.Heal()
+
+	l.apply(inSet("git", plainFile("kept")))
+
+	assert.Equal(t, []string{"c", "kept", "theirs"}, l.names())
+	assert.Equal(t, wire.StateCancelled, l.Change(items[3].Change.ID).State, "the files no longer ask for it")
+}
+
+func TestAnEmptyFilePrunesNothing(t *testing.T) {
+	l := newLinked(t)
+	l.apply(inSet("git", plainFile("kept"), plainFile("cut")))
+	request := inSet("git", plainFile("kept"))
+	request.Files = append(request.Files, document.File{Name: "cut.yaml"})
+	assert.ErrorContains(t, l.refusalOf(request), "cut.yaml: the file is empty")
 }

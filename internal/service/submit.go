@@ -19,6 +19,14 @@ import (
 func (c *Changes) Request(ctx context.Context, who Caller, name string, asked wire.ChangeRequest) (wire.ChangeReply, error) {
 	audit.NoteCommand(ctx, commandOf(asked.Request))
 	audit.NoteOverride(ctx, asked.Override)
+	reply, err := c.request(ctx, who, name, asked)
+	if err != nil {
+		audit.Note(ctx, "asked for: "+asked.Summary())
+	}
+	return reply, err
+}
+
+func (c *Changes) request(ctx context.Context, who Caller, name string, asked wire.ChangeRequest) (wire.ChangeReply, error) {
 	if err := who.mayAsk(asked.DryRun, asked.Override); err != nil {
 		return wire.ChangeReply{}, err
 	}

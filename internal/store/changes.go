@@ -31,6 +31,8 @@ type Change struct {
 	// AskedAt is when approval was last asked for. ApprovedInputs are those of the plan that has got it.
 	AskedAt        time.Time         `json:"asked_at,omitzero"`
 	ApprovedInputs map[string]string `json:"approved_inputs,omitempty"`
+	// AskedScripts has a digest of each of the project's ConfigMaps, as they were when the change was first held.
+	AskedScripts map[string]string `json:"asked_scripts,omitempty"`
 	// LastProgress is the newest line of the change's log.
 	LastProgress wire.Progress `json:"last_progress,omitzero"`
 	// EndPublished says that the event of the change's end has been sent.

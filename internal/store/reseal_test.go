@@ -11,6 +11,7 @@ import (
 
 	"caravan/internal/cluster/cloud"
 	"caravan/internal/cluster/host"
+	"caravan/internal/document"
 	"caravan/internal/wire"
 )
 
@@ -33,6 +34,8 @@ func TestEverySealedRecordIsSealedAgainWithTheNewKeyAlone(t *testing.T) {
 			other.SaveNotification(ctx, notification, Receiver{URL: "kept"}),
 			other.SaveCluster(ctx, record("p", "c", "u")),
 			other.SaveNode(ctx, Node{ID: "n.u", ClusterUID: "u", Name: "n", SealedToken: other.Seal("n.u", []byte("kept"))}),
+			other.SaveJob(ctx, Job{Job: wire.Job{ID: "j"}, Sealed: other.Seal("j", []byte("kept"))}),
+			other.SaveJobItem(ctx, wire.JobItem{ID: "i", Credentials: map[string]document.Value{"key": `"kept"`}}),
 			other.SaveAction(ctx, "p", Action{Action: wire.Action{ID: "a"}, Sealed: other.Seal("a", []byte("kept"))}),
 		))
 		inTemporal := other.Seal("request", []byte("kept"))
@@ -62,6 +65,8 @@ func TestEverySealedRecordIsSealedAgainWithTheNewKeyAlone(t *testing.T) {
 		_, receiver, err := s.Notification(ctx, "p", "")
 		require.NoError(t, err)
 		assert.Equal(t, "kept", receiver.URL)
+		assert.Equal(t, "kept", string(must(s.Unseal("j", must(s.Job(ctx, "j")).Sealed))))
+		assert.Equal(t, "kept", must(s.JobItem(ctx, "i")).Credentials["key"].Text())
 		assert.Equal(t, "kept", string(must(s.Unseal("n.u", must(s.Node(ctx, "n.u")).SealedToken))))
 		assert.Equal(t, "kept", string(must(s.Unseal("a", must(s.Action(ctx, "p", "a")).Sealed))))
 	})

@@ -16,6 +16,8 @@ type SetMember struct {
 	Name string `json:"name"`
 	// UID tells it from a later one of the same name.
 	UID string `json:"uid,omitempty"`
+	// Takeover is the change that must succeed before the set may prune a cluster that it has not created.
+	Takeover string `json:"takeover,omitempty"`
 }
 
 // SetMembers lists those of all of a project's sets.

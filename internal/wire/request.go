@@ -97,6 +97,13 @@ func (r Request) AsksTheSame(earlier Request) bool {
 		sameCommand && maps.Equal(r.Counts, earlier.Counts) && slices.Equal(r.Nodes, earlier.Nodes)
 }
 
+// Replaces reports whether the request takes the place of one that a set has left waiting for the same cluster.
+// Files that describe a cluster also call off its pruning by any other set.
+func (r Request) Replaces(waiting Request) bool {
+	isPruning := waiting.Kind == KindDelete
+	return waiting.Set != "" && (waiting.Set == r.Set || isPruning && r.Kind == KindApply)
+}
+
 // Submission is a request on its way through Temporal.
 type Submission struct {
 	Request

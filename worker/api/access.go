@@ -62,6 +62,7 @@ func secretOf(request *http.Request) string {
 func (r routes) authorize(ctx huma.Context, next func(huma.Context)) {
 	role, _ := ctx.Operation().Extensions[roleExtension].(string)
 	if err := callerOf(ctx.Context()).Require(role); err != nil {
+		service.NoteRefusal(ctx.Context(), err)
 		_ = huma.WriteErr(r.api, ctx, http.StatusForbidden, err.Error())
 		return
 	}

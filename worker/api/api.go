@@ -133,6 +133,7 @@ func route[In, Out any](r routes, op huma.Operation, handle func(context.Context
 	huma.Register(r.api, op, func(ctx context.Context, input *In) (*reply[Out], error) {
 		body, err := handle(ctx, callerOf(ctx), input)
 		if err != nil {
+			service.NoteRefusal(ctx, err)
 			return nil, explain(err)
 		}
 		return &reply[Out]{Body: body}, nil

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/document"
 	"caravan/internal/problem"
@@ -109,8 +110,21 @@ func (r *Recorder) applyPolicy(ctx context.Context, q store.Queries, change stor
 		if err := checkRoomToHold(ctx, q, u.Cluster); err != nil {
 			return change, err
 		}
+		if u.Change.AskedScripts, err = ScriptDigests(ctx, q, change.Project); err != nil {
+			return change, err
+		}
 	}
 	return u.Change, u.save(ctx)
+}
+
+// ScriptDigests has one for each of a project's ConfigMaps.
+func ScriptDigests(ctx context.Context, q store.Queries, project string) (map[string]string, error) {
+	configMaps, err := q.ConfigMaps(ctx, project)
+	digests := map[string]string{}
+	for name, configMap := range configMaps {
+		digests[name] = protocol.Digest([]byte(document.ValueOf(configMap)))[:16]
+	}
+	return digests, err
 }
 
 func checkRoomToHold(ctx context.Context, q store.Queries, record store.Cluster) error {

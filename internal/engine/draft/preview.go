@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"caravan/internal/engine/changes"
@@ -63,16 +64,35 @@ func (d *Drafter) showPolicy(ctx context.Context, record store.Cluster, request 
 		terms := changes.TermsOf(record.Policy, store.Change{Request: request}, time.Now())
 		preview.NeedsApproval, preview.StartsAt = terms.Approval, terms.Opening
 	}
+	if err := d.warnOfApprovers(ctx, record.Project, request, preview); err != nil {
+		return err
+	}
 	waiting, err := d.store.WaitingChanges(ctx, record.UID)
 	for _, other := range waiting {
 		if other.Request.Key == request.Key {
 			continue
 		}
 		fate := "this plan leaves it out"
-		if request.Set != "" && other.Request.Set == request.Set {
+		if request.Replaces(other.Request) {
 			fate = "this apply takes its place, unless it asks for the same"
 		}
 		preview.Warnings = append(preview.Warnings, fmt.Sprintf("change %d (%s) %s; %s", other.Number, other.Summary, other.Waiting, fate))
+	}
+	return err
+}
+
+func (d *Drafter) warnOfApprovers(ctx context.Context, project string, request wire.Request, preview *wire.Preview) error {
+	if request.Cluster == nil || request.Cluster.Policy == nil {
+		return nil
+	}
+	tokens, err := d.store.Tokens(ctx)
+	for _, name := range request.Cluster.Policy.Approvers {
+		canApprove := func(token wire.Token) bool {
+			return token.Name == name && (token.Role == wire.RoleAdmin || token.Role == wire.RoleMember && token.Project == project)
+		}
+		if !slices.ContainsFunc(tokens, canApprove) {
+			preview.Warnings = append(preview.Warnings, "the approver "+name+" is no token of a member or an admin, so it can approve nothing")
+		}
 	}
 	return err
 }

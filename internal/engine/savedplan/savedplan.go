@@ -27,6 +27,8 @@ type Contents struct {
 	Request   wire.ApplyRequest `json:"request"`
 	Inputs    Inputs            `json:"inputs"`
 	PlannedBy string            `json:"planned_by"`
+	// Replaces lists the waiting changes that the preview has said it would withdraw.
+	Replaces []string `json:"replaces,omitempty"`
 }
 
 // Save makes the file. The items must hold no secret.

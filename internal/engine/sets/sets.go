@@ -10,6 +10,7 @@ import (
 	"caravan/internal/engine/notify"
 	"caravan/internal/store"
 	"caravan/internal/template"
+	"caravan/internal/wire"
 )
 
 // Thing is what one document describes.
@@ -21,8 +22,8 @@ func (t Thing) String() string { return t.Kind + " " + t.Name }
 type Member struct {
 	Thing
 	UID string
-	// AlsoIn names another set that has it too.
-	AlsoIn string
+	// WhyItStays is set if a prune only takes it out of the set.
+	WhyItStays string
 }
 
 // Set is one of a project's.
@@ -45,24 +46,43 @@ func (s Set) Members(ctx context.Context) ([]Member, error) {
 	}
 	var members []Member
 	for _, record := range living {
-		if record.Set == s.Name {
-			members = append(members, Member{Thing: thingOf(record), UID: record.UID, AlsoIn: otherSet[thingOf(record)]})
+		if record.Set != s.Name {
+			continue
 		}
+		member := Member{Thing: thingOf(record), UID: record.UID}
+		if other := otherSet[member.Thing]; other != "" {
+			member.WhyItStays = "set " + other + " has it too"
+		} else if record.Takeover != "" {
+			member.WhyItStays = "no apply of this set has succeeded on it"
+		}
+		members = append(members, member)
 	}
 	return members, nil
 }
 
 func thingOf(record store.SetMember) Thing { return Thing{Kind: record.Kind, Name: record.Name} }
 
-// Update has some things join the set and others leave it, and forgets whatever no longer exists.
-func (s Set) Update(ctx context.Context, joining, leaving []Thing) error {
+// Edit says what joins a set and what leaves it.
+type Edit struct {
+	Joining, Leaving []Thing
+	// Takeovers maps clusters that existed before to their changes. One that is no member yet counts only once that has succeeded.
+	Takeovers map[string]string
+}
+
+// Update carries out an edit, and forgets whatever no longer exists.
+func (s Set) Update(ctx context.Context, edit Edit) error {
 	return s.Store.Write(ctx, "sets/"+s.Project, func(q store.Queries) error {
 		living, gone, err := s.read(ctx, q)
 		if err != nil {
 			return err
 		}
+		isSettled := map[Thing]bool{}
 		for _, record := range living {
-			if record.Set == s.Name && slices.Contains(leaving, thingOf(record)) {
+			if record.Set != s.Name {
+				continue
+			}
+			isSettled[thingOf(record)] = record.Takeover == ""
+			if slices.Contains(edit.Leaving, thingOf(record)) {
 				gone = append(gone, record)
 			}
 		}
@@ -71,21 +91,25 @@ func (s Set) Update(ctx context.Context, joining, leaving []Thing) error {
 				return fmt.Errorf("taking %s out of set %s: %w", thingOf(record), record.Set, err)
 			}
 		}
-		return s.join(ctx, q, joining)
+		return s.join(ctx, q, edit, isSettled)
 	})
 }
 
-func (s Set) join(ctx context.Context, q store.Queries, things []Thing) error {
+func (s Set) join(ctx context.Context, q store.Queries, edit Edit, isSettled map[Thing]bool) error {
 	uids, err := s.existing(ctx, q)
 	if err != nil {
 		return err
 	}
-	for _, thing := range things {
+	for _, thing := range edit.Joining {
 		uid, exists := uids[thing]
 		if !exists {
 			continue
 		}
-		if err := q.SaveSetMember(ctx, s.Project, store.SetMember{Set: s.Name, Kind: thing.Kind, Name: thing.Name, UID: uid}); err != nil {
+		record := store.SetMember{Set: s.Name, Kind: thing.Kind, Name: thing.Name, UID: uid}
+		if thing.Kind == template.KindClusterFile && !isSettled[thing] {
+			record.Takeover = edit.Takeovers[thing.Name]
+		}
+		if err := q.SaveSetMember(ctx, s.Project, record); err != nil {
 			return fmt.Errorf("adding %s to set %s: %w", thing, s.Name, err)
 		}
 	}
@@ -103,11 +127,20 @@ func (s Set) read(ctx context.Context, q store.Queries) (living, gone []store.Se
 		return nil, nil, err
 	}
 	for _, record := range records {
-		if uid, exists := uids[thingOf(record)]; exists && uid == record.UID {
-			living = append(living, record)
-		} else {
+		if uid, exists := uids[thingOf(record)]; !exists || uid != record.UID {
 			gone = append(gone, record)
+			continue
 		}
+		if record.Takeover != "" {
+			change, err := q.Change(ctx, record.Takeover)
+			if err != nil {
+				return nil, nil, fmt.Errorf("reading the change %s: %w", record.Takeover, err)
+			}
+			if change.State == wire.StateSucceeded || change.State == wire.StateUnchanged {
+				record.Takeover = ""
+			}
+		}
+		living = append(living, record)
 	}
 	return living, gone, nil
 }

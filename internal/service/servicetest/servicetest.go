@@ -24,12 +24,18 @@ func New(t enginetest.T) *Fixture {
 	queue := &Queue{harness: harness}
 	library := &templates.Library{Store: harness.Store, Plugins: harness.Plugins}
 	ui := wire.WebUI{URL: "http://ui", Namespace: wire.Namespace}
+	changes := service.NewChanges(harness.Store, harness.Engine, library, queue, ui)
 	built := service.New(service.Dependencies{
 		Store: harness.Store, Engine: harness.Engine, Library: library, Plugins: harness.Plugins, Files: harness.Files,
-		Changes: service.NewChanges(harness.Store, harness.Engine, library, queue, ui), UI: ui,
+		Changes: changes, Jobs: service.NewJobs(harness.Engine, changes, noWorkflows{}), UI: ui,
 	})
 	return &Fixture{Service: built, Harness: harness, Queue: queue}
 }
+
+// noWorkflows leaves it to a test to run a job's steps.
+type noWorkflows struct{}
+
+func (noWorkflows) Start(context.Context, wire.JobOrder) error { return nil }
 
 // As is a caller of the default project.
 func As(role string) service.Caller {
