@@ -7,6 +7,7 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/control/home"
+	"caravan/internal/control/keystone"
 	"caravan/internal/engine"
 	"caravan/internal/engine/enrol"
 	"caravan/internal/engine/fleet"
@@ -36,6 +37,7 @@ type controlPlane struct {
 	clouds    *openstack.Provider
 	engine    *engine.Engine
 	library   *templates.Library
+	keystone  *keystone.Client
 }
 
 func (in installation) open(ctx context.Context) (*controlPlane, error) {
@@ -71,6 +73,10 @@ func (in installation) build(ctx context.Context, records *store.Store) (*contro
 	if err != nil {
 		return nil, err
 	}
+	identity, err := keystone.New(in.settings.Keystone)
+	if err != nil {
+		return nil, err
+	}
 	pool := in.sshProvider(records, authorities)
 	clouds := in.openStackProvider(records, authorities)
 	providers := provider.Registry{provider.Default: localNodes, ssh.Name: pool, openstack.Name: clouds}
@@ -83,7 +89,7 @@ func (in installation) build(ctx context.Context, records *store.Store) (*contro
 	return &controlPlane{
 		installation: in, store: records, files: files, plugins: plugins,
 		providers: providers, local: localNodes, pool: pool, clouds: clouds,
-		engine: parts, library: &templates.Library{Store: records, Plugins: plugins},
+		engine: parts, library: &templates.Library{Store: records, Plugins: plugins}, keystone: identity,
 	}, nil
 }
 

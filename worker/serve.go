@@ -86,6 +86,7 @@ func (c *controlPlane) serve(signalled context.Context, access temporalAccess, a
 	handler := api.New(api.Server{
 		Service:     c.newService(temporal, access, changes, running.reactors),
 		Status:      status,
+		Sahara:      c.settings.Sahara,
 		ReviveNodes: c.reviveNodes,
 		Ready:       metrics.Ready(),
 		Metrics:     metrics.Metrics(),

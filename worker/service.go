@@ -33,6 +33,7 @@ func (c *controlPlane) newService(
 		OpenStack: c.clouds,
 		Reactors:  running,
 		Changes:   changes,
+		Keystone:  c.keystone,
 		Jobs:      c.newJobs(temporal, changes),
 		Trials:    c.newTrials(changes),
 		Backups:   dispatch.Backups{Temporal: temporal},

@@ -145,6 +145,14 @@ func accessTable(port int) map[string]access {
 		"DELETE /hosts/{name}":                           {forMember, "ours", "", 404, 403},
 		"POST /host-checks":                              {forMember, "", `{"hosts": ["ours"]}`, 404, 403},
 		"POST /host-upgrades":                            {forMember, "", `{"hosts": ["ours"]}`, 404, 403},
+		"POST /job-files/{name}":                         {forMember, "a", "{}", 200, 403},
+		"POST /jobs":                                     {forMember, "", `{"cluster": "ours", "files": [{"name": "a", "text": "true"}]}`, 404, 403},
+		"GET /jobs":                                      {forReader, "", "", 200, 200},
+		"GET /jobs/{id}":                                 {forReader, "", "", 404, 200},
+		"GET /jobs/{id}/output":                          {forReader, "", "", 404, 200},
+		"POST /jobs/{id}/cancel":                         {forMember, "", "", 404, 403},
+		"DELETE /jobs/{id}":                              {forMember, "", "", 404, 403},
+		"GET /job-library":                               {forReader, "", "", 200, 200},
 		"GET /tokens":                                    {forAdmin, "", "", 403, 403},
 		"POST /tokens":                                   {forAdmin, "", "{}", 403, 403},
 		"DELETE /tokens/{name}":                          {forAdmin, "reader", "", 403, 403},
@@ -177,6 +185,8 @@ func TestEveryRouteKeepsToItsProjectAndRole(t *testing.T) {
 	p.apply(0, strings.Replace(bareFile("hush", 1, ""), "count:", "volumes_per_node: 1, count:", 1))
 	p.ok("volume", "snapshot", "hush-n-001-vdb", "--name", "ours", "--force")
 	p.feed(0, "hush", "secret", "set", "ours")
+	p.ok("job", "submit", "ours", p.file("hush.sh", "echo hush"))
+	job := decode[[]wire.Job](p, "job", "list")[0]
 	hangsUp := httptest.NewServer(http.NotFoundHandler())
 	defer hangsUp.Close()
 	port := hangsUp.Listener.Addr().(*net.TCPAddr).Port
@@ -208,13 +218,14 @@ func TestEveryRouteKeepsToItsProjectAndRole(t *testing.T) {
 	intruder := client.Client{URL: stranger.URL, Token: stranger.Token, Project: wire.DefaultProject}
 	try := func(who client.Client, route string) (int, string) {
 		row := table[route]
-		filled := strings.NewReplacer("{name}", row.name, "{number}", "1", "{stage}", "pre", "{id}", ours.ID, "{tag}", "t", "{action}", "reactivate")
+		filled := strings.NewReplacer("/jobs/{id}", "/jobs/"+job.ID, "{name}", row.name, "{number}", "1",
+			"{stage}", "pre", "{id}", ours.ID, "{tag}", "t", "{action}", "reactivate")
 		method, path, _ := strings.Cut(filled.Replace(route), " ")
 		return answer(t, who, method, path, row.body)
 	}
 	tryAs := func(role string, who client.Client, route string) {
 		status, text := try(who, route)
-		keptOffLocalNodes := role == forMember && strings.Contains(text, "nodes of the local provider")
+		keptOffLocalNodes := role == forMember && strings.HasPrefix(text, "nodes of the local provider")
 		if !slices.Contains(rolesFrom(table[route].least), role) || keptOffLocalNodes {
 			assert.Equal(t, http.StatusForbidden, status, "a %s's %s: %s", role, route, text)
 		} else {

@@ -1,7 +1,11 @@
 package e2e
 
 import (
+	"archive/zip"
+	"bytes"
+	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -33,6 +37,30 @@ context = SparkContext()
 print("total", context.parallelize([20, 22], 2).map(task).sum(), "partitions", context.getConf().get("spark.sql.shuffle.partitions"))
 `
 
+const (
+	helloSource = `public class Hello { public static void main(String[] args) throws Exception {
+		Object word = Class.forName("Word", true, Hello.class.getClassLoader()).newInstance();
+		System.out.println(word + " " + args[0] + " " + System.getProperty("spark.mood") + " " + System.getProperty("spark.master"));
+	} }`
+	wordSource = `public class Word { public String toString() { return "hello"; } }`
+)
+
+// jarOf builds one class with the compiler that Spark brings along, so that the test needs no JDK.
+func jarOf(t *testing.T, class, source string) string {
+	sources, classes := t.TempDir(), t.TempDir()
+	file := filepath.Join(sources, class+".java")
+	require.NoError(t, os.WriteFile(file, []byte(source), 0o600))
+	jars := filepath.Join(os.Getenv("SPARK_HOME"), "jars", "*")
+	said, err := exec.Command("java", "-cp", jars, "org.codehaus.commons.compiler.samples.CompilerDemo", "-d", classes, file).CombinedOutput()
+	require.NoError(t, err, string(said))
+	var jar bytes.Buffer
+	writer := zip.NewWriter(&jar)
+	require.NoError(t, errors.Join(writer.AddFS(os.DirFS(classes)), writer.Close()))
+	path := filepath.Join(sources, class+".jar")
+	require.NoError(t, os.WriteFile(path, jar.Bytes(), 0o600))
+	return path
+}
+
 func TestSparkFromItsConfigFileThroughItsLife(t *testing.T) {
 	needSpark(t)
 	testkit.Program(t, "python3")
@@ -60,6 +88,10 @@ func TestSparkFromItsConfigFileThroughItsLife(t *testing.T) {
 	assert.ElementsMatch(t, []string{"s-worker-001", "s-worker-002"}, started())
 	p.ok("cluster", "wait", "s")
 	p.requireHealthy("s", 2)
+
+	greeted := p.ok("job", "submit", "s", jarOf(t, "Hello", helloSource), "--file", jarOf(t, "Word", wordSource),
+		"--class", "Hello", "--set", "spark.mood=very $(good)", "--", "a b")
+	assert.Equal(t, "hello a b very $(good) "+view.Endpoints["master"]+"\n", greeted.stdout)
 
 	bad := strings.Replace(p.ok("cluster", "export", "s").stdout, "spark.unlisted:", "spark.unlisted:\n    spark.network.timeout: soon", 1)
 	assert.Contains(t, p.apply(1, bad).text, "worker keeps exiting")

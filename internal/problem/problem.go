@@ -48,6 +48,13 @@ const maxShown = 100
 // New returns an error that holds one problem.
 func New(cause, fix string) error { return List{{Cause: cause, Fix: fix}} }
 
+// Kinds of problem, for Tagged.
+var (
+	ErrNameTaken = errors.New("the name is taken")
+	ErrInUse     = errors.New("it is in use")
+	ErrProtected = errors.New("it is protected")
+)
+
 // Tagged is New for a problem that callers can also tell by a sentinel error.
 func Tagged(sentinel error, cause, fix string) error {
 	return tagged{List: List{{Cause: cause, Fix: fix}}, sentinel: sentinel}

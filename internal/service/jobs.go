@@ -8,7 +8,6 @@ import (
 	"caravan/internal/engine"
 	"caravan/internal/engine/audit"
 	"caravan/internal/engine/changes"
-	"caravan/internal/engine/joblibrary"
 	"caravan/internal/engine/jobs"
 	"caravan/internal/problem"
 	"caravan/internal/store"
@@ -205,7 +204,7 @@ func (j *Jobs) findUnprotected(ctx context.Context, who Caller, id string) (stor
 }
 
 func refuseProtectedJob(id string) error {
-	return problem.Tagged(joblibrary.ErrProtected, id+" is protected", "take is_protected off it")
+	return problem.Tagged(problem.ErrProtected, id+" is protected", "take is_protected off it")
 }
 
 func (j *Jobs) linked(job wire.Job) wire.Job {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"caravan/internal/cluster"
@@ -41,6 +42,28 @@ func (p *Plugins) List(ctx context.Context) []wire.PluginSummary {
 func (p *Plugins) Show(ctx context.Context, name string) (plugin.Description, error) {
 	software, err := p.find(ctx, name)
 	return software.Description, err
+}
+
+// Labels returns what the caller's project has set for a plugin.
+func (p *Plugins) Labels(ctx context.Context, who Caller, name string) (wire.PluginLabels, error) {
+	return p.store.PluginLabels(ctx, who.Project, name)
+}
+
+// SetLabels replaces that.
+func (p *Plugins) SetLabels(ctx context.Context, who Caller, name string, labels wire.PluginLabels) error {
+	if err := who.Require(wire.RoleAdmin); err != nil {
+		return err
+	}
+	software, err := p.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	for version := range labels {
+		if version != "" && !slices.Contains(software.Versions, version) {
+			return problem.New("plugin "+name+" has no version "+problem.Quote(version), problem.Suggest(version, software.Versions))
+		}
+	}
+	return p.store.SavePluginLabels(ctx, who.Project, name, labels)
 }
 
 // Check runs the conformance suite on a plugin.

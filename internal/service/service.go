@@ -3,6 +3,7 @@
 package service
 
 import (
+	"caravan/internal/control/keystone"
 	"caravan/internal/engine"
 	"caravan/internal/engine/backups"
 	"caravan/internal/engine/reactors"
@@ -35,6 +36,8 @@ type Dependencies struct {
 	Trials   *trials.Trials
 	Syncs    SyncWorkflows
 	Backups  backups.Workflows
+	// Keystone is nil unless its tokens are taken.
+	Keystone *keystone.Client
 	// UI shows the clusters' workflows.
 	UI wire.WebUI
 }
@@ -70,7 +73,7 @@ type Service struct {
 func New(d Dependencies) Service {
 	parts := d.Engine
 	return Service{
-		Tokens: &Tokens{store: d.Store},
+		Tokens: &Tokens{store: d.Store, keystone: d.Keystone},
 		Audit:  &Audit{store: d.Store},
 		Applier: &Applier{
 			store: d.Store, library: d.Library, views: parts.Views, drafts: parts.Drafts, changes: d.Changes, notifier: parts.Notifier,

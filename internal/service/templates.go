@@ -105,15 +105,11 @@ func (t *Templates) Delete(ctx context.Context, who Caller, ref TemplateRef) (*t
 		return nil, err
 	}
 	_, doomed, err := t.find(ctx, who, ref)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case doomed.IsDefault:
-		return nil, template.ErrDefault(doomed)
-	case doomed.Project != who.Project:
-		return nil, refuse(Forbidden, "%s belongs to project %s", doomed.Label(), doomed.Project)
-	case doomed.IsProtected:
-		return nil, problem.New(doomed.Label()+" is protected", "apply it with is_protected: false first")
+	}
+	if err := mayEdit(who, doomed, true); err != nil {
+		return nil, err
 	}
 	isDoomed := func(stored *template.Template) bool { return stored.ID == doomed.ID }
 	_, err = t.library.Edit(ctx, func(current *template.Catalogue) ([]template.Edit, problem.List) {

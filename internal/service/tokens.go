@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"caravan/internal/cluster"
+	"caravan/internal/control/keystone"
 	"caravan/internal/engine/audit"
 	"caravan/internal/problem"
 	"caravan/internal/store"
@@ -16,7 +17,11 @@ import (
 )
 
 // Tokens says who a caller is.
-type Tokens struct{ store *store.Store }
+type Tokens struct {
+	store *store.Store
+	// keystone is nil unless the settings name one.
+	keystone *keystone.Client
+}
 
 // Authenticate finds the bearer of a secret. An admin may name another project than the token's.
 func (t *Tokens) Authenticate(ctx context.Context, secret, project string) (Caller, error) {
@@ -30,17 +35,45 @@ func (t *Tokens) Authenticate(ctx context.Context, secret, project string) (Call
 	if token.HasExpired(time.Now()) {
 		return Caller{}, refuse(Unauthenticated, "the token expired at %s; ask an admin for a new one", wire.Moment(token.ExpiresAt))
 	}
-	who := Caller{token}
-	if project == "" || project == who.Project {
-		return who, nil
+	return Caller{token}.in(project)
+}
+
+func (c Caller) in(project string) (Caller, error) {
+	if project == "" || project == c.Project {
+		return c, nil
 	}
-	if !who.is(wire.RoleAdmin) {
-		return Caller{}, refuse(Forbidden, "this token belongs to project %s, and only an admin can act in another", who.Project)
+	if !c.is(wire.RoleAdmin) {
+		return Caller{}, refuse(Forbidden, "this token belongs to project %s, and only an admin can act in another", c.Project)
 	}
 	var problems problem.List
 	cluster.CheckName(&problems, "project", project)
-	who.Project = project
-	return who, problems.Err()
+	c.Project = project
+	return c, problems.Err()
+}
+
+// AuthenticateOpenStack is Authenticate for the APIs that are OpenStack's. It takes Keystone's tokens too, and its ids of projects.
+func (t *Tokens) AuthenticateOpenStack(ctx context.Context, secret, project string) (Caller, error) {
+	if _, err := t.store.TokenBySecret(ctx, secret); t.keystone == nil || !errors.Is(err, store.ErrNotFound) {
+		return t.Authenticate(ctx, secret, project)
+	}
+	identity, err := t.keystone.Identify(ctx, secret)
+	switch {
+	case errors.Is(err, keystone.ErrInvalid):
+		return Caller{}, refuse(Unauthenticated, "%s", err)
+	case err != nil:
+		return Caller{}, err
+	case identity.ProjectID == "":
+		return Caller{}, refuse(Forbidden, "the token is not scoped to a project")
+	case identity.Project == "":
+		return Caller{}, refuse(Forbidden, "Keystone's project %s is not among Caravan's keystone.projects", identity.ProjectName)
+	case len(identity.Roles) == 0:
+		return Caller{}, refuse(Forbidden, "none of the token's roles is among Caravan's keystone.roles")
+	case project == identity.ProjectID:
+		project = ""
+	}
+	strongest := slices.MaxFunc(identity.Roles, func(a, b string) int { return slices.Index(roles(), a) - slices.Index(roles(), b) })
+	// No token of Caravan's has a colon in its name.
+	return Caller{wire.Token{Name: "keystone:" + identity.User, Project: identity.Project, Role: strongest}}.in(project)
 }
 
 // List returns the tokens of all projects, without their secrets.

@@ -17,7 +17,7 @@ func (q Queries) Templates(ctx context.Context) ([]template.Template, error) {
 // SaveTemplate inserts or replaces a template.
 func (q Queries) SaveTemplate(ctx context.Context, t template.Template) error {
 	return q.exec(ctx, `INSERT INTO templates (id, project, kind, name, body) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (id) DO UPDATE SET body = excluded.body`, t.ID, t.Project, t.Kind, t.Name, encode(t))
+		ON CONFLICT (id) DO UPDATE SET name = excluded.name, body = excluded.body`, t.ID, t.Project, t.Kind, t.Name, encode(t))
 }
 
 // DeleteTemplate deletes a template.

@@ -56,6 +56,6 @@ func (e editor) checkUsers(edit Edit) (warnings []string, _ error) {
 
 // ErrDefault refuses an ordinary edit or delete of a default.
 func ErrDefault(t *Template) error {
-	return problem.New(t.Label()+" is a default, which cannot be edited or deleted",
+	return problem.Tagged(problem.ErrProtected, t.Label()+" is a default, which cannot be edited or deleted",
 		"work on a copy: `caravan template copy "+t.Name+" NEW-NAME`")
 }

@@ -130,6 +130,15 @@ type PluginSummary struct {
 	Error string `json:"error,omitempty"`
 }
 
+// PluginLabels maps a version of a plugin, or "" for the plugin itself, to what a project has set for that.
+type PluginLabels map[string]PluginLabel
+
+// PluginLabel is Sahara's. A plugin that is disabled makes and scales no clusters; one that is hidden only says so.
+type PluginLabel struct {
+	Disabled bool `json:"disabled,omitempty"`
+	Hidden   bool `json:"hidden,omitempty"`
+}
+
 // ConvertRequest carries a config file of the software itself.
 type ConvertRequest struct {
 	// Name is the cluster's.

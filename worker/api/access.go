@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -11,6 +12,7 @@ import (
 
 	"caravan/internal/service"
 	"caravan/internal/wire"
+	"caravan/worker/api/sahara"
 )
 
 const (
@@ -30,7 +32,7 @@ func callerOf(ctx context.Context) caller {
 func (r routes) authenticate(next http.Handler) http.Handler {
 	var limiters sync.Map
 	return http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		who, err := r.Tokens.Authenticate(request.Context(), secretOf(request), request.Header.Get(wire.ProjectHeader))
+		who, err := r.identify(request)
 		if err != nil {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			writeError(w, request, explain(err))
@@ -45,6 +47,15 @@ func (r routes) authenticate(next http.Handler) http.Handler {
 		}
 		next.ServeHTTP(w, request.WithContext(context.WithValue(request.Context(), callerKey{}, who)))
 	})
+}
+
+func (r routes) identify(request *http.Request) (caller, error) {
+	path := request.URL.Path
+	project := request.Header.Get(wire.ProjectHeader)
+	if strings.HasPrefix(path, wire.ImagePrefix+"/") || strings.HasPrefix(path, sahara.Prefix+"/") {
+		return r.Tokens.AuthenticateOpenStack(request.Context(), secretOf(request), cmp.Or(sahara.ProjectIn(path), project))
+	}
+	return r.Tokens.Authenticate(request.Context(), secretOf(request), project)
 }
 
 func secretOf(request *http.Request) string {

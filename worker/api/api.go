@@ -15,12 +15,14 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 	"go.temporal.io/sdk/client"
 
+	"caravan/internal/control/config"
 	"caravan/internal/document"
 	"caravan/internal/engine"
 	"caravan/internal/engine/reactors"
 	"caravan/internal/engine/templates"
 	"caravan/internal/service"
 	"caravan/internal/wire"
+	"caravan/worker/api/sahara"
 )
 
 const (
@@ -32,6 +34,8 @@ const (
 type Server struct {
 	Service service.Service
 	Status  wire.ServerStatus
+	// Sahara says where the clusters go that are made through that API.
+	Sahara config.Sahara
 	// ReviveNodes starts the local agents that are not running.
 	ReviveNodes func(context.Context) error
 	// Ready answers the readiness probe, and Metrics the scrapes.
@@ -51,7 +55,7 @@ type routes struct {
 	api huma.API
 }
 
-// New returns the API's handler. Every route needs a token, the OpenAPI document too, except the probes and Glance's list of versions.
+// New returns the API's handler. Every route needs a token, the OpenAPI document too, except the probes and the lists of versions.
 func New(server Server) http.Handler {
 	huma.NewError = newError
 	mux := http.NewServeMux()
@@ -85,7 +89,11 @@ func New(server Server) http.Handler {
 	r.reactorRoutes()
 	mux.Handle("GET /metrics", r.withClusters(server.Metrics))
 
+	mux.Handle(sahara.Prefix+"/", sahara.New(sahara.Server{
+		Service: server.Service, Placement: server.Sahara, CallerOf: callerOf, Record: r.record, Explain: explain,
+	}))
 	public := http.NewServeMux()
+	sahara.Discovery(public, baseURL)
 	public.Handle("/", r.authenticate(logged(mux)))
 	public.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, nothing{}) })
 	public.Handle("GET /readyz", server.Ready)

@@ -10,6 +10,7 @@ import (
 
 	"caravan/internal/service"
 	"caravan/internal/wire"
+	"caravan/worker/api/sahara"
 )
 
 func (r routes) auditRoutes() {
@@ -22,7 +23,7 @@ func (r routes) auditRoutes() {
 // isAudited goes by the method, so that a new route is covered unless it is named here.
 func isAudited(method, action string) bool {
 	if method == http.MethodGet {
-		return slices.Contains([]string{"get-cluster-credentials", "download-backup"}, action)
+		return slices.Contains([]string{"get-cluster-credentials", "download-backup", sahara.CancelJob, sahara.DownloadBinary}, action)
 	}
 	// Events have a log of their own, and the others only read.
 	return !slices.Contains([]string{"send-events", "follow-cluster-logs", "convert"}, action)

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"caravan/agent/protocol"
+	"caravan/internal/control/keystone"
 	"caravan/internal/engine/bus"
 	"caravan/internal/image"
 	"caravan/internal/plugin"
@@ -21,6 +22,7 @@ import (
 	"caravan/internal/service"
 	"caravan/internal/store"
 	"caravan/internal/wire"
+	"caravan/worker/api/sahara"
 )
 
 // newError gives huma's own refusals the shape of all others.
@@ -66,6 +68,8 @@ func explain(err error) *wire.Error {
 	case errors.Is(err, store.ErrAway):
 		// The rest names the database's user and host, and this may be said before the token has been checked.
 		return unavailable(store.ErrAway.Error())
+	case errors.Is(err, keystone.ErrAway):
+		return unavailable(err.Error())
 	case temporalAway, unanswered:
 		return unavailable("Temporal does not answer; see later whether the request arrived")
 	case errors.Is(err, context.Canceled):
@@ -94,6 +98,10 @@ func unavailable(message string) *wire.Error {
 }
 
 func writeError(w http.ResponseWriter, r *http.Request, failure *wire.Error) {
+	if strings.HasPrefix(r.URL.Path, sahara.Prefix+"/") {
+		sahara.WriteError(w, failure)
+		return
+	}
 	// The glance client needs every top-level value of an error to be an object.
 	if strings.HasPrefix(r.URL.Path, wire.ImagePrefix+"/") {
 		writeJSON(w, failure.Status, object{"error": failure})

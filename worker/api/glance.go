@@ -112,10 +112,18 @@ func (r routes) documentGlance(method, path string, route glanceRoute) {
 	r.api.OpenAPI().AddOperation(op)
 }
 
+// baseURL is the API's as the caller has reached it, maybe through a load balancer that ends TLS.
+func baseURL(r *http.Request) string {
+	if r.TLS != nil || r.Header.Get("X-Forwarded-Proto") == "https" {
+		return "https://" + r.Host
+	}
+	return "http://" + r.Host
+}
+
 // discovery is all that needs no token: Glance's clients ask for it without one.
 func discovery(status int) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		link := map[string]string{"rel": "self", "href": "http://" + r.Host + wire.ImagePrefix + "/v2/"}
+		link := map[string]string{"rel": "self", "href": baseURL(r) + wire.ImagePrefix + "/v2/"}
 		version := object{"id": "v2.9", "status": "CURRENT", "links": []any{link}}
 		writeJSON(w, status, object{"versions": []any{version}})
 	}

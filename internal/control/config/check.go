@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net"
 	"net/netip"
 	"net/url"
@@ -39,6 +40,8 @@ func (c Config) check() problem.List {
 	k.backends(c)
 	k.images(c)
 	k.ports(c)
+	k.keystone(c)
+	k.sahara(c.Sahara)
 	k.oneOf("log.level", c.Log.Level, "debug", "info", "warn", "error")
 	k.oneOf("log.format", c.Log.Format, "text", "json")
 	k.between("log.megabytes", c.Log.Megabytes, 1, 10_000)
@@ -103,6 +106,32 @@ func (k *checker) ports(c Config) {
 	isHTTP := public != nil && public.Scheme == "http"
 	if isHTTP && (c.API.Secure() || !Loopback(public.Host)) {
 		k.Add("api.url", "the API speaks TLS there", "write https://")
+	}
+}
+
+func (k *checker) keystone(c Config) {
+	keystone := c.Keystone
+	endpoint := k.url("keystone.url", keystone.URL)
+	if endpoint != nil && endpoint.Scheme == "http" && !Loopback(endpoint.Host) && !c.AllowPlaintext {
+		k.Add("keystone.url", "it is on another machine, without TLS", "use https, "+PlaintextFix)
+	}
+	if (keystone.URL == "") != (len(keystone.Projects) == 0) {
+		k.Add("keystone", "url and projects go together", "set both")
+	}
+	for _, theirs := range slices.Sorted(maps.Keys(keystone.Projects)) {
+		cluster.CheckName(&k.List, "keystone.projects."+theirs, keystone.Projects[theirs])
+	}
+	for _, theirs := range slices.Sorted(maps.Keys(keystone.Roles)) {
+		k.oneOf("keystone.roles."+theirs, keystone.Roles[theirs], "reader", "planner", "member", "admin")
+	}
+}
+
+func (k *checker) sahara(s Sahara) {
+	if s.Provider != "" {
+		k.oneOf("sahara.provider", s.Provider, "local", "ssh", cluster.CloudProvider)
+	}
+	if s.Provider != cluster.CloudProvider && s.Cloud+s.MachineImage != "" {
+		k.Add("sahara", "cloud and machine_image are for the provider openstack", "set sahara.provider to that")
 	}
 }
 

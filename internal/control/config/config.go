@@ -9,6 +9,8 @@ type Config struct {
 	API      API      `json:"api"`
 	Agents   Agents   `json:"agents"`
 	Log      Log      `json:"log"`
+	Keystone Keystone `json:"keystone"`
+	Sahara   Sahara   `json:"sahara"`
 
 	SecretKeyFile    string `json:"secret_key_file" config:"path"`
 	AdminTokenFile   string `json:"admin_token_file" config:"path"`
@@ -74,6 +76,22 @@ type Log struct {
 	Level     string `json:"level"`
 	Format    string `json:"format"`
 	Megabytes int    `json:"megabytes"`
+}
+
+// Keystone lets its users call Sahara's API and the image API.
+type Keystone struct {
+	URL    string `json:"url"`
+	CAFile string `json:"ca_file" config:"path"`
+	// Projects maps Keystone's, by id or as DOMAIN/NAME, to Caravan's. Roles maps its roles to Caravan's.
+	Projects map[string]string `json:"projects"`
+	Roles    map[string]string `json:"roles"`
+}
+
+// Sahara says where the nodes of the clusters that are made through its API go, unless their templates do.
+type Sahara struct {
+	Provider     string `json:"provider"`
+	Cloud        string `json:"cloud"`
+	MachineImage string `json:"machine_image"`
 }
 
 func defaults() Config {

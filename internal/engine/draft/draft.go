@@ -81,6 +81,9 @@ func (d *Drafter) Propose(ctx context.Context, record *store.Cluster, request wi
 		return nil, err
 	}
 	proposal.request = request
+	if err := d.checkEnabled(ctx, *record, proposal); err != nil {
+		return nil, err
+	}
 	if err := d.gatherSecrets(ctx, *record, proposal); err != nil {
 		return nil, err
 	}

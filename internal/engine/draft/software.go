@@ -10,7 +10,10 @@ import (
 
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
+	"caravan/internal/problem"
 	"caravan/internal/provider"
+	"caravan/internal/store"
+	"caravan/internal/wire"
 )
 
 // checkNeeds looks for each program that the plugin needs, in the image and then on the nodes.
@@ -73,4 +76,20 @@ func (r *resolver) tagChoices() (choices []string) {
 		choices = append(choices, strings.Join(tags, " and "))
 	}
 	return choices
+}
+
+// checkEnabled refuses to create or scale a cluster whose plugin the project has disabled.
+func (d *Drafter) checkEnabled(ctx context.Context, record store.Cluster, proposal *Proposal) error {
+	request := proposal.request
+	creates := record.Revision == 0 && request.Cluster != nil && !request.Trial
+	if !creates && request.Kind != wire.KindScale {
+		return nil
+	}
+	target := proposal.Plan.To.Cluster
+	labels, err := d.store.PluginLabels(ctx, record.Project, target.PluginName)
+	if labels[""].Disabled || labels[target.PluginVersion].Disabled {
+		cause := "the project has disabled the plugin " + target.PluginName + " " + target.PluginVersion
+		return problem.List{{Path: "plugin_name", Cause: cause, Fix: "an admin can enable it with `openstack dataprocessing plugin update`"}}
+	}
+	return err
 }

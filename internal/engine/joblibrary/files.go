@@ -137,7 +137,7 @@ func (l *Library) deleteSpare(ctx context.Context, project string, isSpare func(
 			continue
 		}
 		failure := l.Delete(ctx, upload.Project, wire.ItemUpload, upload.ID)
-		if !errors.Is(failure, ErrInUse) && !errors.Is(failure, store.ErrNotFound) {
+		if !errors.Is(failure, problem.ErrInUse) && !errors.Is(failure, store.ErrNotFound) {
 			err = errors.Join(err, failure)
 		}
 	}

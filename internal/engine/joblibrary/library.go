@@ -3,7 +3,6 @@ package joblibrary
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -17,13 +16,6 @@ import (
 )
 
 const maxItemsOfAKind = 1000
-
-// Errors that are also a problem.List.
-var (
-	ErrNameTaken = errors.New("the name is taken")
-	ErrInUse     = errors.New("it is in use")
-	ErrProtected = errors.New("it is protected")
-)
 
 // Library keeps the items of all projects.
 type Library struct {
@@ -57,9 +49,12 @@ func find(ctx context.Context, q store.Queries, project, kind, reference string)
 	if err != nil {
 		return wire.JobItem{}, err
 	}
+	if slices.ContainsFunc(items, func(item wire.JobItem) bool { return item.ID == reference }) {
+		return q.JobItem(ctx, reference)
+	}
 	var names []string
 	for _, item := range items {
-		if item.ID == reference || item.Name == reference && item.Project == project && !item.ForOneJob {
+		if item.Name == reference && item.Project == project && !item.ForOneJob {
 			return q.JobItem(ctx, item.ID)
 		}
 		names = append(names, item.Name)
@@ -101,7 +96,7 @@ func findOwn(ctx context.Context, q store.Queries, project, kind, id string) (wi
 }
 
 func refuseProtected(item wire.JobItem) error {
-	return problem.Tagged(ErrProtected, labelOf(item.Kind)+" "+item.Name+" is protected", "take is_protected off it")
+	return problem.Tagged(problem.ErrProtected, labelOf(item.Kind)+" "+item.Name+" is protected", "take is_protected off it")
 }
 
 func save(ctx context.Context, q store.Queries, item wire.JobItem) error {
@@ -118,7 +113,7 @@ func save(ctx context.Context, q store.Queries, item wire.JobItem) error {
 	}
 	hasTheName := func(other wire.JobItem) bool { return other.Name == item.Name && !other.ForOneJob }
 	if !item.ForOneJob && slices.ContainsFunc(others, hasTheName) {
-		return problem.Tagged(ErrNameTaken, labelOf(item.Kind)+" "+item.Name+" already exists", "choose another name")
+		return problem.Tagged(problem.ErrNameTaken, labelOf(item.Kind)+" "+item.Name+" already exists", "choose another name")
 	}
 	return q.SaveJobItem(ctx, item)
 }
@@ -149,13 +144,13 @@ func checkUnused(ctx context.Context, q store.Queries, item wire.JobItem) error 
 	}
 	for _, template := range templates {
 		if slices.Contains(template.Mains, item.ID) || slices.Contains(template.Libs, item.ID) {
-			return problem.Tagged(ErrInUse, subject+" is used by a job template of project "+template.Project, "delete that first")
+			return problem.Tagged(problem.ErrInUse, subject+" is used by a job template of project "+template.Project, "delete that first")
 		}
 	}
 	open, err := q.OpenJobs(ctx, "")
 	for _, job := range open {
 		if slices.Contains(job.Uploads, item.ID) {
-			return problem.Tagged(ErrInUse, subject+" is used by "+job.ID, "wait for that to finish")
+			return problem.Tagged(problem.ErrInUse, subject+" is used by "+job.ID, "wait for that to finish")
 		}
 	}
 	return err

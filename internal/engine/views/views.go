@@ -34,11 +34,10 @@ func (v *Views) Show(ctx context.Context, ref wire.ClusterRef, live bool) (wire.
 	if err != nil {
 		return wire.ClusterView{}, err
 	}
-	view := wire.ClusterView{Cluster: revision.Cluster, ClusterState: record.ClusterState}
+	view := wire.ClusterView{Cluster: revision.Cluster, ClusterState: record.ClusterState, TemplateCopies: revision.Templates}
 	if view.Held, err = v.held(ctx, record); err != nil || record.Revision == 0 {
 		return view, err
 	}
-	view.TemplateCopies = revision.Templates
 	view.Endpoints, view.Try = revision.Layout.Endpoints, revision.Layout.Try
 	view.CARotation = revision.Generations.Rotation
 	if live {

@@ -6,9 +6,11 @@ others=
 while IFS= read -r file; do
 	case $file in
 	'') ;;
-	*.jar) jars=$jars,$file ;;
 	*.py | *.zip | *.egg) python=$python,$file ;;
-	*) others=$others,$file ;;
+	*)
+		# A jar is told by its content, since a job binary's name need not have an extension.
+		if head -c 2 "./$file" | grep -q PK; then jars=$jars,$file; else others=$others,$file; fi
+		;;
 	esac
 done <<END
 $CARAVAN_JOB_FILES

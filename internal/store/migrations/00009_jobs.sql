@@ -33,3 +33,11 @@ CREATE TABLE job_items (
     body      TEXT NOT NULL
 );
 CREATE INDEX job_items_by_project ON job_items (project, kind);
+
+-- What a project has set for a plugin through Sahara's API.
+CREATE TABLE plugin_labels (
+    project TEXT NOT NULL,
+    plugin  TEXT NOT NULL,
+    body    TEXT NOT NULL,
+    PRIMARY KEY (project, plugin)
+);
