@@ -138,6 +138,9 @@ func (a *app) jobCancelCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if progress.Job.Activity != job.Activity && progress.Job.Activity != "" {
+				a.note("%s: %s", id, progress.Job.Activity)
+			}
 			job = progress.Job
 		}
 		a.reportJob(job)

@@ -125,6 +125,9 @@ func (a *app) compareWithAgents(ctx context.Context, c wire.ClusterSummary, diff
 	if !isInOrder(view.Status) {
 		differences = append(differences, "it is "+view.Status+": "+view.StatusDescription)
 	}
+	if a.hasLostItsJob(ctx, view) {
+		differences = append(differences, "it was made for a job that the backup lacks, so nothing will delete it: run `caravan cluster delete "+c.Name+"`")
+	}
 	if view.Health != nil {
 		check.Status = colourOf(view.Health)
 		for _, part := range view.Health.Checks {
@@ -144,4 +147,12 @@ func (a *app) compareWithAgents(ctx context.Context, c wire.ClusterSummary, diff
 		}
 	}
 	return check
+}
+
+func (a *app) hasLostItsJob(ctx context.Context, view wire.ClusterView) bool {
+	if view.Description != wire.TransientDescription(view.Name) {
+		return false
+	}
+	_, err := get[wire.Job](ctx, a, "/jobs/%s", view.Name)
+	return err != nil
 }

@@ -154,3 +154,14 @@ func TestATransientClusterGoesWhenItsJobIsCancelledInAnyWay(t *testing.T) {
 	assert.Empty(t, decode[[]wire.ClusterSummary](p, "cluster", "list"))
 	p.replay("job-cancelled", inTemporal.Order().WorkflowID(), "")
 }
+
+func TestARestoreNamesTheClusterOfAJobThatItLoses(t *testing.T) {
+	p := startPlane(t)
+	backup := filepath.Join(t.TempDir(), "backup.tar.gz")
+	p.ok("backup", backup)
+	job, _ := p.submitGated("--template", "bare-default")
+	p.awaitJobOutput(job.ID, "begun")
+	p.ok("down")
+
+	assert.Contains(t, p.run("restore", backup, "--yes").text, "run `caravan cluster delete "+job.ID+"`")
+}

@@ -40,7 +40,9 @@ print("total", context.parallelize([20, 22], 2).map(task).sum(), "partitions", c
 const (
 	helloSource = `public class Hello { public static void main(String[] args) throws Exception {
 		Object word = Class.forName("Word", true, Hello.class.getClassLoader()).newInstance();
-		System.out.println(word + " " + args[0] + " " + System.getProperty("spark.mood") + " " + System.getProperty("spark.master"));
+		java.io.PrintStream out = new java.io.PrintStream(System.out, true, "UTF-8");
+		out.print(word + " " + args[0] + " " + System.getProperty("spark.mood") + " " + System.getProperty("spark.master"));
+		out.println(" " + System.getProperty("sun.java.command").contains("very"));
 	} }`
 	wordSource = `public class Word { public String toString() { return "hello"; } }`
 )
@@ -90,8 +92,8 @@ func TestSparkFromItsConfigFileThroughItsLife(t *testing.T) {
 	p.requireHealthy("s", 2)
 
 	greeted := p.ok("job", "submit", "s", jarOf(t, "Hello", helloSource), "--file", jarOf(t, "Word", wordSource),
-		"--class", "Hello", "--set", "spark.mood=very $(good)", "--", "a b")
-	assert.Equal(t, "hello a b very $(good) "+view.Endpoints["master"]+"\n", greeted.stdout)
+		"--class", "Hello", "--set", `spark.mood=very\t $(göod)`, "--", "a b")
+	assert.Equal(t, `hello a b very\t $(göod) `+view.Endpoints["master"]+" false\n", greeted.stdout)
 
 	bad := strings.Replace(p.ok("cluster", "export", "s").stdout, "spark.unlisted:", "spark.unlisted:\n    spark.network.timeout: soon", 1)
 	assert.Contains(t, p.apply(1, bad).text, "worker keeps exiting")

@@ -37,7 +37,7 @@ type JobKind struct {
 func ShellJob(process string) JobKind {
 	return JobKind{
 		Name: "shell", Description: "A script, run by its #! line or else by /bin/sh", Process: process, Extensions: []string{"*"},
-		Script: `first=$(head -n 1 "$1" | tr -d '\000')
+		Script: `first=$(command -p head -n 1 "$1" | command -p tr -d '\000')
 case $first in
 "$(printf '\177')ELF"*) exec "$@" ;;
 *"$(printf '\r')") echo "$1 has Windows line ends; save it with Unix ones" >&2; exit 126 ;;

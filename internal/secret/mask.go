@@ -42,6 +42,9 @@ func MaskTexts(values map[string]string) map[string]string {
 	masked := maps.Clone(values)
 	for name, value := range values {
 		masked[name] = MaskValue(name, document.ValueOf(value)).Text()
+		if len(References(value)) == 0 {
+			masked[name] = loginInURL.ReplaceAllString(masked[name], "${1}"+Masked+"@")
+		}
 	}
 	return masked
 }
@@ -66,9 +69,9 @@ var assignment = regexp.MustCompile(`(` + sensitiveName + `["']?[ \t]*[=: ][ \t]
 func MaskScript(text string) string { return assignment.ReplaceAllString(text, "${1}"+Masked) }
 
 var (
-	secretFlag = regexp.MustCompile(`^--?` + sensitiveName + `$`)
+	secretFlag = regexp.MustCompile(`^--?(?:token|` + sensitiveName + `)$`)
 	// secretPair ends at a space, so that the rest of a shell's line stays readable.
-	secretPair = regexp.MustCompile(`(` + sensitiveName + `=|\s--?` + sensitiveName + `\s+|(?:^|\s)(?:-u|--user)[=\s]+[^\s:]+:)\S+`)
+	secretPair = regexp.MustCompile(`(` + sensitiveName + `=|--token[=\s]+|\s--?` + sensitiveName + `\s+|(?:^|\s)(?:-u|--user)[=\s]+[^\s:]+:)\S+`)
 	// A login is NAME:PASSWORD, in a URL or after one of these flags.
 	loginFlag  = regexp.MustCompile(`^(-u|--user)$`)
 	loginInURL = regexp.MustCompile(`(://[^\s:/@]*:)[^\s/@]+@`)

@@ -14,11 +14,14 @@ func TestACommandIsMaskedWhereverAPasswordUsuallyStands(t *testing.T) {
 		{"sh", "-c", "etcdctl --password HUNTER2 get"},
 		{"sh", "-c", "curl -u root:HUNTER2 get"},
 		{"psql", "postgres://root:HUNTER2@db/get"},
+		{"vault", "--token", "HUNTER2", "get"},
+		{"vault", "--token=HUNTER2", "get"},
 		{"env", "API_TOKEN=HUNTER2", "get"},
 	} {
 		masked := MaskCommand(command)
 		assert.NotContains(t, masked, "HUNTER2")
 		assert.Contains(t, masked, "get")
 	}
+	assert.Equal(t, "postgres://u:********@db", MaskTexts(map[string]string{"URL": "postgres://u:pw@db"})["URL"])
 	assert.Equal(t, "id -u root", MaskCommand([]string{"id", "-u", "root"}))
 }

@@ -134,6 +134,9 @@ func (j *Jobs) Follow(ctx context.Context, who Caller, id string, after int, lim
 	return progress, err
 }
 
+// IDFor returns the id that a job gets if it is submitted with an idempotency key.
+func (j *Jobs) IDFor(project, key string) string { return jobs.IDFor(project, key) }
+
 // Cancel has a job stopped, and returns before it is.
 func (j *Jobs) Cancel(ctx context.Context, who Caller, id string) (wire.Job, error) {
 	job, err := j.findUnprotected(ctx, who, id)
@@ -204,7 +207,7 @@ func (j *Jobs) findUnprotected(ctx context.Context, who Caller, id string) (stor
 }
 
 func refuseProtectedJob(id string) error {
-	return problem.Tagged(problem.ErrProtected, id+" is protected", "take is_protected off it")
+	return problem.Tagged(problem.ErrProtected, id+" is protected", "run `openstack dataprocessing job update "+id+" --unprotected`")
 }
 
 func (j *Jobs) linked(job wire.Job) wire.Job {

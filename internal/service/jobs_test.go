@@ -134,6 +134,38 @@ func TestDeletingAClusterSaysThatItEndsAJob(t *testing.T) {
 	assert.Equal(t, "its cluster was deleted", job.Reason)
 }
 
+func TestStoppingAClusterEndsAJobAndARestartWarnsOfIt(t *testing.T) {
+	l := newLinked(t, plainFile("c"))
+	job := l.submitJob(scriptJob())
+	job = l.runJob(job, func() {
+		preview, err := l.Preview(wire.Request{Kind: wire.KindRestart})
+		require.NoError(t, err)
+		assert.Contains(t, preview.Warnings, "this may disturb "+job.ID+" (a.sh), which is running")
+		preview, err = l.Preview(wire.Request{Kind: wire.KindStop})
+		require.NoError(t, err)
+		assert.Equal(t, []string{job.ID}, preview.EndsJobs)
+		l.Must(wire.Request{Kind: wire.KindStop})
+	})
+	assert.Equal(t, "its cluster was stopped", job.Reason)
+}
+
+func TestACancellationWaitsForASilentNode(t *testing.T) {
+	l := newLinked(t, plainFile("c"))
+	job := l.submitJob(scriptJob())
+	job = l.runJob(job, func() {
+		l.World.Silence(l.World.Nodes()[0])
+		_, err := l.Jobs.Cancel(t.Context(), admin, job.ID)
+		require.NoError(t, err)
+		require.Eventually(t, func() bool {
+			now, err := l.Store.Job(t.Context(), job.ID)
+			return err == nil && strings.Contains(now.Activity, "does not answer")
+		}, time.Minute, time.Millisecond)
+		l.World.Heal()
+	})
+	assert.Equal(t, wire.JobCancelled, job.State)
+	l.World.OnJob(job.ID, func(onNode *fake.Job) { assert.True(t, onNode.Status.Stopped) })
+}
+
 func TestAJobsOwnClusterGoesHoweverThatEnds(t *testing.T) {
 	l := newLinked(t)
 	l.apply(files("{kind: ClusterTemplate, name: t, plugin_name: quorum, plugin_version: '1', " + needsApproval + ", node_groups: " +

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"errors"
 	"fmt"
 
 	"caravan/internal/store"
@@ -37,3 +38,9 @@ func refuse(reason Reason, format string, args ...any) error {
 func notFound(format string, args ...any) error {
 	return store.NotFoundError{Message: fmt.Sprintf(format, args...)}
 }
+
+// NotFoundError is what front ends see of something that does not exist.
+type NotFoundError = store.NotFoundError
+
+// IsNotFound reports whether an error is, or wraps, a NotFoundError.
+func IsNotFound(err error) bool { return errors.Is(err, store.ErrNotFound) }

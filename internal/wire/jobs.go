@@ -168,3 +168,6 @@ type JobProgress struct {
 	Job    Job        `json:"job"`
 	Pieces []JobPiece `json:"pieces"`
 }
+
+// TransientDescription is that of a cluster which is only for one job, and named as that.
+func TransientDescription(job string) string { return "Made for " + job + ", and deleted after it" }

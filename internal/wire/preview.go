@@ -31,7 +31,7 @@ type Preview struct {
 	NoReturn string `json:"no_return,omitempty"`
 	// Confirm says what the change destroys that no node in Nodes stands for. The user is asked first.
 	Confirm string `json:"confirm,omitempty"`
-	// EndsJobs lists the unfinished jobs whose cluster or node goes.
+	// EndsJobs lists the unfinished jobs whose cluster stops or goes, or whose node goes.
 	EndsJobs []string `json:"ends_jobs,omitempty"`
 	// NeedsApproval is set when the change would wait for one. StartsAt is when the next window opens, if none is open.
 	NeedsApproval bool      `json:"needs_approval,omitempty"`

@@ -49,7 +49,7 @@ func (d *Drafter) Foresee(ctx context.Context, ref wire.ClusterRef, request wire
 	if err := d.showPolicy(ctx, record, request, preview); err != nil {
 		return nil, offer, err
 	}
-	if err := d.showJobs(ctx, record, preview); err != nil {
+	if err := d.showJobs(ctx, record, request, preview); err != nil {
 		return nil, offer, err
 	}
 	if offer, err = d.offerAfter(ctx, record, proposal); err != nil {

@@ -71,6 +71,7 @@ func (r *run) noteOutput(ctx context.Context, q store.Queries, job *store.Job, o
 		if len(output.Data) == 0 {
 			continue
 		}
+		output = wholeSecrets(output, job.Offsets[stream], r.nodes.Redact)
 		job.Sequence++
 		job.Offsets[stream] = output.Offset + int64(len(output.Data))
 		piece := wire.JobPiece{

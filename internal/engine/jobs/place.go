@@ -37,6 +37,9 @@ func (j *Jobs) reasonToStop(ctx context.Context, job store.Job) (why string, rec
 	if changes.AnyDeletes(open) {
 		return cmp.Or(job.Cancellation, whyDeleted), record, open, err
 	}
+	if record.Status == wire.StatusStopped && job.NodeID != "" {
+		return cmp.Or(job.Cancellation, "its cluster was stopped"), record, open, err
+	}
 	return job.Cancellation, record, open, err
 }
 

@@ -143,7 +143,8 @@ func (r *run) start(ctx context.Context, job store.Job) (*protocol.JobStart, err
 	return start, nil
 }
 
-// bearSilence waits for a node as long as the job could still be running there, unless somebody wants it ended.
+// bearSilence waits for a node as long as the job could still be running there, so that a cancellation reaches it.
+// A job's own cluster is not kept for that, since deleting it ends the job too.
 func (r *run) bearSilence(ctx context.Context, job store.Job, silence error) error {
 	const margin = time.Minute
 	r.nodes = nil
@@ -164,7 +165,7 @@ func (r *run) bearSilence(ctx context.Context, job store.Job, silence error) err
 		return problem.New("node "+job.Node+" was removed, so how the job ended is unknown", "")
 	case job.StartedAt.IsZero() && !errors.Is(silence, protocol.ErrUnreachable):
 		return problem.New(job.Node+": "+silence.Error(), "")
-	case why != "" || time.Now().After(deadline):
+	case why != "" && job.Template != "" || time.Now().After(deadline):
 		return problem.New(job.Node+": "+silence.Error()+", so how the job ended is unknown; it cannot run there beyond its time-out", "")
 	}
 	wait.Sleep(ctx, pause)

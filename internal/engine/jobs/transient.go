@@ -21,7 +21,7 @@ type Transient struct {
 
 // MakeTransient takes from a definition what would keep its cluster from being deleted, or outlive it.
 func MakeTransient(definition *cluster.Cluster) {
-	definition.Description = "Made for " + definition.Name + ", and deleted after it"
+	definition.Description = wire.TransientDescription(definition.Name)
 	definition.IsProtected = false
 	definition.Policy = nil
 	definition.Backup = nil
@@ -84,7 +84,7 @@ func (t Transient) awaitCreation(ctx context.Context, id, changeID string) (stri
 			return "", err
 		}
 		why, _, _, err := t.Jobs.reasonToStop(ctx, job)
-		if err != nil || why != "" || progress.Change.Finished() {
+		if err != nil || why != "" || progress.Finished() {
 			return why, err
 		}
 	}

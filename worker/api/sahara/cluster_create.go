@@ -3,7 +3,6 @@ package sahara
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -14,7 +13,6 @@ import (
 	"caravan/internal/document"
 	"caravan/internal/problem"
 	"caravan/internal/service"
-	"caravan/internal/store"
 	"caravan/internal/sys/wait"
 	"caravan/internal/template"
 	"caravan/internal/wire"
@@ -88,7 +86,7 @@ func (c *call) clusterFile(body fields) (fields, error) {
 	}
 	base := templates.find(template.KindCluster, file["template"].Text())
 	if base.ID == "" && !file["template"].IsNull() {
-		return nil, store.NotFoundError{Message: "there is no cluster template " + problem.Quote(file["template"].Text())}
+		return nil, service.NotFoundError{Message: "there is no cluster template " + problem.Quote(file["template"].Text())}
 	}
 	var groups []fields
 	_ = json.Unmarshal([]byte(file["node_groups"]), &groups)
@@ -161,7 +159,7 @@ func (c *call) place(file fields, base *template.Template) {
 func (c *call) create(file fields, names []string) error {
 	var requests []wire.ApplyRequest
 	for _, name := range names {
-		if _, err := c.Service.Clusters.Show(c.ctx, c.who, name, false); !errors.Is(err, store.ErrNotFound) {
+		if _, err := c.Service.Clusters.Show(c.ctx, c.who, name, false); !service.IsNotFound(err) {
 			return cmp.Or(err, problem.Tagged(problem.ErrNameTaken, "cluster "+name+" already exists", "choose another name"))
 		}
 		file["name"] = document.ValueOf(name)

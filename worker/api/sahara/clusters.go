@@ -10,7 +10,7 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/problem"
-	"caravan/internal/store"
+	"caravan/internal/service"
 	"caravan/internal/template"
 	"caravan/internal/wire"
 )
@@ -34,7 +34,7 @@ func (c *call) findCluster(id string) (wire.ClusterSummary, error) {
 			return summary, nil
 		}
 	}
-	return wire.ClusterSummary{}, cmp.Or[error](err, store.NotFoundError{Message: "there is no cluster with the id " + problem.Quote(id)})
+	return wire.ClusterSummary{}, cmp.Or[error](err, service.NotFoundError{Message: "there is no cluster with the id " + problem.Quote(id)})
 }
 
 // clusterViewer shows clusters, with what it has read once for all of them.
@@ -65,7 +65,7 @@ func (c *call) listClusters() error {
 		shown, err := v.object(summary.Name)
 		if err == nil {
 			all = append(all, shown)
-		} else if !errors.Is(err, store.ErrNotFound) {
+		} else if !service.IsNotFound(err) {
 			return err
 		}
 	}

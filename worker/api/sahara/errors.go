@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"caravan/internal/problem"
-	"caravan/internal/store"
+	"caravan/internal/service"
 	"caravan/internal/wire"
 )
 
@@ -52,7 +52,7 @@ func byStatus(failure *wire.Error) *apiError {
 
 // inPath marks an error as being about the object that the path names. Only then is what does not exist a 404.
 func inPath(err error) error {
-	if errors.Is(err, store.ErrNotFound) {
+	if service.IsNotFound(err) {
 		return &apiError{Code: http.StatusNotFound, Name: "NOT_FOUND", Message: err.Error()}
 	}
 	return err
@@ -63,7 +63,7 @@ func (c *call) translate(err error) *apiError {
 		return failure
 	}
 	problems, isBadInput := problem.From(err)
-	if !isBadInput && errors.Is(err, store.ErrNotFound) {
+	if !isBadInput && service.IsNotFound(err) {
 		return badRequest("NOT_FOUND", err.Error())
 	}
 	if !isBadInput {

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"caravan/internal/problem"
-	"caravan/internal/store"
+	"caravan/internal/service"
 	"caravan/internal/wire"
 )
 
@@ -36,7 +36,7 @@ func (s *sources) find(reference string) (wire.JobItem, bool) {
 func (s *sources) urlOf(reference string) string {
 	source, exists := s.find(reference)
 	if !exists {
-		s.err = cmp.Or[error](s.err, store.NotFoundError{Message: "there is no data source " + problem.Quote(reference)})
+		s.err = cmp.Or[error](s.err, service.NotFoundError{Message: "there is no data source " + problem.Quote(reference)})
 		return ""
 	}
 	if source.Type == "manila" {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"caravan/internal/engine/jobs"
 	"caravan/internal/problem"
 	"caravan/internal/secret"
 	"caravan/internal/wire"
@@ -80,7 +79,7 @@ func (c *call) submitJob() error {
 }
 
 func (c *call) fillRequest(request *wire.JobRequest, template wire.JobItem, body jobBody) (err error) {
-	sources := &sources{jobID: jobUUID(jobs.IDFor(c.who.Project, request.Key)), used: map[string]string{}}
+	sources := &sources{jobID: jobUUID(c.Service.Jobs.IDFor(c.who.Project, request.Key)), used: map[string]string{}}
 	if sources.all, err = c.Service.JobLibrary.List(c.ctx, c.who, wire.ItemSource); err != nil {
 		return err
 	}

@@ -2,7 +2,7 @@ package sahara
 
 import (
 	"caravan/internal/cluster"
-	"caravan/internal/store"
+	"caravan/internal/service"
 )
 
 // neighbourRows are what the client asks of Nova and Neutron. Without a catalog, it sends that to this API's own address.
@@ -30,7 +30,7 @@ func (c *call) showFlavor() error {
 	}
 	flavor, err := cluster.FindFlavor(flavors, c.id())
 	if err != nil {
-		return inPath(store.NotFoundError{Message: err.Error()})
+		return inPath(service.NotFoundError{Message: err.Error()})
 	}
 	return c.reply(object{"flavor": flavor})
 }

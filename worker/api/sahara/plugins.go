@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"caravan/internal/plugin"
-	"caravan/internal/store"
+	"caravan/internal/problem"
+	"caravan/internal/service"
 	"caravan/internal/wire"
 )
 
@@ -74,7 +75,8 @@ func (c *call) showPlugin() error {
 	}
 	if version := c.r.PathValue("version"); version != "" {
 		if !slices.Contains(description.Versions, version) {
-			return inPath(store.NotFound("version", version, description.Versions))
+			message := "there is no version " + problem.Quote(version) + "; there is " + strings.Join(description.Versions, ", ")
+			return inPath(service.NotFoundError{Message: message})
 		}
 		shown["node_processes"] = object{description.Name: orEmpty(description.Processes)}
 		shown["required_image_tags"] = []string{description.Name, version}
