@@ -60,6 +60,8 @@ PGCTL := internal/plugin/postgresql/node
 lint-scripts:
 	git ls-files 'internal/plugin/*.sh' | xargs shellcheck --severity=warning --shell=sh --exclude=SC2154
 	git ls-files .ci/run '*.sh' $(PGCTL)/bin ':!internal/plugin/*.sh' | xargs shellcheck --severity=warning --exclude=SC2148
+	eslint --config tools/eslint.config.mjs worker/dashboard/static
+	tsc --noEmit --allowJs --checkJs --strict --target es2022 --module es2022 --typeRoots /dev/null worker/dashboard/static/*.js
 	git ls-files '*.py' ':!promises' | xargs ruff check --no-cache --config tools/ruff.toml
 	mypy --strict --ignore-missing-imports --cache-dir /dev/null examples/plugins/*.py $(PGCTL)/lib/*.py $(PGCTL)/lib/pgctl/*.py
 	mypy --strict --allow-subclassing-any --ignore-missing-imports --cache-dir /dev/null internal/testkit/testcloud/services/*.py

@@ -21,6 +21,9 @@ cat <<END
 A key was written through one member and read through another. Next:
   bin/caravan cluster show demo
   bin/caravan cluster scale demo member=5 --dry-run
+The dashboard, by a link that logs in once (\`bin/caravan dashboard\` makes another):
+  $(caravan dashboard --print)
+
 To stop Caravan and leave the cluster running:  bin/caravan down
 To remove the cluster and everything else:      bin/caravan down --destroy
 END

@@ -36,7 +36,7 @@ func (a *app) downloadBackupCommand() *cobra.Command {
 			return err
 		}
 		return a.show(map[string]string{"id": backup.ID, "file": path, "sha256": backup.SHA256}, func() {
-			a.say("%s has the %s of backup %s, not encrypted.", path, byteSize(backup.Bytes), backup.ID)
+			a.say("%s has the %s of backup %s, not encrypted.", path, wire.ByteSize(backup.Bytes), backup.ID)
 		})
 	}
 	const short = "Save a backup in the software's own format; - is standard output"
@@ -104,7 +104,7 @@ func (a *app) importBackupCommand() *cobra.Command {
 			return err
 		}
 		return a.show(backup, func() {
-			a.say("Backup %s has %s. Try it with: caravan cluster verify-backup %[1]s", backup.ID, byteSize(backup.Bytes))
+			a.say("Backup %s has %s. Try it with: caravan cluster verify-backup %[1]s", backup.ID, wire.ByteSize(backup.Bytes))
 		})
 	}
 	const short = "Store a file in the software's own format as a backup of a cluster; - is standard input"

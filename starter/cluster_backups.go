@@ -44,7 +44,7 @@ func (a *app) reportBackup(backup wire.ClusterBackup) error {
 		a.note("The backup has failed, and the cluster is untouched: %s", backup.Reason)
 		return a.showEnded(backup, exitStatus(exitFailed))
 	}
-	return a.show(backup, func() { a.say("Backup %s has %s, from %s.", backup.ID, byteSize(backup.Bytes), backup.Node) })
+	return a.show(backup, func() { a.say("Backup %s has %s, from %s.", backup.ID, wire.ByteSize(backup.Bytes), backup.Node) })
 }
 
 // followBackup waits until a backup is neither being taken nor verified, and tells every second how far it has come.
@@ -65,7 +65,7 @@ func (a *app) followBackup(ctx context.Context, backup wire.ClusterBackup) (wire
 		}
 		if newer.State == wire.BackupRunning && newer.Bytes != backup.Bytes && time.Since(told) >= time.Second {
 			told = time.Now()
-			display.add(wire.Progress{Time: told, Phase: "backup", Message: byteSize(newer.Bytes) + " from " + newer.Node})
+			display.add(wire.Progress{Time: told, Phase: "backup", Message: wire.ByteSize(newer.Bytes) + " from " + newer.Node})
 		}
 		backup = newer
 	}
@@ -84,7 +84,7 @@ func (a *app) clusterBackupsCommand() *cobra.Command {
 			if b.Reason != "" {
 				state += ": " + wire.Abridge(b.Reason, 80)
 			}
-			return []any{b.ID, b.Cluster, b.PluginName + " " + b.PluginVersion, b.CreatedAt, byteSize(b.Bytes), b.Origin, state, verdictOf(b)}
+			return []any{b.ID, b.Cluster, b.PluginName + " " + b.PluginVersion, b.CreatedAt, wire.ByteSize(b.Bytes), b.Origin, state, verdictOf(b)}
 		})
 	}
 	const short = "List the backups of one cluster or of all, also of those that have been deleted"

@@ -92,7 +92,7 @@ func (a *app) clusterExecCommand() *cobra.Command {
 func (a *app) readStdin() ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(a.stdin, maxStdinBytes+1))
 	if len(data) > maxStdinBytes {
-		return nil, problem.New("standard input is larger than "+byteSize(maxStdinBytes), "put the data in an image")
+		return nil, problem.New("standard input is larger than "+wire.ByteSize(maxStdinBytes), "put the data in an image")
 	}
 	return data, err
 }

@@ -55,7 +55,7 @@ func (a *app) printLogEntry(entry wire.LogEntry) error {
 			record.Line = &line
 			text.WriteString(jsonLine(record))
 		} else {
-			text.WriteString(printable(source + " | " + line + "\n"))
+			text.WriteString(wire.Printable(source + " | " + line + "\n"))
 		}
 	}
 	_, err := a.stdout.WriteString(text.String())

@@ -105,7 +105,7 @@ func examineHome(h home.Home) plugin.Check {
 		return checkOf("home", "", err)
 	}
 	free := int64(disk.Bavail) * disk.Bsize
-	check := checkOf("home", fmt.Sprintf("%s, with %s free", h, byteSize(free)), nil)
+	check := checkOf("home", fmt.Sprintf("%s, with %s free", h, wire.ByteSize(free)), nil)
 	if free < lowSpace {
 		check.Status = plugin.Yellow
 	}

@@ -77,7 +77,7 @@ func (a *app) hostListCommand() *cobra.Command {
 		rows := newTable("NAME", "ADDRESS", "STATE", "NODE", "ARCH", "CORES", "MEMORY", "VOLUMES", "LABELS")
 		return showList(a, hosts, rows, func(h host.Host) []any {
 			node, _ := host.SplitNodeID(cmp.Or(h.Node, h.ReservedFor))
-			memory := byteSize(int64(h.RAMMiB) << 20)
+			memory := wire.ByteSize(int64(h.RAMMiB) << 20)
 			labels := host.FormatLabels(h.Labels)
 			return []any{h.Name, h.NodeAddress, h.State, node, h.Architecture, h.VCPUs, memory, len(h.Volumes), labels}
 		})

@@ -15,6 +15,7 @@ import (
 
 	"caravan/internal/problem"
 	"caravan/internal/provider/knownhosts"
+	"caravan/internal/wire"
 )
 
 // keyRing reads the user's own files of keys. The worker gets their content, and never opens a path that a user names.
@@ -90,7 +91,7 @@ func (r *keyRing) readPrivateKey(path string) (string, error) {
 		if !isTerminal(r.stdin) {
 			return "", file.Problem(0, "the key has a passphrase", "run this in a terminal, or use --ssh-agent")
 		}
-		fmt.Fprint(r.stderr, printable("Passphrase of "+path+": "))
+		fmt.Fprint(r.stderr, wire.Printable("Passphrase of "+path+": "))
 		passphrase, _ := term.ReadPassword(int(r.stdin.Fd()))
 		r.note("")
 		key, err = ssh.ParseRawPrivateKeyWithPassphrase([]byte(text), passphrase)

@@ -94,7 +94,7 @@ func (a *app) imageListCommand() *cobra.Command {
 			return err
 		}
 		return showList(a, images, newTable("NAME", "ID", "STATUS", "TAGS", "SIZE"), func(i image.Image) []any {
-			return []any{i.Label(), i.ID, i.Status, i.Tags, byteSize(i.Bytes())}
+			return []any{i.Label(), i.ID, i.Status, i.Tags, wire.ByteSize(i.Bytes())}
 		})
 	}
 	command := a.command("list", "List images, or those whose metadata match", cobra.NoArgs, run)
@@ -119,7 +119,7 @@ func (a *app) showImage(i image.Image) error {
 			{"status", i.Status},
 			{"owner", i.Owner + ", " + i.Visibility},
 			{"tags", i.Tags},
-			{"size", byteSize(i.Bytes())},
+			{"size", wire.ByteSize(i.Bytes())},
 			{"sha256", i.Digest},
 			{"programs", cmp.Or(i.Unusable, cellText(i.Programs))},
 		}

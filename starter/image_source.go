@@ -12,6 +12,7 @@ import (
 
 	"caravan/internal/problem"
 	"caravan/internal/sys/archive"
+	"caravan/internal/wire"
 )
 
 func isURL(source string) bool {
@@ -83,10 +84,10 @@ func (r *sourceReader) Read(p []byte) (int, error) {
 func (r *sourceReader) draw() {
 	const width = 30
 	r.drawn = time.Now()
-	line := byteSize(r.read)
+	line := wire.ByteSize(r.read)
 	if r.size > 0 {
 		filled := strings.Repeat("=", int(min(width, width*r.read/r.size)))
-		line = fmt.Sprintf("[%-*s] %s of %s", width, filled, line, byteSize(r.size))
+		line = fmt.Sprintf("[%-*s] %s of %s", width, filled, line, wire.ByteSize(r.size))
 	}
 	fmt.Fprint(r.bar, clearLine+line)
 }

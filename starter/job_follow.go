@@ -31,7 +31,7 @@ func (p *jobPrinter) print(pieces []wire.JobPiece) {
 	for _, piece := range pieces {
 		if gap := piece.Offset - p.ends[piece.Stream]; gap > 0 {
 			p.skipped += gap
-			p.app.note("[%s of %s are no longer kept]", byteSize(gap), piece.Stream)
+			p.app.note("[%s of %s are no longer kept]", wire.ByteSize(gap), piece.Stream)
 		}
 		p.ends[piece.Stream] = piece.End
 		p.after = piece.Sequence
@@ -49,7 +49,7 @@ func (p *jobPrinter) write(piece wire.JobPiece) {
 		p.gathered[piece.Stream] = append(p.gathered[piece.Stream], piece.Data...)
 	case isTerminal(to):
 		// The job may be somebody else's. A progress bar's returns become lines.
-		_, _ = to.WriteString(printable(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(piece.Data))))
+		_, _ = to.WriteString(wire.Printable(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(piece.Data))))
 	default:
 		_, _ = to.Write(piece.Data)
 	}

@@ -124,7 +124,7 @@ func checkJobFile(name string) error {
 	case info.IsDir():
 		return problem.New("it is a directory", "name its files, or pack them into an archive")
 	case info.Size() > wire.MaxJobFileBytes:
-		return problem.New("it is larger than "+byteSize(wire.MaxJobFileBytes), "put it in an image, or have the job read it")
+		return problem.New("it is larger than "+wire.ByteSize(wire.MaxJobFileBytes), "put it in an image, or have the job read it")
 	}
 	return nil
 }

@@ -83,7 +83,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.applyCommand(), a.clusterCommand(), a.changeCommand(), a.imageCommand(), a.pluginCommand(), a.flavorCommand(),
 		a.volumeCommand(), a.templateCommand(), a.hookCommand(), a.tokenCommand(), a.secretCommand(),
 		a.hostCommand(), a.cloudCommand(), a.reactorCommand(), a.eventCommand(), a.keyCommand(), a.notificationCommand(),
-		a.auditCommand(), a.jobCommand(),
+		a.auditCommand(), a.jobCommand(), a.dashboardCommand(),
 	)
 	root.SilenceErrors = true
 	root.SilenceUsage = true

@@ -3,8 +3,8 @@ package starter
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
-	"unicode"
+
+	"caravan/internal/wire"
 )
 
 func (a *app) json() bool { return a.format == "json" }
@@ -39,33 +39,10 @@ func (a *app) showIfJSON(value any) error {
 
 // say writes a line of a command's result.
 func (a *app) say(format string, args ...any) {
-	fmt.Fprintln(a.stdout, printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.stdout, wire.Printable(fmt.Sprintf(format, args...)))
 }
 
 // note writes a line about the command itself.
 func (a *app) note(format string, args ...any) {
-	fmt.Fprintln(a.stderr, printable(fmt.Sprintf(format, args...)))
-}
-
-// printable keeps text from users, logs and plugins from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		isControl := unicode.IsControl(r) && r != '\n' && r != '\t'
-		if isControl || unicode.Is(unicode.Bidi_Control, r) {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, strings.ReplaceAll(text, "\r\n", "\n"))
-}
-
-func byteSize(size int64) string {
-	units := []string{"B", "KiB", "MiB", "GiB"}
-	value := float64(size)
-	unit := 0
-	for value >= 1024 && unit < len(units)-1 {
-		value /= 1024
-		unit++
-	}
-	decimals := min(unit, 1)
-	return fmt.Sprintf("%.*f %s", decimals, value, units[unit])
+	fmt.Fprintln(a.stderr, wire.Printable(fmt.Sprintf(format, args...)))
 }

@@ -71,7 +71,7 @@ func (p *progress) draw(spinner rune) {
 	if width <= spinnerColumns {
 		return
 	}
-	phase := printable(string(p.current.Phase))
+	phase := wire.Printable(string(p.current.Phase))
 	fmt.Fprintf(p.app.stderr, "%s%6.1fs  %c %s", clearLine, time.Since(p.began).Seconds(), spinner, phase)
 }
 

@@ -12,13 +12,14 @@ import (
 	"golang.org/x/term"
 
 	"caravan/internal/problem"
+	"caravan/internal/wire"
 )
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // ask reads one line from the terminal.
 func (a *app) ask(ctx context.Context, question string) (string, error) {
-	fmt.Fprint(a.stderr, printable(question))
+	fmt.Fprint(a.stderr, wire.Printable(question))
 	lines := make(chan string, 1)
 	go func() {
 		line, err := a.answers.ReadString('\n')

@@ -23,11 +23,11 @@ const (
 func (a *app) report(ctx context.Context, change wire.Change) error {
 	a.explain(change)
 	switch {
-	case change.State == wire.StateIncomplete || halfDone(change) || commandHasRun(change):
+	case change.State == wire.StateIncomplete || plantext.HalfDone(change) || plantext.CommandHasRun(change):
 		return exitStatus(exitNotUndone)
 	case change.State == wire.StateRefused:
 		return exitStatus(exitBadInput)
-	case undone(change):
+	case plantext.Undone(change):
 		return exitStatus(exitFailed)
 	}
 	if a.json() {
@@ -100,7 +100,7 @@ func explanation(change wire.Change) string {
 	if len(change.Leftovers) > 0 {
 		lines = append(lines, describeLeftovers(change.Leftovers)...)
 	}
-	if advice := advise(change); advice != "" {
+	if advice := plantext.Advice(change); advice != "" {
 		lines = append(lines, strings.ReplaceAll(advice, "NAME", change.Cluster))
 	}
 	return strings.Join(lines, "\n")
@@ -131,65 +131,4 @@ func describeLeftovers(leftovers []wire.Leftover) []string {
 		lines = append(lines, fmt.Sprintf("  and %d more, which -o json lists", more))
 	}
 	return lines
-}
-
-// allFenced reports whether something is left over, and all of it on hosts that have been fenced.
-func allFenced(leftovers []wire.Leftover) bool {
-	isUnfenced := func(leftover wire.Leftover) bool { return !leftover.Fenced }
-	return len(leftovers) > 0 && !slices.ContainsFunc(leftovers, isUnfenced)
-}
-
-func undone(change wire.Change) bool {
-	return change.State == wire.StateRolledBack || change.State == wire.StateCancelled
-}
-
-// commandHasRun is true of an exec that has failed or been cancelled after it began.
-func commandHasRun(change wire.Change) bool {
-	return undone(change) && change.Phase != wire.PhaseHold && wire.KindOf(change.Kind).Planning == wire.PlanCommand
-}
-
-// halfDone is true when the second of two changes did nothing in the end, while the first stands.
-func halfDone(change wire.Change) bool {
-	return change.Previous > 0 && (undone(change) || change.State == wire.StateRefused)
-}
-
-func advise(change wire.Change) string {
-	kind := wire.KindOf(change.Kind)
-	switch {
-	case halfDone(change) && kind.Planning == wire.PlanRotation:
-		return "The rotation stands at the step before. Mend the cause, and go on with `caravan cluster rotate NAME ca`."
-	case halfDone(change):
-		return "The nodes that were removed or replaced before this stay so, and the rest was not done. " +
-			"Go on with `caravan apply`, or bring the cluster back to size with `caravan cluster scale NAME GROUP=N`."
-	case undone(change) && change.Phase == wire.PhaseHold:
-		return "It never began, so nothing was changed."
-	case commandHasRun(change):
-		return "Whatever the command has done stays."
-	case undone(change) && change.FromRevision == 0:
-		return "Rolled back: no node is left. `caravan cluster logs NAME` shows what the nodes logged."
-	case undone(change):
-		return "Rolled back: the cluster is as it was."
-	case change.State != wire.StateIncomplete:
-		return ""
-	case change.Committed && change.Failure != nil:
-		return "Ask for the rest again."
-	case change.Committed && (kind.Planning == wire.PlanStop || kind.Planning == wire.PlanStart):
-		return "Mend the cause, and then run `caravan cluster " + kind.Name + " NAME` again for the rest."
-	case change.Committed:
-		return "The change is made, except for what is left over. Mend the cause, and then `caravan apply` does the rest."
-	case kind.Deletes() && allFenced(change.Leftovers):
-		return "The cluster is off the record, but its data is still there. " +
-			"Until it is gone, `caravan host list` shows such a host as fenced, and `caravan cloud check` lists what a cloud has."
-	case kind.Deletes():
-		return "Mend the cause, and run `caravan cluster delete NAME` again."
-	case !change.Stuck && kind.Planning == wire.PlanRoll:
-		return "The roll has ended here, and has touched no other node. Mend the cause, and roll the rest with --node."
-	case !change.Stuck && kind.Planning != wire.PlanAbandonment:
-		return "Rolled back, except for what is left over."
-	case change.FromRevision == 0:
-		return "Look round with `caravan cluster logs NAME` or `caravan cluster exec NAME`, " +
-			"then run `caravan cluster delete NAME`."
-	}
-	return "Mend the cause and run `caravan change retry NAME`, " +
-		"or accept the cluster as it is with `caravan change abandon NAME`."
 }

@@ -41,7 +41,7 @@ func (a *app) listVolumes(ctx context.Context, _ []string) error {
 	}
 	rows := newTable("NAME", "ID", "SIZE", "HOST", "NODE", "OUTLIVES IT")
 	return showList(a, volumes, rows, func(v disk.Volume) []any {
-		size := byteSize(int64(v.SizeMiB) << 20)
+		size := wire.ByteSize(int64(v.SizeMiB) << 20)
 		place := cmp.Or(hostOf[v.ID], "localhost")
 		if v.Provider == cluster.CloudProvider {
 			place = "cloud"
@@ -56,7 +56,7 @@ func (a *app) listSnapshots(ctx context.Context, _ []string) error {
 		return err
 	}
 	return showList(a, snapshots, newTable("NAME", "ID", "VOLUME", "SIZE", "TAKEN"), func(s disk.Snapshot) []any {
-		return []any{s.Name, s.ID, s.VolumeID, byteSize(s.Size), s.CreatedAt}
+		return []any{s.Name, s.ID, s.VolumeID, wire.ByteSize(s.Size), s.CreatedAt}
 	})
 }
 
@@ -69,7 +69,7 @@ func (a *app) volumeSnapshotCommand() *cobra.Command {
 			return err
 		}
 		return a.show(snapshot, func() {
-			a.say("Snapshot %s has %s. A mapping uses it as snapshot_id: %[1]s", snapshot.Name, byteSize(snapshot.Size))
+			a.say("Snapshot %s has %s. A mapping uses it as snapshot_id: %[1]s", snapshot.Name, wire.ByteSize(snapshot.Size))
 		})
 	}
 	command := a.command("snapshot VOLUME", "Archive a volume, for new disks to start from", cobra.ExactArgs(1), run)

@@ -152,6 +152,7 @@ func accessTable(port int) map[string]access {
 		"GET /jobs/{id}/output":                          {forReader, "", "", 404, 200},
 		"POST /jobs/{id}/cancel":                         {forMember, "", "", 404, 403},
 		"DELETE /jobs/{id}":                              {forMember, "", "", 404, 403},
+		"POST /dashboard-links":                          {forReader, "", "", 200, 200},
 		"GET /job-library":                               {forReader, "", "", 200, 200},
 		"GET /tokens":                                    {forAdmin, "", "", 403, 403},
 		"POST /tokens":                                   {forAdmin, "", "{}", 403, 403},

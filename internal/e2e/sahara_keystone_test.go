@@ -78,6 +78,10 @@ sahara: {provider: openstack, cloud: sky, machine_image: guest}`, s.cloud.Secure
 	assert.Equal(t, "master:1, worker:2", c.value("cluster scale s --instances worker:2 --wait", "Node groups"))
 	s.ok("cluster", "show", "s", "--check")
 	assert.Equal(t, "keystone:Default/demo", s.lastChange("s").Actor)
+	browser := s.browse()
+	browser.Click("Hosts and clouds")
+	browser.Await("sky", "\t3\t")
+	browser.Inspect("clouds")
 	c.ok("cluster delete s --wait")
 	s.awaitEmptyCloud()
 

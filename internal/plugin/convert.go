@@ -29,6 +29,12 @@ const (
 	NoteWarning = "warning"
 )
 
+// Converts reports whether the plugin has convert.
+func (g Guarded) Converts() bool {
+	_, has := optional[Converter](g, HookConvert)
+	return has
+}
+
 // Convert runs convert.
 func (g Guarded) Convert(ctx context.Context, call *Call) (notes []Note, err error) {
 	converter, ok := optional[Converter](g, HookConvert)

@@ -40,9 +40,10 @@ var leastRoles = map[string]string{
 		Images.Search Images.Show Images.Resolve Images.Download Images.CheckFile Images.CheckFiles
 		Volumes.List Volumes.Snapshots Keys.List Notifications.List Notifications.Deliveries Clusters.FollowLogs
 		Audit.List Audit.Record Changes.Pending Backups.List Backups.Show Secrets.List Clouds.List
+		Sessions.Link Sessions.Begin Clusters.Fleet Clusters.Glance Changes.PlanSummary Changes.Choices Changes.ByKey
 		Plugins.Labels Jobs.List Jobs.Show Jobs.Follow JobLibrary.List JobLibrary.Show
 		Reactor.Status Reactor.Registers Reactor.Explain Reactor.Actions Reactor.LastEvents Reactor.EventsAfter`,
-	wire.RolePlanner: `Changes.Plan`,
+	wire.RolePlanner: `Changes.Plan Clusters.FileToEdit`,
 	wire.RoleAdmin: `Tokens.List Tokens.Create Tokens.Revoke Clusters.CatchUp Templates.DeleteDefaults Flavors.Set Flavors.Delete
 		Plugins.SetLabels
 		Notifications.Test Notifications.Delete Rotations.Show Rotations.RotateKey Rotations.RotateCA

@@ -171,6 +171,7 @@ func (a *application) finishClusters(ctx context.Context, forReal bool) ([]wire.
 	for _, planned := range a.clusters {
 		item := wire.Applied{Result: template.Result{Kind: template.KindClusterFile, Name: planned.name(), Warnings: planned.warnings}}
 		item.Preview = planned.preview
+		item.Provider = planned.request.Cluster.Provider
 		if forReal {
 			planned.request.Remove = planned.preview.Removed(false)
 			planned.request.RemoveNoOthers = !a.request.AllowRemoval

@@ -132,6 +132,13 @@ func (c *Changes) mayDecide(ctx context.Context, who Caller, change store.Change
 	return nil
 }
 
+func (c *Changes) mayReject(ctx context.Context, who Caller, change store.Change) error {
+	if who.is(wire.RoleAdmin) {
+		return nil
+	}
+	return c.mayDecide(ctx, who, change)
+}
+
 // Reject ends a held change as refused.
 func (c *Changes) Reject(ctx context.Context, who Caller, which ChangeRef, rejection wire.RejectionRequest) (wire.Change, error) {
 	if err := who.Require(wire.RoleMember); err != nil {
@@ -141,10 +148,8 @@ func (c *Changes) Reject(ctx context.Context, who Caller, which ChangeRef, rejec
 	if err != nil {
 		return wire.Change{}, err
 	}
-	if !who.is(wire.RoleAdmin) {
-		if err := c.mayDecide(ctx, who, change); err != nil {
-			return wire.Change{}, err
-		}
+	if err := c.mayReject(ctx, who, change); err != nil {
+		return wire.Change{}, err
 	}
 	if err := c.holds.Decide(ctx, change, wire.Decision{Verdict: wire.Rejected, By: who.Name, Reason: rejection.Reason}); err != nil {
 		return wire.Change{}, err

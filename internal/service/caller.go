@@ -82,6 +82,9 @@ func (c Caller) mayRunOn(providerName string) error {
 	return nil
 }
 
+// MayChange reports whether the caller may change clusters of a provider.
+func (c Caller) MayChange(providerName string) bool { return c.mayRunOn(providerName) == nil }
+
 // mayTouch checks that a cluster exists, and that the caller may act on its nodes.
 func (c Caller) mayTouch(ctx context.Context, records *store.Store, name string) error {
 	if err := c.Require(wire.RoleMember); err != nil {

@@ -3,9 +3,11 @@ package service
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"io"
 
 	"caravan/internal/cluster"
+	"caravan/internal/document"
 	"caravan/internal/engine/audit"
 	"caravan/internal/engine/catchup"
 	"caravan/internal/engine/fleet"
@@ -53,6 +55,26 @@ func (c *Clusters) Show(ctx context.Context, who Caller, name string, live bool)
 func (c *Clusters) File(ctx context.Context, who Caller, name string, revision int) (cluster.Cluster, error) {
 	spec, err := c.views.Spec(ctx, who.cluster(name), revision)
 	return who.viewOfCluster(spec), err
+}
+
+// FileToEdit returns the fields of a cluster's file, with its revision. It names the cluster's template, so that applying it keeps that.
+func (c *Clusters) FileToEdit(ctx context.Context, who Caller, name string) (fields map[string]document.Value, revision int, _ error) {
+	if err := who.Require(wire.RolePlanner); err != nil {
+		return nil, 0, err
+	}
+	record, current, err := c.store.FindWithRevision(ctx, who.cluster(name))
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := json.Unmarshal([]byte(document.ValueOf(who.viewOfCluster(current.Spec))), &fields); err != nil {
+		return nil, 0, err
+	}
+	if reference := current.Templates.ClusterTemplate(); reference != "" {
+		fields["template"] = document.ValueOf(reference)
+		// Or else the template's would come back.
+		fields["addons"] = cmp.Or(fields["addons"], "[]")
+	}
+	return fields, record.Revision, nil
 }
 
 // Logs returns the ends of the logs of one node, or of all.

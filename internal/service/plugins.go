@@ -32,6 +32,8 @@ func (p *Plugins) List(ctx context.Context) []wire.PluginSummary {
 		summary := wire.PluginSummary{Name: name, Title: software.Title, Versions: software.Versions, Processes: software.Processes}
 		if err != nil {
 			summary.Error = err.Error()
+		} else {
+			summary.Converts = software.Converts()
 		}
 		summaries = append(summaries, summary)
 	}

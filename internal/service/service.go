@@ -45,6 +45,7 @@ type Dependencies struct {
 // Service holds a part for each subject.
 type Service struct {
 	Tokens    *Tokens
+	Sessions  *Sessions
 	Audit     *Audit
 	Applier   *Applier
 	Clusters  *Clusters
@@ -73,8 +74,9 @@ type Service struct {
 func New(d Dependencies) Service {
 	parts := d.Engine
 	return Service{
-		Tokens: &Tokens{store: d.Store, keystone: d.Keystone},
-		Audit:  &Audit{store: d.Store},
+		Tokens:   &Tokens{store: d.Store, keystone: d.Keystone},
+		Sessions: &Sessions{store: d.Store},
+		Audit:    &Audit{store: d.Store},
 		Applier: &Applier{
 			store: d.Store, library: d.Library, views: parts.Views, drafts: parts.Drafts, changes: d.Changes, notifier: parts.Notifier,
 		},

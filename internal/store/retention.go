@@ -12,6 +12,7 @@ func (s *Store) Expire(ctx context.Context, before time.Time) error {
 	return s.Write(ctx, "retention", func(q Queries) error {
 		for _, statement := range []string{
 			`DELETE FROM progress WHERE change_id IN (SELECT c.id ` + old + `)`,
+			`DELETE FROM plan_summaries WHERE change_id IN (SELECT c.id ` + old + `)`,
 			`DELETE FROM script_logs WHERE (cluster_uid, change_number) IN (SELECT c.cluster_uid, c.number ` + old + `)`,
 			// Saved logs do not say which change they are from.
 			`DELETE FROM saved_logs WHERE cluster_uid NOT IN (SELECT cluster_uid FROM changes WHERE NOT finished OR created_at >= $1)

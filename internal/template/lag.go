@@ -41,3 +41,13 @@ func (d Definition) substance() document.Value {
 func LagNotice(label string) string {
 	return label + " has changed since the cluster took it; apply the cluster's file with --refresh-templates to follow it"
 }
+
+// ClusterTemplate returns the reference by which a cluster was made from one, if it was.
+func (c Copies) ClusterTemplate() string {
+	for key := range c {
+		if reference, isOne := strings.CutPrefix(key, KindCluster+"/"); isOne {
+			return reference
+		}
+	}
+	return ""
+}

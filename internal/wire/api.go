@@ -126,6 +126,8 @@ type PluginSummary struct {
 	Title     string   `json:"title,omitempty"`
 	Versions  []string `json:"versions,omitempty"`
 	Processes []string `json:"processes,omitempty"`
+	// Converts is set if it makes a cluster from the software's own config file.
+	Converts bool `json:"converts,omitempty"`
 	// Error says why an external plugin cannot be loaded.
 	Error string `json:"error,omitempty"`
 }
@@ -220,6 +222,8 @@ type Applied struct {
 	ChangeReply
 	// SigningSecret is one that Caravan has just made for a notification. It is never shown again.
 	SigningSecret string `json:"signing_secret,omitempty"`
+	// Provider is that of a cluster's file.
+	Provider string `json:"-"`
 }
 
 // ApplyReply lists what became of each document.

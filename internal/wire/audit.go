@@ -1,6 +1,9 @@
 package wire
 
-import "time"
+import (
+	"net/http"
+	"time"
+)
 
 // How a call in the audit log has ended.
 const (
@@ -10,6 +13,17 @@ const (
 	// CallUnknown means that it is still under way, or that the worker died before it had ended.
 	CallUnknown = "unknown"
 )
+
+// OutcomeOf says how a call has ended that was answered with an HTTP status.
+func OutcomeOf(status int) string {
+	switch {
+	case status >= http.StatusInternalServerError:
+		return CallFailed
+	case status >= http.StatusBadRequest:
+		return CallRefused
+	}
+	return CallDone
+}
 
 // AuditEntry is one call that could change something, or give out secrets or data.
 type AuditEntry struct {

@@ -23,6 +23,7 @@ import (
 	"caravan/internal/service"
 	"caravan/internal/wire"
 	"caravan/worker/api/sahara"
+	"caravan/worker/dashboard"
 )
 
 const (
@@ -94,6 +95,8 @@ func New(server Server) http.Handler {
 	}))
 	public := http.NewServeMux()
 	sahara.Discovery(public, baseURL)
+	public.Handle(wire.DashboardPrefix+"/", dashboard.New(dashboard.Server{Service: server.Service, Explain: explain}))
+	public.Handle("GET /{$}", http.RedirectHandler(wire.DashboardPrefix+"/", http.StatusSeeOther))
 	public.Handle("/", r.authenticate(logged(mux)))
 	public.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, nothing{}) })
 	public.Handle("GET /readyz", server.Ready)
@@ -162,6 +165,11 @@ func (r routes) serverRoutes(server Server) {
 			status := server.Status
 			status.Project = who.Project
 			return status, nil
+		})
+	route(r, operation("create-dashboard-link", "POST /dashboard-links", wire.RoleReader, "Make a link that logs a browser in once"),
+		func(ctx context.Context, who caller, _ *nothing) (wire.DashboardLink, error) {
+			link, err := r.Sessions.Link(ctx, who)
+			return wire.DashboardLink{Path: dashboard.LinkPath(link.Secret), ExpiresAt: link.ExpiresAt}, err
 		})
 	route(r, operation("revive-nodes", "POST /revive", wire.RoleAdmin, "Start the local agents that are not running"),
 		func(ctx context.Context, _ caller, _ *nothing) (nothing, error) {

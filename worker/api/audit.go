@@ -48,13 +48,5 @@ func (r routes) record(ctx context.Context, method string, call service.Call, se
 		serve(ctx)
 		return nil
 	}
-	return r.Audit.Record(ctx, callerOf(ctx), call, func(recording context.Context) string {
-		switch status := serve(recording); {
-		case status >= http.StatusInternalServerError:
-			return wire.CallFailed
-		case status >= http.StatusBadRequest:
-			return wire.CallRefused
-		}
-		return wire.CallDone
-	})
+	return r.Audit.Record(ctx, callerOf(ctx), call, func(recording context.Context) string { return wire.OutcomeOf(serve(recording)) })
 }

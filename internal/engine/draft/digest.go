@@ -42,6 +42,13 @@ func (d *Drafter) sign(ctx context.Context, record store.Cluster, p *Proposal) e
 func (d *Drafter) inputsOf(ctx context.Context, record store.Cluster, p *Proposal) (map[string]any, error) {
 	const whichCluster, whatIsAsked = "the cluster's revision", "the request"
 	request := p.request
+	// An empty list is stored as none, and must have the same digest when the change begins.
+	if len(request.Nodes) == 0 {
+		request.Nodes = nil
+	}
+	if len(request.Parameters) == 0 {
+		request.Parameters = nil
+	}
 	kind := wire.KindOf(request.Kind)
 	switch {
 	case kind.Deletes():

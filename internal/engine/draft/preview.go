@@ -42,10 +42,7 @@ func (d *Drafter) Foresee(ctx context.Context, ref wire.ClusterRef, request wire
 	if err := changes.CheckRequest(ref, request); err != nil {
 		return nil, offer, err
 	}
-	preview := proposal.preview()
-	preview.Cluster, preview.Revision = ref.Name, record.Revision
-	preview.Deletes = wire.KindOf(request.Kind).Deletes()
-	preview.Changed = preview.Changed || wire.KindOf(request.Kind).IsFinal() || len(preview.Losses) > 0
+	preview := proposal.Preview(record)
 	if err := d.showPolicy(ctx, record, request, preview); err != nil {
 		return nil, offer, err
 	}
@@ -130,6 +127,16 @@ func (d *Drafter) checkIdle(ctx context.Context, record store.Cluster, request w
 		return err
 	}
 	return wire.ErrBusy
+}
+
+// Preview shows the proposal for a cluster, without what the policy and the volumes add.
+func (p *Proposal) Preview(record store.Cluster) *wire.Preview {
+	kind := wire.KindOf(p.request.Kind)
+	preview := p.preview()
+	preview.Cluster, preview.Revision = record.Name, record.Revision
+	preview.Deletes = kind.Deletes()
+	preview.Changed = preview.Changed || kind.IsFinal() || len(preview.Losses) > 0
+	return preview
 }
 
 func (p *Proposal) preview() *wire.Preview {

@@ -15,6 +15,7 @@ import (
 	"caravan/internal/provider"
 	"caravan/internal/store"
 	"caravan/internal/wire"
+	"caravan/internal/wire/plantext"
 )
 
 // Plan plans a change whose turn has come, and freezes the plan. A refusal is recorded and returned as a problem.List.
@@ -78,9 +79,13 @@ func (r *Runner) freeze(ctx context.Context, change store.Change) error {
 	if err != nil {
 		return err
 	}
+	summary := plantext.Summarize(proposal.Preview(record))
 	return r.changes.Update(ctx, change, func(u *changes.Update) error {
 		if anotherAttemptWon := u.Change.PlanOf != ""; anotherAttemptWon {
 			return nil
+		}
+		if err := u.SavePlanSummary(ctx, change.ID, summary); err != nil {
+			return err
 		}
 		return r.begin(ctx, u, record, proposal)
 	})

@@ -111,13 +111,9 @@ func (c *call) addGroups(view wire.ClusterView, added []fields, resizing wire.Ch
 
 // reapply applies the cluster's own file with an edit, unless the cluster has changed since it was read. It removes no node.
 func (c *call) reapply(view wire.ClusterView, edit func(fields)) (*wire.Change, error) {
-	definition, err := c.Service.Clusters.File(c.ctx, c.who, view.Name, 0)
+	file, _, err := c.Service.Clusters.FileToEdit(c.ctx, c.who, view.Name)
 	if err != nil {
 		return nil, err
-	}
-	file := fieldsOf(definition)
-	if reference := templateOf(view); reference != "" {
-		file["template"] = document.ValueOf(reference)
 	}
 	edit(file)
 	reply, err := c.Service.Applier.Apply(c.ctx, c.who, wire.ApplyRequest{Files: []document.File{fileOf(file)}, IfRevision: &view.Revision})

@@ -106,7 +106,7 @@ func (v clusterViewer) object(name string) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	madeFrom := v.templates.find(template.KindCluster, templateOf(view))
+	madeFrom := v.templates.find(template.KindCluster, view.TemplateCopies.ClusterTemplate())
 	shown := v.stamped(uuidOf(view.UID), view.Project, view.CreatedAt, view.UpdatedAt)
 	maps.Copy(shown, withGiven(clusterDefaults(), fieldsOf(madeFrom.Definition), fieldsOf(view.Cluster)))
 	groups := []object{}
@@ -125,16 +125,6 @@ func (v clusterViewer) object(name string) (object, error) {
 		"provision_progress": []any{}, "verification": verificationObject(view, health),
 	})
 	return shown, nil
-}
-
-// templateOf returns the reference with which a cluster was made from a cluster template, if it was.
-func templateOf(view wire.ClusterView) string {
-	for key := range view.TemplateCopies {
-		if reference, isOne := strings.CutPrefix(key, template.KindCluster+"/"); isOne {
-			return reference
-		}
-	}
-	return ""
 }
 
 // clusterGroupObject takes a group to come from its entry in the cluster template, or else from the template that has its name.

@@ -1,0 +1,41 @@
+package dashboard
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"caravan/internal/wire"
+)
+
+func TestATimelineMarksTheStageThatDidNotFinish(t *testing.T) {
+	lines := []wire.Progress{{Phase: wire.PhaseSpawn}, {Phase: wire.PhaseStart}, {Phase: wire.PhaseStart}, {Phase: wire.PhaseRollback}}
+	for state, last := range map[string]string{
+		wire.StateRunning: "running", wire.StateRolledBack: "done", wire.StateCancelled: "done", wire.StateIncomplete: "incomplete",
+	} {
+		var states []string
+		for _, s := range timelineOf(wire.ChangeProgress{Change: wire.Change{State: state}, Progress: lines}) {
+			states = append(states, s.State)
+		}
+		assert.Equal(t, []string{"done", "failed", last}, states, state)
+	}
+}
+
+func TestALoginLeadsOnlyToTheDashboard(t *testing.T) {
+	for next, want := range map[string]string{
+		"//example.invalid/":                         "/dashboard/",
+		"/dashboard/projects/../../v1":               "/dashboard/",
+		"https://example.invalid/dashboard/projects": "/dashboard/",
+		"/dashboard/projects/p/?q=red":               "/dashboard/projects/p/?q=red",
+	} {
+		assert.Equal(t, want, nextOf(httptest.NewRequest(http.MethodGet, "/?next="+url.QueryEscape(next), nil)), next)
+	}
+}
+
+func TestAPlotSpansItsNumbers(t *testing.T) {
+	assert.Equal(t, "0.0,45.0 120.0,24.0 240.0,3.0", plotOf("", []float64{-1e308, 0, 1e308}).Points)
+	assert.Equal(t, "0.0,24.0 240.0,24.0", plotOf("", []float64{7, 7}).Points)
+}
