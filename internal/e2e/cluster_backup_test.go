@@ -46,7 +46,10 @@ func TestARestoreBringsBackWipedDataToOldClients(t *testing.T) {
 	assert.Equal(t, view.Endpoints, p.requireHealthy("db", 3).Endpoints)
 	assert.Equal(t, []string{"before"}, old.keys(view))
 	assert.Greater(t, old.revision(view), revision)
-	watched, err := old.command(view, "watch", "after", "--rev", fmt.Sprint(revision+1)).CombinedOutput()
+	// A watch is not tried again if its member has yet to hear of a login at another.
+	first, _, _ := strings.Cut(view.Endpoints["client"], ",")
+	oneMember := wire.ClusterView{Endpoints: map[string]string{"client": first}}
+	watched, err := old.command(oneMember, "watch", "after", "--rev", fmt.Sprint(revision+1)).CombinedOutput()
 	require.Error(t, err)
 	assert.Contains(t, string(watched), "required revision has been compacted")
 	p.apply(0, etcdWith("db", "tls: true, auth: true", "count: 3"), "--dry-run", "--check")

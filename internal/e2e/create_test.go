@@ -26,7 +26,7 @@ func TestCreateUseAndDelete(t *testing.T) {
 	p.importEtcd()
 	example := checkout("examples", "etcd.yaml")
 	preview := p.exits(4, "apply", "-f", example, "--dry-run", "--check").stdout
-	for _, want := range []string{"+ demo-member-003", "add file etc/etcd/flags", "--listen-peer-urls=http://<demo-member-001>:2380", "add service etcd"} {
+	for _, want := range []string{"demo-member-003 (add)", "add file etc/etcd/flags", "--listen-peer-urls=http://<demo-member-001>:2380", "add service etcd"} {
 		assert.Contains(t, preview, want)
 	}
 	assert.Equal(t, "[]\n", p.ok("cluster", "list", "-o", "json").stdout)

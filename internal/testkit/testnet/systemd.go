@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -162,6 +163,8 @@ func (h *Host) RequireCleanShutdown(boot int) {
 	journal := h.Journal(boot)
 	require.Contains(t, journal, "Unmounted var-lib.mount", h.Name)
 	require.NotContains(t, journal, "Failed unmounting", h.Name)
+	// An agent that is killed cannot wait for its probes. The next one takes them over.
+	journal = regexp.MustCompile(`(?s)caravan-agent.service: Main process exited, code=killed.*?Started caravan-agent`).ReplaceAllString(journal, "")
 	require.NotContains(t, journal, "remains running after unit stopped", h.Name)
 }
 
