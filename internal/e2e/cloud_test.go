@@ -203,8 +203,9 @@ func (s *cloudSite) giveTheExampleMappings() {
 	s.cloud.Client("volume snapshot create --volume " + attached[0] + " second")
 	assert.Contains(t, s.exits(2, "volume", "delete", "c-n-001-sda1", "--yes").text, "has the snapshot second, so it is kept")
 	assert.Contains(t, s.ok("cloud", "list", "-o", "json").text, `"leaving": 0`)
-	s.cloud.Client("volume snapshot delete first second", "volume delete --purge origin")
+	s.cloud.Client("volume snapshot delete first second")
 	testkit.Await(t, "the snapshots are gone", func() bool { return len(s.values("volume snapshot list", "ID")) == 0 })
+	s.cloud.Client("volume delete origin")
 	// As Nova may leave it, when a server is deleted in the middle of its build.
 	s.cloud.Reserve(attached[0])
 	s.ok("volume", "delete", "c-n-001-sda1", "--yes")
