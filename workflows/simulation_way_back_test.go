@@ -8,6 +8,7 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/engine/enginetest"
+	"caravan/internal/plan"
 	"caravan/internal/plugin"
 	"caravan/internal/store"
 	"caravan/internal/wire"
@@ -60,7 +61,7 @@ func (s *simulation) remedies() []wire.Request {
 	case s.World.QuorumIsLost():
 		s.note("quorum lost for good")
 		return []wire.Request{{Kind: wire.KindDelete}}
-	case s.deleteBegun(record):
+	case s.deleteBegun(record), s.everyVoterIsLost(revision):
 		return []wire.Request{{Kind: wire.KindDelete}}
 	case record.Revision == 0:
 		return []wire.Request{apply}
@@ -93,6 +94,13 @@ func (s *simulation) deleteBegun(record store.Cluster) bool {
 	return slices.ContainsFunc(changes, func(change store.Change) bool {
 		return change.Kind == wire.KindDelete && change.State != wire.StateRefused
 	})
+}
+
+// everyVoterIsLost is true once the user has given up the nodes that restored records did not know, and with them the quorum.
+func (s *simulation) everyVoterIsLost(revision plan.Revision) bool {
+	voters := cluster.Names(revision.Cluster.Running(enginetest.Voter))
+	isLeft := func(node string) bool { return !s.World.Ruined(node) }
+	return s.lossAgreed && len(voters) > 0 && !slices.ContainsFunc(voters, isLeft)
 }
 
 // wantedSpec is the cluster's file with a setting that works.

@@ -28,16 +28,23 @@ func (o Ordinals) NewInstance(clusterUID, cluster, group string) Instance {
 // NumberAfter makes the numbers of further nodes higher than one.
 func (o Ordinals) NumberAfter(number int) { o[""] = max(o[""], number) }
 
-// Skip keeps a node's name from being given out. Records that have been restored may not know of the node,
-// and a namesake would get its volumes.
+// SplitName takes the number off the end of a node's name. It is 0 if the name has none.
+func SplitName(node string) (stem string, number int) {
+	hyphen := strings.LastIndex(node, "-")
+	number, err := strconv.Atoi(node[hyphen+1:])
+	if hyphen < 0 || err != nil {
+		return node, 0
+	}
+	return node[:hyphen], number
+}
+
+// Skip keeps a node's name from being given out. Records that have been restored may not know of the node.
 func (o Ordinals) Skip(cluster, node string) {
-	rest := strings.TrimPrefix(node, cluster+"-")
-	hyphen := strings.LastIndex(rest, "-")
-	number, err := strconv.Atoi(rest[hyphen+1:])
-	if hyphen < 1 || err != nil {
+	stem, number := SplitName(node)
+	group, isOurs := strings.CutPrefix(stem, cluster+"-")
+	if !isOurs {
 		return
 	}
-	group := rest[:hyphen]
 	if skipped := number - o[group]; skipped > 0 {
 		o[group] += skipped
 		o[""] += skipped

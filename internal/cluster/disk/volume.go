@@ -2,6 +2,7 @@
 package disk
 
 import (
+	"crypto/rand"
 	"time"
 
 	"caravan/agent/protocol"
@@ -25,9 +26,9 @@ type Volume struct {
 	Spared bool `json:"spared,omitempty"`
 }
 
-// NewVolumeID is the id of the volume that is made for a node's device.
-func NewVolumeID(nodeID, device string) string {
-	return "vol-" + protocol.Digest([]byte(nodeID + "/" + device))[:12]
+// NewVolumeID is random, since restored records can give a node's name out again while its namesake's volume is kept.
+func NewVolumeID() string {
+	return "vol-" + protocol.Digest([]byte(rand.Text()))[:12]
 }
 
 // Snapshot is an archive of what a volume held.

@@ -8,10 +8,10 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"caravan/internal/cluster"
 	"caravan/internal/sys/fanout"
 
 	"caravan/agent/protocol"
@@ -68,12 +68,10 @@ func Holders(nodes map[string]store.Node) []store.Node {
 	candidates := slices.DeleteFunc(slices.Collect(maps.Values(nodes)), func(node store.Node) bool {
 		return node.KeyState != store.KeyAccepted
 	})
-	ordinal := func(node store.Node) int {
-		number, _ := strconv.Atoi(node.Name[strings.LastIndexByte(node.Name, '-')+1:])
-		return number
-	}
 	slices.SortFunc(candidates, func(a, b store.Node) int {
-		return cmp.Or(cmp.Compare(ordinal(a), ordinal(b)), cmp.Compare(a.Name, b.Name))
+		_, numberOfA := cluster.SplitName(a.Name)
+		_, numberOfB := cluster.SplitName(b.Name)
+		return cmp.Or(cmp.Compare(numberOfA, numberOfB), cmp.Compare(a.Name, b.Name))
 	})
 	return candidates[:min(len(candidates), holders)]
 }

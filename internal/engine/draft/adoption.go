@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -47,11 +48,10 @@ func (d *Drafter) draftAdoption(ctx context.Context, record *store.Cluster, requ
 	p.To.Origin = &found.Origin
 	joins := "the nodes join " + strings.Join(found.Names(), ", ") + ", which stay until `caravan cluster retire " + record.Name + "`"
 	p.Notices = slices.Concat(p.Notices, found.Warnings, []string{joins})
-	stale, err := d.findStale(ctx, *record, p)
-	if err != nil {
+	if err := d.noteStale(ctx, record, p); err != nil {
 		return nil, err
 	}
-	ordinals := ordinalsPast(*record, stale)
+	ordinals := maps.Clone(record.Ordinals)
 	ordinals.NumberAfter(found.LastNumber)
 	p.Assign(record.UID, ordinals, nil)
 	if err := d.placeAndBuild(ctx, *record, p, software); err != nil {
@@ -61,7 +61,6 @@ func (d *Drafter) draftAdoption(ctx context.Context, record *store.Cluster, requ
 		return nil, err
 	}
 	record.Ordinals = ordinals
-	p.Stale = stale
 	return &Proposal{Plan: p}, nil
 }
 

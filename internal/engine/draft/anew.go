@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -40,11 +41,10 @@ func (d *Drafter) draftAnew(ctx context.Context, record *store.Cluster, request 
 		return nil, err
 	}
 	silent := p.Live.Unchecked()
-	stale, err := d.findStale(ctx, *record, p)
-	if err != nil {
+	if err := d.noteStale(ctx, record, p); err != nil {
 		return nil, err
 	}
-	ordinals := ordinalsPast(*record, stale)
+	ordinals := maps.Clone(record.Ordinals)
 	p.Assign(record.UID, ordinals, slices.Concat(silent, request.Remove))
 	if slices.Contains(p.Remove, p.Seed.Source) {
 		return nil, problem.New("the counts leave no place for "+p.Seed.Source+", which has the data", "keep a node in its group")
@@ -60,7 +60,6 @@ func (d *Drafter) draftAnew(ctx context.Context, record *store.Cluster, request 
 		return nil, err
 	}
 	record.Ordinals = ordinals
-	p.Stale = stale
 	return &Proposal{Plan: p}, nil
 }
 

@@ -37,12 +37,9 @@ func (d *Drafter) draftConvergence(ctx context.Context, record *store.Cluster, r
 		return nil, err
 	}
 	whole.ForgetRemovedMembers()
-	stale, err := d.findStale(ctx, *record, whole)
-	if err != nil {
+	if err := d.noteStale(ctx, record, whole); err != nil {
 		return nil, err
 	}
-	// A sequel names its nodes from the record.
-	record.Ordinals = ordinalsPast(*record, stale)
 	ordinals := maps.Clone(record.Ordinals)
 	d.assign(record.UID, whole, ordinals, request)
 	if err := checkAgreed(whole, request); err != nil {
@@ -56,7 +53,6 @@ func (d *Drafter) draftConvergence(ctx context.Context, record *store.Cluster, r
 	if proposal.sequel == nil {
 		record.Ordinals = ordinals
 	}
-	proposal.Plan.Stale = stale
 	return proposal, nil
 }
 
@@ -199,14 +195,20 @@ func (d *Drafter) setTarget(ctx context.Context, project string, p *plan.Plan, r
 	return software, nil
 }
 
-// findStale lists the nodes that earlier changes have left.
-func (d *Drafter) findStale(ctx context.Context, record store.Cluster, p *plan.Plan) ([]string, error) {
-	stale, err := d.nodesOutside(ctx, record, &p.From.Cluster)
-	if len(stale) > 0 && p.To.Cluster.Provider != record.Provider {
-		cause := "a failed create has left nodes of the " + record.Provider + " provider"
-		return nil, problem.List{{Path: "provider", Cause: cause, Fix: "delete the cluster first"}}
+// noteStale lists, in a plan, the nodes that earlier changes have left, and keeps their names from new nodes.
+func (d *Drafter) noteStale(ctx context.Context, record *store.Cluster, p *plan.Plan) (err error) {
+	if p.Stale, err = d.nodesOutside(ctx, *record, &p.From.Cluster); err != nil {
+		return err
 	}
-	return stale, err
+	if len(p.Stale) > 0 && p.To.Cluster.Provider != record.Provider {
+		cause := "a failed create has left nodes of the " + record.Provider + " provider"
+		return problem.List{{Path: "provider", Cause: cause, Fix: "delete the cluster first"}}
+	}
+	record.Ordinals = maps.Clone(record.Ordinals)
+	for _, node := range p.Stale {
+		record.Ordinals.Skip(record.Name, node)
+	}
+	return nil
 }
 
 // worthAsking leaves out, while a cluster grows, the nodes that hold nothing and are not about to go.
@@ -225,13 +227,4 @@ func worthAsking(p *plan.Plan, request wire.Request) (names []string) {
 		}
 	}
 	return names
-}
-
-// ordinalsPast returns a copy of a cluster's, which gives no new node the name of a stale one.
-func ordinalsPast(record store.Cluster, stale []string) cluster.Ordinals {
-	ordinals := maps.Clone(record.Ordinals)
-	for _, node := range stale {
-		ordinals.Skip(record.Name, node)
-	}
-	return ordinals
 }

@@ -114,7 +114,7 @@ func (d diskPlanner) locate(ctx context.Context, m disk.Mapping, nodeID string, 
 		m.Seed, err = d.seedOf(ctx, m, group)
 	}
 	if m.VolumeID == "" {
-		m.VolumeID = disk.NewVolumeID(nodeID, m.Device)
+		m.VolumeID = disk.NewVolumeID()
 	}
 	m.Location = keeper.VolumeLocation(m.VolumeID)
 	return m, err

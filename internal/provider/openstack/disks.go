@@ -27,7 +27,7 @@ func isRoot(m disk.Mapping) bool { return m.Root }
 func (r *resolver) settleDisks(ctx context.Context, order provider.Order, s settings) provider.Order {
 	order.Disks = slices.Clone(order.Disks)
 	if s.BootFromVolume && !slices.ContainsFunc(order.Disks, isRoot) {
-		id := disk.NewVolumeID(cluster.NodeID(order.Owner, order.Name), "vda")
+		id := disk.NewVolumeID()
 		root := cluster.Disk{Device: "vda", Kind: cluster.Volume, Path: "disks/vda", Root: true, VolumeID: id, Location: r.VolumeLocation(id)}
 		order.Disks = append(order.Disks, disk.Mapping{Disk: root, FromImage: true})
 	}
