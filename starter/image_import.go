@@ -11,13 +11,12 @@ import (
 	"net/url"
 	"strings"
 
-	"caravan/internal/sys/pattern"
-
 	"github.com/spf13/cobra"
 
 	"caravan/internal/document"
 	"caravan/internal/image"
 	"caravan/internal/problem"
+	"caravan/internal/sys/pattern"
 	"caravan/internal/wire"
 	"caravan/internal/wire/client"
 )

@@ -7,9 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/sys/pattern"
-
 	"caravan/internal/problem"
+	"caravan/internal/sys/pattern"
 )
 
 // Bounds of what a cluster may ask of its certificates.

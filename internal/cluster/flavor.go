@@ -1,9 +1,8 @@
 package cluster
 
 import (
-	"caravan/internal/sys/pattern"
-
 	"caravan/internal/problem"
+	"caravan/internal/sys/pattern"
 )
 
 // DefaultFlavor is the flavor of a group that names none.

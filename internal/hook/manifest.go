@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/sys/pattern"
-
 	"caravan/internal/document"
 	"caravan/internal/problem"
+	"caravan/internal/sys/pattern"
 )
 
 const maxConfigMapBytes = 1 << 20

@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"caravan/internal/sys/pattern"
-
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/problem"
+	"caravan/internal/sys/pattern"
 )
 
 // accountName leaves room for the prefix that a host's account gets, within the 32 bytes that Linux allows.

@@ -12,12 +12,11 @@ import (
 	"strings"
 	"unicode"
 
-	"caravan/internal/sys/pattern"
-
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/document"
 	"caravan/internal/secret"
+	"caravan/internal/sys/pattern"
 )
 
 const (

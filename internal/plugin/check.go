@@ -8,12 +8,11 @@ import (
 	"strings"
 	"unicode"
 
-	"caravan/internal/sys/pattern"
-
 	"caravan/internal/cluster"
 	"caravan/internal/document"
 	"caravan/internal/problem"
 	"caravan/internal/secret"
+	"caravan/internal/sys/pattern"
 )
 
 const maxSettingBytes = 16 << 10

@@ -6,11 +6,10 @@ import (
 	"maps"
 	"slices"
 
-	"caravan/internal/sys/pattern"
-
 	"caravan/internal/cluster"
 	"caravan/internal/document"
 	"caravan/internal/problem"
+	"caravan/internal/sys/pattern"
 )
 
 // Draft is a template that has been read from a document, with all that is wrong with it so far.

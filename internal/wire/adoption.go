@@ -4,9 +4,8 @@ import (
 	"net"
 	"strconv"
 
-	"caravan/internal/sys/pattern"
-
 	"caravan/internal/problem"
+	"caravan/internal/sys/pattern"
 )
 
 const maxAdoptedAddresses = 64

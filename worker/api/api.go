@@ -141,13 +141,21 @@ func operation(id, pattern, role, summary string) huma.Operation {
 
 // route registers a handler that answers with JSON.
 func route[In, Out any](r routes, op huma.Operation, handle func(context.Context, caller, *In) (Out, error)) {
-	huma.Register(r.api, op, func(ctx context.Context, input *In) (*reply[Out], error) {
-		body, err := handle(ctx, callerOf(ctx), input)
+	register(r, op, func(ctx context.Context, who caller, input *In) (*reply[Out], error) {
+		body, err := handle(ctx, who, input)
+		return &reply[Out]{Body: body}, err
+	})
+}
+
+// register gives a handler its caller, and notes and explains its refusals.
+func register[In, Reply any](r routes, op huma.Operation, handle func(context.Context, caller, *In) (*Reply, error)) {
+	huma.Register(r.api, op, func(ctx context.Context, input *In) (*Reply, error) {
+		answer, err := handle(ctx, callerOf(ctx), input)
 		if err != nil {
 			service.NoteRefusal(ctx, err)
 			return nil, explain(err)
 		}
-		return &reply[Out]{Body: body}, nil
+		return answer, nil
 	})
 }
 

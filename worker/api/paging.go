@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,7 +12,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"caravan/internal/problem"
-	"caravan/internal/service"
 )
 
 // Page asks for a part of a list that grows with the fleet. Without it the whole list comes, as it did in the first release.
@@ -39,17 +39,12 @@ type pageReply[T any] struct {
 func pagedRoute[In interface{ page() Page }, T any](
 	r routes, op huma.Operation, keyOf func(T) string, list func(context.Context, caller, *In) ([]T, error),
 ) {
-	huma.Register(r.api, op, func(ctx context.Context, input *In) (*pageReply[T], error) {
-		items, err := list(ctx, callerOf(ctx), input)
-		var reply *pageReply[T]
-		if err == nil {
-			reply, err = cutPage(items, keyOf, (*input).page())
-		}
+	register(r, op, func(ctx context.Context, who caller, input *In) (*pageReply[T], error) {
+		items, err := list(ctx, who, input)
 		if err != nil {
-			service.NoteRefusal(ctx, err)
-			return nil, explain(err)
+			return nil, err
 		}
-		return reply, nil
+		return cutPage(items, keyOf, (*input).page())
 	})
 }
 
@@ -61,16 +56,29 @@ func cutPage[T any](items []T, keyOf func(T) string, page Page) (*pageReply[T], 
 	if err != nil {
 		return nil, problem.List{{Path: "after", Cause: "no page ends there", Fix: "follow the header Link of the page before"}}
 	}
-	items = slices.DeleteFunc(items, func(item T) bool { return keyOf(item) <= string(after) })
-	slices.SortFunc(items, func(a, b T) int { return strings.Compare(keyOf(a), keyOf(b)) })
-	if page.Limit == 0 || len(items) <= page.Limit {
-		return &pageReply[T]{Body: items}, nil
+	later := map[string]T{}
+	for _, item := range items {
+		if key := keyOf(item); key > string(after) {
+			later[key] = item
+		}
 	}
-	items = items[:page.Limit]
-	query := page.requested.Query()
-	query.Set("after", base64.RawURLEncoding.EncodeToString([]byte(keyOf(items[page.Limit-1]))))
-	next := url.URL{Path: page.requested.Path, RawQuery: query.Encode()}
-	return &pageReply[T]{Link: fmt.Sprintf(`<%s>; rel="next"`, next.String()), Body: items}, nil
+	keys := slices.Sorted(maps.Keys(later))
+	reply := &pageReply[T]{Body: []T{}}
+	if page.Limit > 0 && len(keys) > page.Limit {
+		keys = keys[:page.Limit]
+		reply.Link = page.linkAfter(keys[page.Limit-1])
+	}
+	for _, key := range keys {
+		reply.Body = append(reply.Body, later[key])
+	}
+	return reply, nil
+}
+
+func (p Page) linkAfter(key string) string {
+	query := p.requested.Query()
+	query.Set("after", base64.RawURLEncoding.EncodeToString([]byte(key)))
+	next := url.URL{Path: p.requested.Path, RawQuery: query.Encode()}
+	return fmt.Sprintf(`<%s>; rel="next"`, next.String())
 }
 
 // sortKey joins the parts with a character that sorts before any in a name.

@@ -12,10 +12,9 @@ import (
 	"sync"
 	"time"
 
-	"caravan/internal/sys/pattern"
-
 	"caravan/agent/internal/process"
 	"caravan/agent/protocol"
+	"caravan/internal/sys/pattern"
 	"caravan/internal/sys/wait"
 )
 

@@ -7,11 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/sys/pattern"
-
 	"caravan/internal/cluster"
 	"caravan/internal/document"
 	"caravan/internal/problem"
+	"caravan/internal/sys/pattern"
 )
 
 // fields holds those of all three layouts: an image's mappings, and Nova's legacy and v2 block device mappings.

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/sys/pattern"
-
 	"caravan/internal/problem"
+	"caravan/internal/sys/pattern"
 )
 
 // Limits.
