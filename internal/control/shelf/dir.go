@@ -44,7 +44,7 @@ func fill(file *os.File, content io.Reader) error {
 	buffer := make([]byte, 1<<20)
 	// A file would copy by itself, through a small buffer.
 	plain := struct{ io.Writer }{file}
-	for offset := int64(0); ; offset += flushBytes {
+	for {
 		written, err := io.CopyBuffer(plain, io.LimitReader(content, flushBytes), buffer)
 		if err != nil {
 			return err
@@ -52,7 +52,8 @@ func fill(file *os.File, content io.Reader) error {
 		if written < flushBytes {
 			return file.Sync()
 		}
-		_ = unix.SyncFileRange(int(file.Fd()), offset, flushBytes, unix.SYNC_FILE_RANGE_WRITE)
+		// This also frees the memory of what is on the disk by now, so that a large file pushes nothing else out of the cache.
+		_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED)
 	}
 }
 

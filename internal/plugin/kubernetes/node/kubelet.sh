@@ -6,7 +6,8 @@ claim_host
 until [ -S "$CONTAINERD_ADDRESS" ] && ctr version >/dev/null 2>&1; do
 	sleep 0.1
 done
-find image/ image/images/ -maxdepth 1 -name '*.tar' -print0 2>/dev/null | xargs -0 -r -n 1 -P 4 ctr images import
+# containerd unpacks an image for the first container that needs it, so no node waits for those that it does not run.
+find image/ image/images/ -maxdepth 1 -name '*.tar' -print0 2>/dev/null | xargs -0 -r -n 1 -P 4 ctr images import --no-unpack
 
 # Pods cannot reach the stub of systemd-resolved. Without any file, a resolver asks its own host.
 rm -f "$run/resolv.conf"
