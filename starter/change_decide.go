@@ -22,7 +22,7 @@ const theOneThatWaits = "the one that waits"
 func waitingChange(changes []wire.Change) (wire.Change, error) {
 	name := changes[0].Cluster
 	waiting := slices.DeleteFunc(changes, func(change wire.Change) bool { return change.Waiting == nil })
-	unapproved := slices.DeleteFunc(slices.Clone(waiting), func(change wire.Change) bool { return change.Waiting.For != wire.WaitApproval })
+	unapproved := slices.DeleteFunc(slices.Clone(waiting), func(change wire.Change) bool { return !change.AwaitsApproval() })
 	if len(unapproved) > 0 {
 		waiting = unapproved
 	}

@@ -126,7 +126,8 @@ func (a *app) compareWithAgents(ctx context.Context, c wire.ClusterSummary, diff
 		differences = append(differences, "it is "+view.Status+": "+view.StatusDescription)
 	}
 	if a.hasLostItsJob(ctx, view) {
-		differences = append(differences, "it was made for a job that the backup lacks, so nothing will delete it: run `caravan cluster delete "+c.Name+"`")
+		const orphaned = "it was made for a job that the backup lacks, so nothing will delete it"
+		differences = append(differences, orphaned+": run `caravan cluster delete "+c.Name+"`")
 	}
 	if view.Health != nil {
 		check.Status = colourOf(view.Health)

@@ -35,7 +35,7 @@ func (in installation) migrate(ctx context.Context, embed Embedder) (moved wire.
 		return moved, err
 	}
 	defer target.Close()
-	if err := target.CheckUnused(ctx); errors.Is(err, store.ErrInUse) {
+	if err := target.CheckUnused(ctx); errors.Is(err, store.ErrOccupied) {
 		return moved, problem.New(err.Error(), "move to an empty one")
 	}
 	plane, err := in.openLeaving(ctx)

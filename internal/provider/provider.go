@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -87,6 +88,11 @@ var ErrGone = errors.New("the node no longer exists")
 
 // ErrRetry marks a failure that says nothing about the node, so that the same call should be made again.
 var ErrRetry = errors.New("this will be tried again")
+
+// StoreAway marks a failure of the store with ErrRetry.
+func StoreAway(err error) error {
+	return fmt.Errorf("the store does not answer, and %w: %w", ErrRetry, err)
+}
 
 // ErrFenced marks a node or a volume that is not removed yet, and that the provider will remove by itself.
 var ErrFenced = errors.New("is fenced, and will be cleaned when it returns")

@@ -141,7 +141,8 @@ func MaskCluster(c cluster.Cluster) cluster.Cluster {
 // Masked stands for a secret in what users see.
 const Masked = "********"
 
-const sensitiveName = `(?i)[\w.-]*(?:password|passwd|secret|requirepass|masterauth|access[._-]?key|api[._-]?key|(?:auth|api|access|bearer|session)[._-]?token)[\w.-]*`
+const sensitiveName = `(?i)[\w.-]*(?:password|passwd|secret|requirepass|masterauth|access[._-]?key|api[._-]?key|` +
+	`(?:auth|api|access|bearer|session)[._-]?token)[\w.-]*`
 
 var (
 	privateKey    = regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`)

@@ -29,10 +29,9 @@ func (c *Changes) Choices(ctx context.Context, who Caller, which ChangeRef) (Cho
 	}
 	mayChange := who.MayChange(record.Provider)
 	isFinal := change.State == wire.StateRunning && wire.KindOf(change.Kind).IsFinal()
-	needsApproval := change.Waiting != nil && change.Waiting.For == wire.WaitApproval
 	return Choices{
 		Cancel:  mayChange && !change.Finished() && !isFinal && change.Phase != wire.PhaseRollback,
-		Approve: needsApproval && c.mayApprove(ctx, who, change) == nil,
+		Approve: change.AwaitsApproval() && c.mayApprove(ctx, who, change) == nil,
 		Reject:  change.Waiting != nil && c.mayReject(ctx, who, change) == nil,
 		WayOut:  mayChange && record.Stuck != "" && (record.Stuck == change.ID || record.Stuck == change.PlanOf) && change.Finished(),
 	}, err

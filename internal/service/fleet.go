@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/plugin"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
@@ -47,7 +46,7 @@ func calm(record store.Cluster, health wire.HealthSummary) int {
 	if record.Status == wire.StatusError || record.Status == wire.StatusDegraded {
 		return 0
 	}
-	return slices.Index([]string{plugin.Red, plugin.Yellow, wire.HealthUnknown, plugin.Green, wire.HealthStopped}, health.Status)
+	return slices.Index(wire.HealthsWorstFirst(), health.Status)
 }
 
 func (c *Clusters) fleetRow(ctx context.Context, record store.Cluster) (row wire.FleetRow, err error) {

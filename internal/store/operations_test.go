@@ -102,7 +102,7 @@ func TestEveryTableMovesToPostgreSQL(t *testing.T) {
 		assert.Equal(t, dump(t, from, table), dump(t, to, table), table)
 	}
 	_, err := from.TransferTo(t.Context(), to)
-	require.ErrorIs(t, err, ErrInUse)
+	require.ErrorIs(t, err, ErrOccupied)
 }
 
 func TestTwoBusyDatabasesAreCopiedAsOfOneMoment(t *testing.T) {

@@ -9,14 +9,14 @@ import (
 	"strings"
 )
 
-// ErrInUse means that a database already holds a control plane.
-var ErrInUse = errors.New("the database already holds a control plane")
+// ErrOccupied means that a database already holds a control plane.
+var ErrOccupied = errors.New("the database already holds a control plane")
 
-// CheckUnused returns ErrInUse once a worker has run on the database, since the first one makes the CA.
+// CheckUnused returns ErrOccupied once a worker has run on the database, since the first one makes the CA.
 func (q Queries) CheckUnused(ctx context.Context) error {
 	count, err := q.count(ctx, "secrets")
 	if count > 0 {
-		return ErrInUse
+		return ErrOccupied
 	}
 	return err
 }

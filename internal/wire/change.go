@@ -67,6 +67,9 @@ type Change struct {
 // Finished reports whether the change has ended.
 func (c Change) Finished() bool { return c.State != StateQueued && c.State != StateRunning }
 
+// AwaitsApproval reports whether the change waits for a person, rather than for a time.
+func (c Change) AwaitsApproval() bool { return c.Waiting != nil && c.Waiting.For == WaitApproval }
+
 // Reason says why the change did not succeed, or is empty.
 func (c Change) Reason() string {
 	switch {

@@ -10,6 +10,11 @@ import (
 // HealthUnknown stands in the place of a colour for a cluster that has not been graded, or whose green is not confirmed.
 const HealthUnknown = "unknown"
 
+// HealthsWorstFirst orders all that a cluster's health can be by how much it needs a look.
+func HealthsWorstFirst() []string {
+	return []string{plugin.Red, plugin.Yellow, HealthUnknown, plugin.Green, HealthStopped}
+}
+
 // HealthStopped stands in the place of green for a cluster that has been stopped.
 const HealthStopped = "stopped"
 

@@ -80,7 +80,7 @@ func (v *visit) health() (page, error) {
 
 // calm is lowest for the colour that most needs a look.
 func calm(colour string) int {
-	return slices.Index([]string{plugin.Red, plugin.Yellow, "", plugin.Green}, colour)
+	return slices.Index(wire.HealthsWorstFirst(), cmp.Or(colour, wire.HealthUnknown))
 }
 
 func worstFirst(checks []plugin.Check) []plugin.Check {
@@ -161,7 +161,8 @@ func (v *visit) scriptRuns() (page, error) {
 		number, _ := strconv.ParseInt(v.query("change"), 10, 32)
 		runs, err := v.Scripts.Logs(v.ctx, v.who, v.name(), number, "")
 		isWell := func(run wire.ScriptLog) int {
-			return slices.Index([]string{wire.ScriptFailed, wire.ScriptUnknown, wire.ScriptNotRun, wire.ScriptSucceeded, wire.ScriptSkipped}, run.Status)
+			worstFirst := []string{wire.ScriptFailed, wire.ScriptUnknown, wire.ScriptNotRun, wire.ScriptSucceeded, wire.ScriptSkipped}
+			return slices.Index(worstFirst, run.Status)
 		}
 		slices.SortStableFunc(runs, func(a, b wire.ScriptLog) int { return isWell(a) - isWell(b) })
 		values["Runs"], values["Pager"] = paged(v, runs)

@@ -89,7 +89,8 @@ func (e *editor) addBasics(isNew bool, from inherited) {
 	}
 	if isNew {
 		top(field{Name: "name", Label: "Name", Kind: "text", Help: "Lower-case letters, digits and hyphens."})
-		choices := append([]option{{"", "Default: " + cmp.Or(from.template.Provider, provider.Default)}}, options("local", "ssh", cluster.CloudProvider)...)
+		unset := option{"", "Default: " + cmp.Or(from.template.Provider, provider.Default)}
+		choices := append([]option{unset}, options("local", "ssh", cluster.CloudProvider)...)
 		top(field{Name: "provider", Label: "Where the nodes go", Kind: "select", Options: choices})
 	}
 	top(field{Name: "description", Label: "Description", Kind: "text", Placeholder: from.template.Description})
@@ -122,7 +123,8 @@ func (e *editor) addGroup(index int, group tree, from inherited) {
 		e.add(control, place{parent: func() tree { return group }, key: key, isTyped: key == "count"}, group[key])
 	}
 	own("count", field{Label: "Nodes", Kind: "number"})
-	flavor := field{Label: "Flavor", Kind: "suggest", Placeholder: cmp.Or(defaults.Flavor, cluster.DefaultFlavor), Help: "In a cloud, one of its own."}
+	usualFlavor := cmp.Or(defaults.Flavor, cluster.DefaultFlavor)
+	flavor := field{Label: "Flavor", Kind: "suggest", Placeholder: usualFlavor, Help: "In a cloud, one of its own."}
 	for _, known := range from.flavors {
 		if known.ID == flavor.Placeholder {
 			flavor.Placeholder = known.Name
@@ -142,7 +144,8 @@ func (e *editor) addSettings(isFolded bool, from inherited) {
 	for _, key := range from.software.Configs {
 		key.Default = cmp.Or(from.template.ClusterConfigs[key.Target][key.Name], key.Default)
 		path := "cluster_configs." + key.Target + "." + key.Name
-		at := place{parent: func() tree { return child(child(e.file, "cluster_configs"), key.Target) }, key: key.Name, isTyped: key.Type != plugin.String}
+		section := func() tree { return child(child(e.file, "cluster_configs"), key.Target) }
+		at := place{parent: section, key: key.Name, isTyped: key.Type != plugin.String}
 		given, _ := configs[key.Target].(tree)
 		e.add(fieldOf(key, "setting-"+key.Target+"-"+key.Name, path), at, given[key.Name])
 	}

@@ -114,7 +114,8 @@ func (v *visit) fromTemplate() (form, orderMaker, error) {
 		reference = found.ID
 	}
 	file := tree{"template": reference, "plugin_name": found.PluginName, "plugin_version": found.PluginVersion, "node_groups": groups}
-	return v.edit(form{Title: "New cluster from " + found.Name, Description: sentence(found.Description), Back: "new"}, v.carried(file), noCluster())
+	heading := form{Title: "New cluster from " + found.Name, Description: sentence(found.Description), Back: "new"}
+	return v.edit(heading, v.carried(file), noCluster())
 }
 
 func (v *visit) editCluster() (form, orderMaker, error) {

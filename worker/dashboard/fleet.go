@@ -3,7 +3,6 @@ package dashboard
 import (
 	"slices"
 
-	"caravan/internal/plugin"
 	"caravan/internal/wire"
 )
 
@@ -14,9 +13,9 @@ func (v *visit) fleet() (page, error) {
 		return page{}, err
 	}
 	pending, err := v.Changes.Pending(v.ctx, v.who)
-	pending = slices.DeleteFunc(pending, func(change wire.Change) bool { return change.Waiting == nil || change.Waiting.For != wire.WaitApproval })
+	pending = slices.DeleteFunc(pending, func(change wire.Change) bool { return !change.AwaitsApproval() })
 	return page{template: "fleet", section: "fleet", title: "Fleet", every: regularly, data: data{
 		"Fleet": fleet, "Search": search, "Pager": v.pager(fleet.Matching), "MayPlan": v.has(wire.RolePlanner),
-		"Approvals": pending[:min(len(pending), 10)], "Colours": []string{plugin.Red, plugin.Yellow, wire.HealthUnknown, plugin.Green, wire.HealthStopped},
+		"Approvals": pending[:min(len(pending), 10)], "Colours": wire.HealthsWorstFirst(),
 	}}, err
 }

@@ -42,8 +42,9 @@ func (v *visit) job() (page, error) {
 	standing, _ := v.Clusters.Glance(v.ctx, v.who, job.Cluster)
 	mayCancel := v.who.MayChange(standing.Provider) && !job.Finished() && job.Cancellation == "" && !job.Flags.IsProtected
 	return page{template: "job", section: "jobs", title: job.ID, every: regularly, data: data{
-		"Job": job, "Lines": v.tail.lines, "IsCut": v.tail.isCut, "MayCancel": mayCancel, "HasCluster": standing.UID == job.ClusterUID && job.ClusterUID != "",
-		"Arguments": shell.Join(job.Args),
+		"Job": job, "Lines": v.tail.lines, "IsCut": v.tail.isCut, "MayCancel": mayCancel,
+		"HasCluster": standing.UID == job.ClusterUID && job.ClusterUID != "",
+		"Arguments":  shell.Join(job.Args),
 	}}, nil
 }
 

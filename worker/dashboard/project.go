@@ -33,7 +33,8 @@ func (v *visit) machines() (page, error) {
 	})
 	values := data{"Clouds": clouds, "Search": search}
 	values["Hosts"], values["Pager"] = paged(v, hosts)
-	return page{template: "machines", section: "machines", title: "Hosts and clouds", every: sometimes, data: values}, errors.Join(hostsErr, cloudsErr)
+	shown := page{template: "machines", section: "machines", title: "Hosts and clouds", every: sometimes, data: values}
+	return shown, errors.Join(hostsErr, cloudsErr)
 }
 
 func (v *visit) audit() (page, error) {

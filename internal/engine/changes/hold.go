@@ -36,7 +36,7 @@ func (u *Update) Reconsider(ctx context.Context) (Standing, error) {
 }
 
 func describeWait(change wire.Change) string {
-	if change.Waiting.For != wire.WaitApproval {
+	if !change.AwaitsApproval() {
 		return change.Waiting.String()
 	}
 	return fmt.Sprintf("%s: `%s`", change.Waiting, approveCommand(change))

@@ -29,7 +29,7 @@ func (v *Volumes) Claim(ctx context.Context, project, providerName string, node 
 			return fmt.Errorf("volume %s: %w", d.VolumeID, err)
 		}
 		if err != nil {
-			return fmt.Errorf("the store does not answer, and %w: %w", provider.ErrRetry, err)
+			return provider.StoreAway(err)
 		}
 	}
 	return nil

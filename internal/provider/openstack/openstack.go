@@ -5,7 +5,6 @@ package openstack
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -60,7 +59,7 @@ func retryable(err error) error {
 	if err == nil || errors.Is(err, store.ErrNotFound) {
 		return err
 	}
-	return fmt.Errorf("the store does not answer, and %w: %w", provider.ErrRetry, err)
+	return provider.StoreAway(err)
 }
 
 // edit changes a claim as it is in the store. If it is not there, a first one with an id takes its place.

@@ -39,7 +39,7 @@ func retryable(err error) error {
 	if err == nil || errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrHostTaken) {
 		return err
 	}
-	return fmt.Errorf("the store does not answer, and %w: %w", provider.ErrRetry, err)
+	return provider.StoreAway(err)
 }
 
 // Traits implements provider.Provider.

@@ -164,7 +164,8 @@ func (h *Host) RequireCleanShutdown(boot int) {
 	require.Contains(t, journal, "Unmounted var-lib.mount", h.Name)
 	require.NotContains(t, journal, "Failed unmounting", h.Name)
 	// An agent that is killed cannot wait for its probes. The next one takes them over.
-	journal = regexp.MustCompile(`(?s)caravan-agent.service: Main process exited, code=killed.*?Started caravan-agent`).ReplaceAllString(journal, "")
+	killedAndStarted := regexp.MustCompile(`(?s)caravan-agent.service: Main process exited, code=killed.*?Started caravan-agent`)
+	journal = killedAndStarted.ReplaceAllString(journal, "")
 	require.NotContains(t, journal, "remains running after unit stopped", h.Name)
 }
 
