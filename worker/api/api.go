@@ -29,6 +29,8 @@ import (
 const (
 	maxBodyBytes  = 32 << 20
 	maxBodyCommas = 500_000
+	// maxBodyBrackets is lower, since an object takes a few hundred bytes, and an error for each field that it lacks.
+	maxBodyBrackets = 200_000
 )
 
 // Server holds what the API works with.
@@ -123,7 +125,11 @@ func humaConfig() huma.Config {
 // unmarshalBody refuses a body of very many values, for each of which huma would word an error.
 func unmarshalBody(body []byte, into any) error {
 	if bytes.Count(body, []byte(",")) > maxBodyCommas {
-		return fmt.Errorf("the body has more than %d commas", maxBodyCommas)
+		return fmt.Errorf("the body has more than %d commas; send it in parts", maxBodyCommas)
+	}
+	brackets := bytes.Count(body, []byte("{")) + bytes.Count(body, []byte("["))
+	if brackets > maxBodyBrackets {
+		return fmt.Errorf("the body has more than %d opening brackets; send it in parts", maxBodyBrackets)
 	}
 	return json.Unmarshal(body, into)
 }

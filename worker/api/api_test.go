@@ -68,3 +68,13 @@ func TestEachKindOfRefusalHasItsStatus(t *testing.T) {
 		assert.Contains(t, answer.Body.String(), c.says, c.route)
 	}
 }
+
+func TestABodyOfVeryManyObjectsIsRefusedInFewWords(t *testing.T) {
+	s := newServer(t)
+	addHosts := func(count int) string {
+		body := `{"hosts": [` + strings.Repeat("{},", count-1) + "{}]}"
+		return s.call(wire.RoleAdmin, "POST /api/v1/hosts", body).Body.String()
+	}
+	assert.Contains(t, addHosts(200_000), "the body has more than 200000 opening brackets; send it in parts")
+	assert.Equal(t, 101, strings.Count(addHosts(1000), `"cause"`))
+}

@@ -34,7 +34,11 @@ func newError(status int, message string, details ...error) huma.StatusError {
 		}
 	}
 	if len(failure.Problems) > 0 {
-		failure.Message = failure.Problems.Err().Error()
+		failure.Problems = failure.Problems.Sorted()
+		failure.Message = failure.Problems.Error()
+	}
+	if status == http.StatusRequestEntityTooLarge {
+		failure.Message += "; send it in parts"
 	}
 	return failure
 }
