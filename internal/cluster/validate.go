@@ -13,7 +13,7 @@ import (
 // Limits on one cluster.
 const (
 	MaxNodes       = 2000
-	maxGroups      = 100
+	MaxGroups      = 100
 	maxName        = 50
 	MaxVolumes     = 24
 	maxSize        = 1 << 24
@@ -63,9 +63,9 @@ func (c *Cluster) Validate() problem.List {
 	c.Certificates.Check(&problems)
 	c.Links.Check(&problems)
 	c.Policy.checkWhole(&problems)
-	if len(c.NodeGroups) == 0 || len(c.NodeGroups) > maxGroups {
+	if len(c.NodeGroups) == 0 || len(c.NodeGroups) > MaxGroups {
 		problems.Add("node_groups", fmt.Sprintf("there are %d node groups", len(c.NodeGroups)),
-			fmt.Sprintf("list 1 to %d", maxGroups))
+			fmt.Sprintf("list 1 to %d", MaxGroups))
 		return problems
 	}
 	names := c.GroupNames()

@@ -52,7 +52,7 @@ func (v *visit) convert() (page, error) {
 	if err != nil {
 		return page{}, err
 	}
-	blank, _, err := v.editConverted(treeOf(converted.Cluster))
+	blank, _, err := v.editConverted(converted.Cluster)
 	for _, note := range converted.Notes {
 		blank.Notes = append(blank.Notes, note.Setting+": "+note.Reason)
 	}
@@ -63,9 +63,9 @@ func (v *visit) fromConverted() (form, orderMaker, error) {
 	if !v.r.PostForm.Has("base") {
 		return form{}, nil, problem.New("this form is filled in from a config file", "upload one under New cluster")
 	}
-	return v.editConverted(v.carried(nil))
+	return v.editConverted(nil)
 }
 
-func (v *visit) editConverted(file tree) (form, orderMaker, error) {
-	return v.edit(form{Title: "New cluster from a config file", Back: "new"}, file, noCluster())
+func (v *visit) editConverted(first any) (form, orderMaker, error) {
+	return v.edit(form{Title: "New cluster from a config file", Back: "new"}, first, noCluster())
 }

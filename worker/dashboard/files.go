@@ -3,9 +3,11 @@ package dashboard
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"caravan/agent/protocol"
+	"caravan/internal/cluster"
 	"caravan/internal/document"
 	"caravan/internal/problem"
 	"caravan/internal/service"
@@ -47,18 +49,33 @@ func treeOf(value any) tree {
 }
 
 // carried returns the file that a form was first filled in from, which it carries along. Before that it returns the given one.
-func (v *visit) carried(first any) tree {
-	if text := v.r.PostForm.Get("base"); json.Valid([]byte(text)) {
+func (v *visit) carried(first any) (tree, error) {
+	// No cluster comes near this, and a tree takes many times the size of its text.
+	const maxCarriedBytes = 1 << 20
+	const fix = "open the form again"
+	text := v.r.PostForm.Get("base")
+	if len(text) > maxCarriedBytes {
+		return nil, problem.New("the cluster in the form is larger than 1 MiB", fix)
+	}
+	if json.Valid([]byte(text)) {
 		first = document.Value(text)
 	}
-	if file := treeOf(first); file != nil {
-		return file
+	file := treeOf(first)
+	if groups, _ := file["node_groups"].([]any); len(groups) > cluster.MaxGroups {
+		return nil, problem.New(fmt.Sprintf("the cluster in the form has more than %d groups", cluster.MaxGroups), fix)
 	}
-	return tree{}
+	if file == nil {
+		return tree{}, nil
+	}
+	return file, nil
 }
 
 // edit opens the editor for a cluster's file.
-func (v *visit) edit(blank form, file tree, of origin) (form, orderMaker, error) {
+func (v *visit) edit(blank form, first any, of origin) (form, orderMaker, error) {
+	file, err := v.carried(first)
+	if err != nil {
+		return form{}, nil, err
+	}
 	blank.Sections = []section{{Fields: []field{of.field(), {Name: "base", Kind: "hidden", Value: string(document.ValueOf(file))}}}}
 	flavors, err := v.Flavors.List(v.ctx)
 	from := inherited{software: v.software(textOf(file["plugin_name"])), flavors: flavors}
@@ -115,7 +132,7 @@ func (v *visit) fromTemplate() (form, orderMaker, error) {
 	}
 	file := tree{"template": reference, "plugin_name": found.PluginName, "plugin_version": found.PluginVersion, "node_groups": groups}
 	heading := form{Title: "New cluster from " + found.Name, Description: sentence(found.Description), Back: "new"}
-	return v.edit(heading, v.carried(file), noCluster())
+	return v.edit(heading, file, noCluster())
 }
 
 func (v *visit) editCluster() (form, orderMaker, error) {
@@ -123,7 +140,7 @@ func (v *visit) editCluster() (form, orderMaker, error) {
 	if err != nil {
 		return form{}, nil, err
 	}
-	return v.edit(form{Title: "Edit " + v.name(), Back: "clusters/" + v.name() + "/settings"}, v.carried(file), of)
+	return v.edit(form{Title: "Edit " + v.name(), Back: "clusters/" + v.name() + "/settings"}, file, of)
 }
 
 // asText opens a form whose one field is a whole file.

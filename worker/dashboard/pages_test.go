@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,4 +39,19 @@ func TestALoginLeadsOnlyToTheDashboard(t *testing.T) {
 func TestAPlotSpansItsNumbers(t *testing.T) {
 	assert.Equal(t, "0.0,45.0 120.0,24.0 240.0,3.0", plotOf("", []float64{-1e308, 0, 1e308}).Points)
 	assert.Equal(t, "0.0,24.0 240.0,24.0", plotOf("", []float64{7, 7}).Points)
+}
+
+func TestAFormCarriesNoMoreThanACluster(t *testing.T) {
+	carry := func(base string) (tree, error) {
+		v := visit{r: &http.Request{PostForm: url.Values{"base": {base}}}}
+		return v.carried(nil)
+	}
+	withGroups := func(count int) string { return `{"node_groups": [` + strings.Repeat("{},", count-1) + "{}]}" }
+	file, err := carry(withGroups(100))
+	assert.NoError(t, err)
+	assert.Len(t, file["node_groups"], 100)
+	_, err = carry(withGroups(101))
+	assert.ErrorContains(t, err, "more than 100 groups")
+	_, err = carry(strings.Repeat(" ", 1<<20) + "{}")
+	assert.ErrorContains(t, err, "larger than 1 MiB")
 }
