@@ -82,7 +82,7 @@ func routes() []route {
 		{"GET " + cluster + "settings", "", (*visit).settings},
 		{"GET " + cluster + "revisions", "", (*visit).revisions},
 		{"GET " + cluster + "changes", "", (*visit).changes},
-		{"GET " + cluster + "backups", "", (*visit).backups},
+		{"GET " + cluster + "backups", "", oneAtATime((*visit).backups)},
 		{"GET " + cluster + "jobs", "", (*visit).clusterJobs},
 		{"GET " + cluster + "scripts", "", (*visit).scriptRuns},
 		{"GET " + cluster + "operations", "", (*visit).operations},
@@ -103,7 +103,7 @@ func routes() []route {
 		{"GET images", "", (*visit).images},
 		{"GET images/{id}", "", (*visit).image},
 		{"GET scripts", "", (*visit).scripts},
-		{"GET machines", "", (*visit).machines},
+		{"GET machines", "", oneAtATime((*visit).machines)},
 		{"GET audit", "", (*visit).audit},
 		{"GET reactor", "", (*visit).reactor},
 		{"GET reactor/events", "", (*visit).events},
@@ -114,6 +114,16 @@ func routes() []route {
 		all = append(all, route{"GET " + form.path, "", form.serve}, route{"POST " + form.path, form.action, form.serve})
 	}
 	return all
+}
+
+// oneAtATime is for a page that reads a long list whole. Hundreds of open pages would otherwise each hold a copy at once.
+func oneAtATime(show func(*visit) (page, error)) func(*visit) (page, error) {
+	var turn sync.Mutex
+	return func(v *visit) (page, error) {
+		turn.Lock()
+		defer turn.Unlock()
+		return show(v)
+	}
 }
 
 // home leads to the session's project, or to the one that an admin asks for.

@@ -5,7 +5,10 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -54,4 +57,19 @@ func TestAFormCarriesNoMoreThanACluster(t *testing.T) {
 	assert.ErrorContains(t, err, "more than 100 groups")
 	_, err = carry(strings.Repeat(" ", 1<<20) + "{}")
 	assert.ErrorContains(t, err, "larger than 1 MiB")
+}
+
+func TestPagesOfALongListTakeTurns(t *testing.T) {
+	var reading atomic.Int32
+	show := oneAtATime(func(*visit) (page, error) {
+		assert.EqualValues(t, 1, reading.Add(1))
+		time.Sleep(time.Millisecond)
+		reading.Add(-1)
+		return page{}, nil
+	})
+	var pages sync.WaitGroup
+	for range 10 {
+		pages.Go(func() { _, _ = show(nil) })
+	}
+	pages.Wait()
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -165,10 +166,11 @@ func (v *visit) with(name, value string) string {
 	return v.r.URL.EscapedPath() + "?" + query.Encode()
 }
 
-// paged cuts a list down to the page that is asked for.
+// paged cuts a list down to the page that is asked for. That is a copy, so that the rest can be freed.
 func paged[T any](v *visit, all []T) ([]T, pager) {
 	p := v.pager(len(all))
-	return all[min(v.skip(), len(all)):p.Last], p
+	rows := all[min(v.skip(), len(all)):p.Last]
+	return slices.Clone(rows), p
 }
 
 // data holds the values that a page's template uses, by name.
