@@ -14,10 +14,13 @@ import (
 
 // Limits.
 const (
-	MaxHosts    = 2000
-	MaxKeyBytes = 16 << 10
-	maxLabels   = 100
-	maxHostKeys = 40
+	MaxHosts     = 2000
+	MaxNameBytes = 253
+	MaxKeyBytes  = 16 << 10
+	maxLabels    = 100
+	maxHostKeys  = 40
+	// maxLabelsInAll keeps a project's hosts, which are always read together, within a worker's memory.
+	maxLabelsInAll = 500_000
 )
 
 var (
@@ -105,6 +108,19 @@ func CheckLabels(problems *problem.List, path string, labels map[string]string) 
 				"use 1 to 100 characters, on one line")
 		}
 	}
+}
+
+// CheckLabelsInAll checks the hosts that a project would have.
+func CheckLabelsInAll(hosts map[string]Host) error {
+	count := 0
+	for _, h := range hosts {
+		count += len(h.Labels)
+	}
+	if count <= maxLabelsInAll {
+		return nil
+	}
+	cause := fmt.Sprintf("the project's hosts would have %d labels, counting those of their groups", count)
+	return problem.New(cause, fmt.Sprintf("keep to %d in all", maxLabelsInAll))
 }
 
 // FormatLabels lists labels as NAME=VALUE, in order.

@@ -2,6 +2,7 @@ package host
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -19,4 +20,17 @@ func TestTooManyHostKeysAreCounted(t *testing.T) {
 	}
 	assert.NoError(t, check(40))
 	assert.EqualError(t, check(41), "host db1: there are 41 host keys; give at most 40")
+}
+
+func TestTheLabelsOfAllHostsAreCounted(t *testing.T) {
+	labels := map[string]string{}
+	hosts := map[string]Host{}
+	for i := range 1000 {
+		labels[GroupLabel+strconv.Itoa(i/2)] = "yes"
+		hosts[strconv.Itoa(i)] = Host{Spec: Spec{Labels: labels}}
+	}
+	assert.NoError(t, CheckLabelsInAll(hosts))
+	hosts["last"] = Host{Spec: Spec{Labels: map[string]string{"rack": "a"}}}
+	const want = "the project's hosts would have 500001 labels, counting those of their groups; keep to 500000 in all"
+	assert.EqualError(t, CheckLabelsInAll(hosts), want)
 }

@@ -88,13 +88,13 @@ func checkEntries(entries []wire.HostEntry) error {
 	seen := map[string]bool{}
 	for _, entry := range entries {
 		problems = append(problems, entry.Validate()...)
+		place := host.Place(wire.Abridge(entry.Name, host.MaxNameBytes))
 		if seen[entry.Name] {
-			problems.Add(host.Place(entry.Name), "it is given twice", "keep one")
+			problems.Add(place, "it is given twice", "keep one")
 		}
 		seen[entry.Name] = true
 		if max(len(entry.PrivateKeys.SSH), len(entry.PrivateKeys.Jump)) > host.MaxKeyBytes {
-			problems.Add(host.Place(entry.Name),
-				fmt.Sprintf("a private key is larger than %d KiB", host.MaxKeyBytes>>10), "give the key alone")
+			problems.Add(place, fmt.Sprintf("a private key is larger than %d KiB", host.MaxKeyBytes>>10), "give the key alone")
 		}
 	}
 	return problems.Err()
@@ -169,5 +169,6 @@ func checkSurveys(hosts map[string]host.Host, surveys []survey, problems problem
 		problems.Add("", fmt.Sprintf("the project would have %d hosts", len(hosts)),
 			fmt.Sprintf("keep to %d", host.MaxHosts))
 	}
+	problems.AddAt("", host.CheckLabelsInAll(hosts))
 	return problems.Err()
 }

@@ -25,7 +25,13 @@ func (p *Provider) Edit(ctx context.Context, h host.Host, edit wire.HostEdit) (h
 		maps.Copy(labels, h.Labels)
 		maps.Copy(labels, edit.Labels)
 		maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
+		gainsLabels := len(labels) > len(h.Labels)
 		h.Labels = labels
+		if gainsLabels {
+			if err := checkRoomForLabels(ctx, q, h); err != nil {
+				return err
+			}
+		}
 		if edit.Maintenance != nil {
 			h.Maintenance = *edit.Maintenance
 		}
@@ -49,6 +55,16 @@ func (p *Provider) Edit(ctx context.Context, h host.Host, edit wire.HostEdit) (h
 	})
 	h.State = h.DeriveState()
 	return h, err
+}
+
+func checkRoomForLabels(ctx context.Context, q store.Queries, edited host.Host) error {
+	records, err := q.Hosts(ctx, edited.Project)
+	if err != nil {
+		return fmt.Errorf("listing the hosts: %w", err)
+	}
+	hosts := byName(records)
+	hosts[edited.Name] = edited
+	return host.CheckLabelsInAll(hosts)
 }
 
 // pin makes a fingerprint, of a key of any type, the only one that a login accepts.
