@@ -76,6 +76,16 @@ func TestBadDocumentsAreRefusedWithoutQuotingSecrets(t *testing.T) {
 	}
 }
 
+func TestAListThatIsTooLongIsOneProblem(t *testing.T) {
+	f := newFixture(t)
+	list := "[" + strings.Repeat("NO, ", 100) + "NO]"
+	_, err := f.preview("{name: a, format: slack, topics: " + list + ", clusters: " + list + ", " + someURL + "}")
+	problems, _ := problem.From(err)
+	assert.Len(t, problems, 2)
+	assert.ErrorContains(t, err, "topics: there are 101; list at most 100")
+	assert.ErrorContains(t, err, "clusters: there are 101; list 1 to 100")
+}
+
 func TestAProjectHasALimitOfNotifications(t *testing.T) {
 	f := newFixture(t)
 	numbered := func(i int) string { return fmt.Sprintf("{name: n%d, format: slack, topics: [health], %s}", i, someURL) }

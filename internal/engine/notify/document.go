@@ -22,6 +22,7 @@ const Kind = "Notification"
 
 const (
 	maxURLBytes     = 2048
+	maxTopics       = 100
 	maxPatterns     = 100
 	maxPatternBytes = 100
 )
@@ -120,6 +121,10 @@ func checkTopics(problems *problem.List, topics []string) {
 	if len(topics) == 0 {
 		problems.Add("topics", "there are none", "list some of changes, approvals, health and backups")
 	}
+	if len(topics) > maxTopics {
+		problems.Add("topics", fmt.Sprintf("there are %d", len(topics)), fmt.Sprintf("list at most %d", maxTopics))
+		return
+	}
 	for i, topic := range topics {
 		if !slices.Contains(known, topic) {
 			problems.Add(fmt.Sprintf("topics[%d]", i), "there is no topic "+problem.Quote(topic), problem.Suggest(topic, known))
@@ -132,6 +137,7 @@ func checkPatterns(problems *problem.List, patterns []string) {
 	if len(patterns) == 0 || len(patterns) > maxPatterns {
 		fix := fmt.Sprintf("list 1 to %d patterns, or leave the field out for all clusters", maxPatterns)
 		problems.Add("clusters", fmt.Sprintf("there are %d", len(patterns)), fix)
+		return
 	}
 	for i, pattern := range patterns {
 		isUsable := len(pattern) <= maxPatternBytes && usablePattern.MatchString(pattern)
