@@ -130,6 +130,11 @@ func (a *app) openBackupFile(path string) (io.ReadCloser, time.Time, error) {
 	if info.IsDir() {
 		return nil, time.Time{}, problem.List{{File: path, Cause: "it is a directory", Fix: "name the backup's file"}}
 	}
+	// The worker would find out only once it has stored that much.
+	if info.Size() > wire.MaxBackupImportBytes {
+		cause := fmt.Sprintf("the file is larger than %d GiB", wire.MaxBackupImportBytes>>30)
+		return nil, time.Time{}, problem.List{{File: path, Cause: cause, Fix: "import a smaller backup, or a compressed one"}}
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, time.Time{}, unreadable(path, err)

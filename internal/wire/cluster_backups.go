@@ -92,6 +92,9 @@ type BackupEnding struct {
 	Detail  string `json:"detail,omitempty"`
 }
 
+// MaxBackupImportBytes is just under what an upload to S3 can take.
+const MaxBackupImportBytes = 150 << 30
+
 // BackupImport describes data that was backed up elsewhere.
 type BackupImport struct {
 	// PluginName and PluginVersion are by default those of the cluster, if it exists.
