@@ -73,8 +73,14 @@ func readPlan(path string) (*wire.PlanTicket, error) {
 	if err != nil {
 		return nil, err
 	}
-	var plan wire.SavedPlan
-	err = json.Unmarshal([]byte(text), &plan)
+	// The items stay as they are written: a Value would decode and encode them, which the ticket does anyway.
+	var file struct {
+		wire.SavedPlan
+		Items json.RawMessage `json:"items"`
+	}
+	err = json.Unmarshal([]byte(text), &file)
+	plan := file.SavedPlan
+	plan.Items = document.Value(file.Items)
 	refusal := problem.Problem{File: path, Fix: "save one with `caravan apply -f FILES --dry-run --out PLAN`, and keep it as it is"}
 	switch {
 	case err != nil:

@@ -28,6 +28,15 @@ func TestAPlanIsReadAsPeopleSaveIt(t *testing.T) {
 	}
 }
 
+func TestAPlansTicketDoesNotDependOnItsLayout(t *testing.T) {
+	const laidOut = `{"caravan_plan": 1, "items": [ {"b": 1.0, "a": "\u003c"} ], "sealed": "YQ=="}`
+	path := filepath.Join(t.TempDir(), "plan.json")
+	require.NoError(t, os.WriteFile(path, []byte(laidOut), 0o600))
+	ticket, err := readPlan(path)
+	require.NoError(t, err)
+	assert.Equal(t, wire.SavedPlan{Format: 1, Items: `[{"a":"<","b":1.0}]`, Sealed: []byte("a")}.Ticket(), *ticket)
+}
+
 func TestAPlanPastItsLimitsIsNeitherSavedNorRead(t *testing.T) {
 	const limits = "a plan can have 48 MiB and 500000 commas and opening brackets"
 	path := filepath.Join(t.TempDir(), "plan.json")
