@@ -86,6 +86,10 @@ func TestUnreadableFilesAreRefused(t *testing.T) {
 	}
 	_, err := read("f.yaml", "name:\u00a0a\ncount: 1\n")
 	assert.ErrorContains(t, err, "replace the no-break space on line 1")
+	for _, schedule := range []string{"@daily", "*/5 * * * *", "* * * * *"} {
+		_, err = read("f.yaml", "name: "+schedule)
+		assert.ErrorContains(t, err, "put a value that starts with @ or * in quotes")
+	}
 }
 
 func TestWrittenYAMLReadsBack(t *testing.T) {

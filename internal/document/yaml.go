@@ -50,8 +50,15 @@ func syntaxProblem(file File, text string, err error) error {
 	if strings.HasPrefix(cause, "exceeded max depth") {
 		return file.Problem(line, fmt.Sprintf("values are nested more than %d deep", maxDepth), "simplify the file")
 	}
-	return file.Problem(line, "not valid YAML: "+cause, PasteFix(text, "check the quotes, and indent with spaces"))
+	fix := "check the quotes, and indent with spaces"
+	if bareSchedule.MatchString(text) {
+		fix = "put a value that starts with @ or * in quotes, and indent with spaces"
+	}
+	return file.Problem(line, "not valid YAML: "+cause, PasteFix(text, fix))
 }
+
+// bareSchedule finds a value such as @daily or */5 * * * *, whose first character YAML keeps for itself.
+var bareSchedule = regexp.MustCompile(`: +(@|\*[/ ])`)
 
 // PasteFix is the fix for a text that cannot be parsed. It looks for what pasting from a web page leaves behind.
 func PasteFix(text, otherwise string) string {
