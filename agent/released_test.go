@@ -30,6 +30,14 @@ func TestMessagesOfEveryReleaseAreReadWhole(t *testing.T) {
 	testkit.ReadsReleased[protocol.ServiceChange](t, "protocol/service-change")
 	testkit.ReadsReleased[protocol.HostRequest](t, "protocol/host-request")
 	testkit.ReadsReleased[protocol.HostFacts](t, "protocol/host-facts")
+	testkit.ReadsReleased[protocol.NoteRequest](t, "protocol/note-request")
+	testkit.ReadsReleased[protocol.Reply[protocol.Note]](t, "protocol/note-reply")
+	testkit.ReadsReleased[protocol.FollowRequest](t, "protocol/follow-request")
+	testkit.ReadsReleased[protocol.Reply[map[string]protocol.LogPiece]](t, "protocol/follow-reply")
+	testkit.ReadsReleased[protocol.JobRequest](t, "protocol/job-request")
+	testkit.ReadsReleased[protocol.Reply[protocol.JobStatus]](t, "protocol/job-reply")
+	testkit.ReadsReleased[protocol.Report](t, "protocol/report")
+	testkit.ReadsReleased[[]protocol.Archived](t, "protocol/archive-reply")
 }
 
 func TestStateFilesOfEveryReleaseAreReadWhole(t *testing.T) {
@@ -38,6 +46,8 @@ func TestStateFilesOfEveryReleaseAreReadWhole(t *testing.T) {
 	testkit.ReadsReleased[journal.Entry](t, "agent/journal-line")
 	testkit.ReadsReleased[proc.ID](t, "agent/process")
 	testkit.ReadsReleased[protocol.Service](t, "agent/service")
+	testkit.ReadsReleased[savedNote](t, "agent/note")
+	testkit.ReadsReleased[protocol.Forwarding](t, "agent/forwarding")
 }
 
 // Workers compare their fingerprint with the agent's, so another one would restart every service that a release began.

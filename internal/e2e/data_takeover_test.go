@@ -15,7 +15,7 @@ import (
 
 func TestAReleasedFounderThatComesBackEmptyDoesNotStartAfresh(t *testing.T) {
 	t.Parallel()
-	p := unpackSoftwareHome(t, checkout("promises", "homes", "software", "0.1.tar.gz"))
+	p := unpackSoftwareHome(t, checkout("promises", "homes", "software", firstHome))
 	released := p.shownAtRelease("db")
 	founder := released.NodeNames()[0]
 	data := filepath.Join(p.nodeRoot(released.UID, founder), "data", "etcd", "member")

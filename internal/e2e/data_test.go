@@ -87,7 +87,7 @@ func TestAWipedZooKeeperServerDoesNotStartAfresh(t *testing.T) {
 func TestTheDataOfAReleasedClusterIsGuardedWithoutARestart(t *testing.T) {
 	t.Parallel()
 	agent := testkit.ReleasedAgent(t)
-	p := unpackSoftwareHome(t, checkout("promises", "homes", "software", "0.1.tar.gz"))
+	p := unpackSoftwareHome(t, checkout("promises", "homes", "software", firstHome))
 	p.runAgentsOf(agent)
 	uid, pids := p.shownAtRelease("db").UID, map[string]int{}
 	for node := range new(p.shownAtRelease("db")).Nodes() {

@@ -17,6 +17,9 @@ import (
 // Local nodes know their home's path, so an old home opens where promises/homes/make.sh made it.
 const oldHome = "/var/tmp/caravan-old-home"
 
+// firstHome is from before secrets, policies, jobs and backups of clusters.
+const firstHome = "0.1.tar.gz"
+
 // A failure here means that users' state would not open. Add a migration; do not make the home again.
 func TestHomesOfEarlierReleasesOpenAndResume(t *testing.T) {
 	t.Parallel()
@@ -28,6 +31,9 @@ func TestHomesOfEarlierReleasesOpenAndResume(t *testing.T) {
 			p := unpackHome(t, archive, oldHome)
 			p.up()
 			p.requireAllOfTheOldHome()
+			if filepath.Base(archive) != firstHome {
+				p.requireTheOldTeam()
+			}
 		})
 	}
 }
@@ -68,4 +74,19 @@ func (p *plane) requireAllOfTheOldHome() {
 
 	p.ok("cluster", "scale", "old", "n=4")
 	p.requireHealthy("old", 4)
+}
+
+func (p *plane) requireTheOldTeam() {
+	assert.Contains(p.t, p.ok("notification", "list").stdout, "ops")
+	assert.Contains(p.t, p.ok("audit", "--target", "word").stdout, "set-secret")
+	jobs := decode[[]wire.Job](p, "job", "list")
+	require.Len(p.t, jobs, 1)
+	assert.Contains(p.t, p.ok("job", "logs", jobs[0].ID).stdout, "from the job")
+
+	p.ok("cluster", "replace", "team", "team-n-001", "--yes", "--allow-data-loss", "--detach")
+	p.as(wire.RoleMember).ok("change", "approve", "team")
+	p.ok("cluster", "wait", "team")
+	view := p.requireHealthy("team", 1)
+	assert.Equal(p.t, []string{"team-n-002"}, view.NodeNames())
+	assert.Equal(p.t, "open-sesame\n", readFile(p.t, p.nodeRoot(view.UID, "team-n-002"), "word"))
 }

@@ -36,12 +36,15 @@ func TestClustersOfEarlierReleasesAreTakenOver(t *testing.T) {
 			p := unpackSoftwareHome(t, archive)
 			p.up()
 			p.takeOverOldSoftware()
+			if filepath.Base(archive) != firstHome {
+				p.restoreTheOldBackup()
+			}
 		})
 	}
 	// After an upgrade without a reboot, the agents that run are still the old ones.
 	t.Run("with the agents of 0.1", func(t *testing.T) {
 		agent := testkit.ReleasedAgent(t)
-		p := unpackSoftwareHome(t, checkout("promises", "homes", "software", "0.1.tar.gz"))
+		p := unpackSoftwareHome(t, checkout("promises", "homes", "software", firstHome))
 		p.runAgentsOf(agent)
 		p.up()
 		p.takeOverOldSoftware()
@@ -132,6 +135,12 @@ func (p *plane) takeOverOldSoftware() {
 		p.ok("cluster", "scale", cluster.name, fmt.Sprintf("%s=%d", cluster.group, cluster.grown))
 		requireData(p.requireHealthy(cluster.name, cluster.nodes+1))
 	}
+}
+
+func (p *plane) restoreTheOldBackup() {
+	p.etcdctl("db", "del", "greeting")
+	p.ok("cluster", "restore", "db", "--from", "latest", "--yes")
+	assert.Equal(p.t, "hello\n", p.readOldEtcd(p.show("db").NodeGroups[0].Instances[0].IP))
 }
 
 func (p *plane) readOldEtcd(address string) string {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"caravan/internal/cluster"
+	"caravan/internal/cluster/cloud"
 	"caravan/internal/cluster/disk"
 	"caravan/internal/cluster/host"
 	"caravan/internal/hook"
@@ -13,6 +14,7 @@ import (
 	"caravan/internal/template"
 	"caravan/internal/testkit"
 	"caravan/internal/wire"
+	"caravan/internal/wire/plantext"
 )
 
 func TestRowsOfEveryReleaseAreReadWhole(t *testing.T) {
@@ -42,4 +44,22 @@ func TestRowsOfEveryReleaseAreReadWhole(t *testing.T) {
 	testkit.ReadsReleased[wire.Token](t, "store/token")
 	testkit.ReadsReleased[disk.Volume](t, "store/volume")
 	testkit.ReadsReleased[wire.Backup](t, "store/backup-manifest")
+	testkit.ReadsReleased[wire.AuditEntry](t, "store/audit-entry")
+	testkit.ReadsReleased[store.Backup](t, "store/cluster-backup")
+	testkit.ReadsReleased[cluster.BackupPolicy](t, "store/backup-policy")
+	testkit.ReadsReleased[store.Claim](t, "store/claim")
+	testkit.ReadsReleased[cloud.Cloud](t, "store/cloud")
+	testkit.ReadsReleased[cloud.Access](t, "store/cloud-access")
+	testkit.ReadsReleased[store.Delivery](t, "store/delivery")
+	testkit.ReadsReleased[store.Health](t, "store/health")
+	testkit.ReadsReleased[store.Transition](t, "store/health-transition")
+	testkit.ReadsReleased[store.Job](t, "store/job")
+	testkit.ReadsReleased[wire.JobItem](t, "store/job-item")
+	testkit.ReadsReleased[store.KeyHistory](t, "store/key-history")
+	testkit.ReadsReleased[store.Notification](t, "store/notification")
+	testkit.ReadsReleased[store.Receiver](t, "store/notification-receiver")
+	testkit.ReadsReleased[plantext.Summary](t, "store/plan-summary")
+	testkit.ReadsReleased[wire.PluginLabels](t, "store/plugin-labels")
+	testkit.ReadsReleased[store.SetMember](t, "store/set-member")
+	testkit.ReadsReleased[store.UserSecret](t, "store/user-secret")
 }

@@ -60,6 +60,10 @@ func (f *filler) fillContainer(value reflect.Value, name string) {
 		value.Set(f.element(kind.Elem(), name).Addr())
 	case reflect.Slice:
 		value.Set(reflect.Append(value, f.element(kind.Elem(), name)))
+	case reflect.Array:
+		for i := range value.Len() {
+			f.fill(value.Index(i), name)
+		}
 	case reflect.Map:
 		value.Set(reflect.MakeMap(kind))
 		value.SetMapIndex(f.element(kind.Key(), "key"), f.element(kind.Elem(), name))

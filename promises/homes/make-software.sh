@@ -19,22 +19,26 @@ cp "$here/../plugins/redis-$release.py" ../plugins/redis.py
 
 # The image only leads to etcd, through a link that the test makes again. So it is small, and no build changes its digest.
 ln -s "$bin/etcd-image" etcd-image
-for program in etcd etcdctl; do
+for program in etcd etcdctl etcdutl; do
 	printf '#!/bin/sh\nexec %s "$@"\n' "$PWD/etcd-image/$program" >"image/$program"
 	chmod +x "image/$program"
 done
+# The archive keeps no owners, and another account could not follow that link.
 cat >db.yaml <<'END'
 name: db
 plugin_name: etcd
 plugin_version: "3.6"
+unprivileged: false
 cluster_configs: {etcd: {tls: true}}
 node_groups: [{name: m, node_processes: [etcd], count: 1}]
+backup: {schedule: "0 0 29 2 *"}
 END
 # Without the preamble, Redis's log is text that every version of Redis reads.
 cat >cache.yaml <<'END'
 name: cache
 plugin_name: redis
 plugin_version: "7"
+unprivileged: false
 cluster_configs: {redis.unlisted: {aof-use-rdb-preamble: "no", appendfsync: always}}
 node_groups:
   - {name: primary, node_processes: [primary], count: 1}
@@ -47,6 +51,7 @@ caravan apply -f db.yaml
 caravan cluster exec db -- etcdctl put greeting hello
 sed -i 's/count: 1/count: 3/' db.yaml
 caravan apply -f db.yaml
+caravan cluster backup db
 caravan apply -f cache.yaml
 caravan cluster exec cache --node cache-primary-001 -- redis set greeting hello
 for cluster in db cache; do
@@ -66,4 +71,4 @@ done
 # etcd fills its logs with zeros in advance, and keeps a spare one.
 find "$CARAVAN_HOME" -name '*.wal' -exec fallocate --dig-holes {} \;
 tar -czf "$archive" -C "$CARAVAN_HOME" --sparse --owner=0 --group=0 \
-	--exclude='*.log' --exclude='*.tmp' --exclude=ports.json --exclude=caravan-event --exclude=etcd-image .
+	--exclude='*.log' --exclude='*.tmp' --exclude=ports.json --exclude=caravan-event --exclude=caravan-forward --exclude=etcd-image .

@@ -33,12 +33,27 @@ cat >all.yaml <<'END'
 ---
 {name: old, template: small}
 END
+cat >team.yaml <<'END'
+{kind: Notification, name: ops, format: webhook, url: "http://127.0.0.1:1/", topics: [changes], clusters: [none]}
+---
+name: team
+plugin_name: bare
+plugin_version: "1"
+node_groups: [{name: n, count: 1}]
+policy: {require_approval: true}
+addons: [{name: keep, script: 'echo "$WORD" >word', params: {WORD: "{{caravan:secret:word}}"}}]
+END
+printf '#!/bin/sh\necho from the job\n' >job.sh
 
 caravan up --detach --port 0
 caravan token create ci --project analytics >/dev/null
 caravan image import image --name tools --properties properties.json
 caravan apply -f all.yaml
 caravan cluster exec old -- sh -c 'echo kept >volumes/disk1/data'
+echo open-sesame | caravan secret set word
+caravan rotate key
+caravan apply -f team.yaml --set team
+caravan job submit old job.sh
 caravan reactor load formulas --upload
 caravan event send count '{"n": 1}'
 echo hang >old.post
@@ -50,4 +65,4 @@ kill -KILL $pids
 for pid in $pids; do
 	while grep -qs '^State:.[^Z]' "/proc/$pid/status"; do sleep 0.1; done
 done
-tar -czf "$archive" -C "$CARAVAN_HOME" --owner=0 --group=0 --exclude='*.log' --exclude=ports.json --exclude=caravan-event .
+tar -czf "$archive" -C "$CARAVAN_HOME" --owner=0 --group=0 --exclude='*.log' --exclude=ports.json --exclude=caravan-event --exclude=caravan-forward .

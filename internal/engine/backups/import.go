@@ -16,9 +16,6 @@ import (
 	"caravan/internal/wire"
 )
 
-// maxImportBytes is just under what an upload to S3 can take.
-const maxImportBytes = 150 << 30
-
 // Import stores data in the software's own format as a backup of a cluster's name. The cluster need not exist.
 func (b *Backups) Import(
 	ctx context.Context, ref wire.ClusterRef, actor string, about wire.BackupImport, data io.Reader,
@@ -32,14 +29,14 @@ func (b *Backups) Import(
 		return backup, err
 	}
 	imported, err := b.write(ctx, backup, contents, func(_ context.Context, to *digester) error {
-		size, err := io.Copy(to, io.LimitReader(data, maxImportBytes+1))
+		size, err := io.Copy(to, io.LimitReader(data, wire.MaxBackupImportBytes+1))
 		switch {
 		case err != nil:
 			return problem.New("the data broke off: "+err.Error(), "import it again")
 		case size == 0:
 			return problem.New("the file is empty", "")
-		case size > maxImportBytes:
-			return problem.New("the file is larger than 150 GiB", "")
+		case size > wire.MaxBackupImportBytes:
+			return problem.New("the file is larger than 150 GiB", "import a smaller backup, or a compressed one")
 		case about.SHA256 != "" && !strings.EqualFold(about.SHA256, to.digest()):
 			return problem.New("the file's SHA-256 is "+to.digest()+", not "+problem.Quote(about.SHA256), "get the file again")
 		}

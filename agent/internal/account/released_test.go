@@ -1,0 +1,11 @@
+package account
+
+import (
+	"testing"
+
+	"caravan/internal/testkit"
+)
+
+func TestTheAccountOfEveryReleaseIsReadWhole(t *testing.T) {
+	testkit.ReadsReleased[record](t, "agent/account")
+}

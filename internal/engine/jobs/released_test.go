@@ -1,0 +1,11 @@
+package jobs
+
+import (
+	"testing"
+
+	"caravan/internal/testkit"
+)
+
+func TestJobsOfEveryReleaseAreReadWhole(t *testing.T) {
+	testkit.ReadsReleased[spec](t, "store/job-spec")
+}
