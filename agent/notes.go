@@ -56,6 +56,9 @@ func (n *notes) serve(_ context.Context, request protocol.NoteRequest) (protocol
 		n.latest = note.Revision
 		return note, nil
 	}
+	if !request.Replaces(n.latest) {
+		return protocol.Note{Revision: n.latest}, nil
+	}
 	saved := savedNote{Note: *request.Put, Digest: checksum(*request.Put)}
 	if err := durable.WriteJSON(n.path, saved); err != nil {
 		return protocol.Note{}, err

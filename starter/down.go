@@ -4,14 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
 	"net/http"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"caravan/internal/cluster"
 	"caravan/internal/control/config"
 	"caravan/internal/control/home"
 	"caravan/internal/problem"
+	"caravan/internal/sys/agentproc"
 	"caravan/internal/wire"
 )
 
@@ -70,7 +76,22 @@ func (a *app) destroy(ctx context.Context, h home.Home, yes bool) error {
 	if err := stopWorker(h); err != nil {
 		return err
 	}
+	if err := killUnrecordedNodes(ctx, h); err != nil {
+		return err
+	}
 	return h.Erase()
+}
+
+// killUnrecordedNodes ends the local nodes that no cluster had, as after a restore from an older backup.
+func killUnrecordedNodes(ctx context.Context, h home.Home) error {
+	dirs, _ := fs.Glob(os.DirFS(h.Path(home.NodesDir)), "*/*")
+	var nodes []agentproc.Node
+	for _, dir := range dirs {
+		id := cluster.NodeID(filepath.Dir(dir), filepath.Base(dir))
+		nodes = append(nodes, agentproc.Node{ID: id, Root: filepath.Join(h.Path(home.NodesDir), dir)})
+	}
+	survivors := agentproc.Kill(ctx, nodes...)
+	return errors.Join(slices.Collect(maps.Values(survivors))...)
 }
 
 // deleteAllClusters previews every delete first, so that one protected cluster spares them all. Users go before what they use.

@@ -79,6 +79,7 @@ func (a *app) restore(ctx context.Context, h home.Home, file, passphrase string)
 
 func (a *app) noteRestored(restored wire.Restored) {
 	a.note("Restored the state of %s. Reactors are paused until `caravan reactor resume`.", cellText(restored.CreatedAt))
+	a.note("Revoke again any token that was revoked since then, and rotate again any key that was rotated.")
 	a.warnOfDamage(restored.Damaged)
 	if restored.SetAside != "" {
 		a.note("The state that it replaced is in %s.", restored.SetAside)

@@ -67,6 +67,13 @@ type Note struct {
 // NoteRequest replaces the node's note, or without Put asks for it.
 type NoteRequest struct {
 	Put *Note `json:"put,omitempty"`
+	// KeepNewer leaves a note of a higher revision as it is. The reply has the revision that the node is left with.
+	KeepNewer bool `json:"keep_newer,omitempty"`
+}
+
+// Replaces reports whether the request takes the place of a note of some revision.
+func (r NoteRequest) Replaces(revision int) bool {
+	return r.Put != nil && (!r.KeepNewer || r.Put.Revision >= revision)
 }
 
 // UndoRequest takes back, in reverse, those of the steps that were begun. The change can then apply nothing more.

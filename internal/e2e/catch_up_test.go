@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/internal/cluster/disk"
 	"caravan/internal/cluster/host"
 	"caravan/internal/plugin"
 	"caravan/internal/provider/local"
@@ -106,4 +107,56 @@ func TestTheRecordsCatchUpFromHosts(t *testing.T) {
 	assert.Contains(t, s.etcdctl("db", "get", "precious"), "yes")
 	s.ok("cluster", "delete", "later", "--yes")
 	s.requireClean("h2", "h3")
+}
+
+func TestAVolumeThatRestoredRecordsHaveAsFreeIsNotTakenFromItsNode(t *testing.T) {
+	withDisk := func(name, source string) string {
+		return withGroupField(bareFile(name, 1, ""), "block_device_mapping: [{device_name: sdb, "+source+"}]")
+	}
+	// forget leaves records in which the volume is free and an earlier cluster has the name, so that nothing catches up.
+	forget := func(p *plane, where func(string) string) (id string) {
+		p.apply(0, where(withDisk("db", "volume_size: 1")))
+		id = decode[[]disk.Volume](p, "volume", "list")[0].ID
+		file := p.backUp()
+		p.ok("cluster", "delete", "db", "--yes")
+		p.apply(0, where(withDisk("db", "volume_id: "+id)))
+		p.ok("cluster", "exec", "db", "--", "sh", "-c", "echo yes >disks/sdb/precious")
+		p.restore(file)
+		p.ok("cluster", "delete", "db", "--yes")
+		assert.Contains(p.t, p.exits(2, "volume", "delete", id, "--yes").text, "may be in use by db-n-001")
+		return id
+	}
+	requireKept := func(p *plane) {
+		p.ok("catch-up")
+		assert.Equal(p.t, "yes\n", p.ok("cluster", "exec", "db", "--", "cat", "disks/sdb/precious").stdout)
+	}
+	t.Run("local", func(t *testing.T) {
+		p := startPlane(t)
+		id := forget(p, func(file string) string { return file })
+		assert.Contains(t, p.apply(2, withDisk("other", "volume_id: "+id)).text, "may be in use by db-n-001")
+		requireKept(p)
+	})
+	t.Run("on a host", func(t *testing.T) {
+		s := startSite(t, 1)
+		s.addAll("h1")
+		forget(s.plane, func(file string) string { return onHosts(file, "") })
+		requireKept(s.plane)
+	})
+}
+
+func TestALiveVolumeOnNoRecordIsToBeLeftAloneUntilAllIsDestroyed(t *testing.T) {
+	p := startPlane(t)
+	db := withGroupField(bareFile("db", 1, ""), "volumes_per_node: 1")
+	p.apply(0, bareFile("db", 1, ""))
+	file := p.backUp()
+	p.ok("cluster", "delete", "db", "--yes")
+	p.apply(0, db)
+	uid := p.show("db").UID
+	volume := decode[[]disk.Volume](p, "volume", "list")[0]
+
+	checks := p.restore(file)
+	assert.Contains(t, checks["volumes/"+volume.ID].Detail, "db-n-001 uses it; leave it where it is")
+	require.NotEmpty(t, processesOf(uid))
+	p.ok("down", "--destroy", "--yes")
+	assert.Empty(t, processesOf(uid))
 }

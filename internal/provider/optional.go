@@ -5,6 +5,8 @@ import (
 	"io"
 
 	"caravan/agent/protocol"
+	"caravan/internal/cluster/disk"
+	"caravan/internal/cluster/host"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
 )
@@ -93,9 +95,30 @@ type Finder interface {
 	FindNodes(ctx context.Context) ([]Found, error)
 }
 
+// VolumeTracer is a provider that can tell who uses a volume, even if records that were restored say that nobody does.
+type VolumeTracer interface {
+	// UserOf returns the id of a node that may be using a volume, or "".
+	UserOf(ctx context.Context, id string) string
+}
+
+// CheckUnused refuses a volume that the records have as free, if the provider knows better.
+func CheckUnused(ctx context.Context, source Provider, volume disk.Volume) error {
+	tracer, can := source.(VolumeTracer)
+	if !can {
+		return nil
+	}
+	user := tracer.UserOf(ctx, volume.ID)
+	if user == "" {
+		return nil
+	}
+	node, _ := host.SplitNodeID(user)
+	return problem.New("volume "+volume.Name+" may be in use by "+node+", which the records do not know", "run `caravan catch-up`")
+}
+
 // VolumeFinder is a provider that can find volumes without their records.
 type VolumeFinder interface {
 	Volumes
+	VolumeTracer
 	// FindVolumes lists the ids of those that exist.
 	FindVolumes(ctx context.Context) ([]string, error)
 }

@@ -95,6 +95,9 @@ func (m Machine) Serve(ctx context.Context, stdin io.Reader, stdout io.Writer) e
 		}
 		return volumedir.Make(volume, input)
 	case protocol.HostDeleteVolume:
+		if volumedir.IsAttached(volume, m.path(protocol.HostRoot)) {
+			return fmt.Errorf("the node on this host has the volume %s", request.Volume)
+		}
 		deleteErr := volumedir.Delete(volume)
 		return errors.Join(deleteErr, m.tidy())
 	}

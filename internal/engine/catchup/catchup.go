@@ -54,31 +54,6 @@ func (n *Notes) Run(ctx context.Context, request wire.CatchUpRequest, actor stri
 	return append(reports, strays...), err
 }
 
-// strayVolumes reports those that are in no record. One that has outlived its cluster is in no note either.
-func (n *Notes) strayVolumes(ctx context.Context) (reports []wire.CaughtUp, _ error) {
-	for name, source := range n.providers {
-		finder, can := source.(provider.VolumeFinder)
-		if !can {
-			continue
-		}
-		ids, err := finder.FindVolumes(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("looking for the volumes of the %s provider: %w", name, err)
-		}
-		for _, id := range ids {
-			_, err := n.store.Volume(ctx, id)
-			if errors.Is(err, store.ErrNotFound) {
-				finding := "this volume is in no record; its data is in " + finder.VolumeLocation(id) +
-					", which `caravan image import` takes. Then move that directory away"
-				reports = append(reports, wire.CaughtUp{Volume: id, Problems: []string{finding}})
-			} else if err != nil {
-				return nil, fmt.Errorf("looking the volume %s up: %w", id, err)
-			}
-		}
-	}
-	return reports, nil
-}
-
 // findNodes maps the UID of a cluster to the nodes that it has, on record or not.
 func (n *Notes) findNodes(ctx context.Context) (map[string][]provider.Found, error) {
 	byOwner := map[string][]provider.Found{}
@@ -124,8 +99,11 @@ func (c *comparison) run(ctx context.Context) error {
 	c.report.Project, c.report.Cluster = record.Project, record.Name
 	c.report.FromRevision, c.report.ToRevision = record.Revision, record.Revision
 
-	newest := c.read(ctx, uid, c.targets(nodes))
-	if newest != nil && newest.Revision.Number > record.Revision {
+	said := c.read(ctx, uid, c.targets(nodes))
+	if err := c.noteSilence(ctx, record, len(nodes) > 0 && !said.answered); err != nil {
+		return err
+	}
+	if newest := said.newest; newest != nil && newest.Revision.Number > record.Revision {
 		c.report.Project, c.report.Cluster = newest.Cluster.Project, newest.Cluster.Name
 		if taken, err := c.take(ctx, newest); err != nil || !taken {
 			return err
@@ -136,12 +114,37 @@ func (c *comparison) run(ctx context.Context) error {
 			nodes[node.Name] = node
 		}
 	}
+	if said.highest > record.Revision {
+		c.problem("its nodes have the records of revision %d, which cannot be decrypted; "+
+			"if the secret key has been rotated since the backup, add the newer key, and catch up once more", said.highest)
+	}
 	for _, node := range c.found {
 		if _, known := nodes[node.Name]; !known {
-			c.problem("%s is in no record, and no node has a note of it", node.Name)
+			c.problem("%s is in no record, and in no copy of the records that a node has given", node.Name)
 		}
 	}
 	return c.claimHosts(ctx, record, nodes)
+}
+
+// noteSilence marks records that no node has vouched for, so that no change builds on them while the nodes are away.
+func (c *comparison) noteSilence(ctx context.Context, record store.Cluster, isSilent bool) error {
+	unconfirmed := 0
+	if isSilent && record.Revision > 0 {
+		unconfirmed = record.Revision
+		c.problem("none of its nodes answers, so the records may be out of date; " +
+			"bring one back and catch up once more, or delete the cluster if that was done since the backup")
+	}
+	if c.dryRun || record.UnconfirmedRevision == unconfirmed {
+		return nil
+	}
+	return c.store.Write(ctx, record.Ref().LifecycleID(), func(q store.Queries) error {
+		current, err := q.ClusterByUID(ctx, record.UID)
+		if err != nil {
+			return err
+		}
+		current.UnconfirmedRevision = unconfirmed
+		return q.SaveCluster(ctx, current)
+	})
 }
 
 // targets are the holders on record, those that have taken over if these have left, and every node that is not on record.

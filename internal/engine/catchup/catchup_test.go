@@ -72,7 +72,8 @@ func TestAChangeUnderWayIsNotOvertaken(t *testing.T) {
 func TestANodeWhoseNoteIsDamagedIsReportedAndKept(t *testing.T) {
 	h := behind(t)
 	h.World.DamageNote(voter2)
-	require.Equal(t, []string{voter2 + " is in no record, and no node has a note of it"}, h.CatchUp(wire.CatchUpRequest{})[0].Problems)
+	require.Contains(t, h.CatchUp(wire.CatchUpRequest{})[0].Problems,
+		voter2+" is in no record, and in no copy of the records that a node has given")
 	require.Equal(t, wire.StateRefused, h.Run(fake.Scale(fake.Helper, 1)).State)
 	require.Equal(t, 1, h.World.Writes(voter2))
 }
@@ -154,4 +155,52 @@ func TestNodesThatWereReleasedAfterTheBackupAreNoLoss(t *testing.T) {
 	h.Restore(duringJoin(h, true))
 	h.Must(wire.Request{Kind: wire.KindRetry})
 	h.RequireSettled()
+}
+
+func TestUpgradingTheAgentsOfRestoredRecordsKeepsTheirNewerNotes(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(1, 0))
+	nodes, err := h.Store.Nodes(t.Context(), h.Record().UID)
+	require.NoError(t, err)
+	beforeTheUpgrade := nodes[voter1]
+	beforeTheUpgrade.AgentLevel = 0
+	require.NoError(t, h.Store.SaveNode(t.Context(), beforeTheUpgrade))
+	backup := h.Backup()
+	h.Must(fake.Apply(fake.SetLevel(fake.Quorum{}.Spec(1, 0), fake.Tuned)))
+	h.Restore(backup)
+
+	left, err := h.Engine.Upgrader.UpgradeAgents(t.Context())
+	require.NoError(t, err)
+	require.Zero(t, left)
+	h.CatchUp(wire.CatchUpRequest{})
+	require.Equal(t, 2, h.Record().Revision)
+}
+
+func TestNoRevisionBuildsOnRecordsThatNoNodeHasConfirmed(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(1, 0))
+	backup := h.Backup()
+	h.Must(fake.Apply(fake.SetLevel(fake.Quorum{}.Spec(1, 0), fake.Tuned)))
+	h.Restore(backup)
+	h.World.Silence(voter1)
+	require.Contains(t, h.CatchUp(wire.CatchUpRequest{})[0].Problems[0], "none of its nodes answers")
+
+	described := fake.Quorum{}.Spec(1, 0)
+	described.Description = "this touches no node"
+	change := h.Run(fake.Apply(described))
+	require.Equal(t, wire.StateRefused, change.State)
+	require.Contains(t, change.Reason(), "no node has answered since the records were restored")
+
+	h.World.Heal()
+	require.Equal(t, 2, h.CatchUp(wire.CatchUpRequest{})[0].ToRevision)
+	h.World.Silence(voter1)
+	require.Equal(t, wire.StateSucceeded, h.Run(fake.Apply(fake.SetLevel(described, fake.Tuned))).State)
+}
+
+func TestANoteUnderANewerKeyIsReportedAsSuch(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(1, 0))
+	nodes, err := h.Store.Nodes(t.Context(), h.Record().UID)
+	require.NoError(t, err)
+	unreadable := protocol.NoteRequest{Put: &protocol.Note{Revision: 2, Sealed: []byte("sealed with another key")}}
+	_, err = h.World.Agents().Note(t.Context(), nodes[voter1].Target(), unreadable)
+	require.NoError(t, err)
+	require.Contains(t, h.CatchUp(wire.CatchUpRequest{})[0].Problems[0], "revision 2, which cannot be decrypted")
 }

@@ -11,14 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"caravan/internal/cluster"
-	"caravan/internal/sys/fanout"
-
 	"caravan/agent/protocol"
+	"caravan/internal/cluster"
 	"caravan/internal/cluster/disk"
 	"caravan/internal/plan"
 	"caravan/internal/provider"
 	"caravan/internal/store"
+	"caravan/internal/sys/fanout"
 	"caravan/internal/sys/packed"
 	"caravan/internal/sys/wait"
 	"caravan/internal/wire"
@@ -78,35 +77,22 @@ func Holders(nodes map[string]store.Node) []store.Node {
 
 // Leave gives a cluster's records to its holders. It fails only if none has taken them.
 func (n *Notes) Leave(ctx context.Context, uid string) error {
-	failures, err := n.hand(ctx, uid)
+	failures, err := n.hand(ctx, uid, protocol.NoteRequest{})
 	if err != nil || slices.Contains(failures, nil) {
 		return err
 	}
 	return errors.Join(failures...)
 }
 
-// Renew is Leave that reports whether every holder has taken the note. It does not write over one that is newer than the records.
+// Renew is Leave for a cluster that has not changed, so it writes over no note that is newer than the records.
+// It reports whether every holder has taken it.
 func (n *Notes) Renew(ctx context.Context, uid string) bool {
-	record, recordErr := n.store.ClusterByUID(ctx, uid)
-	nodes, err := n.store.Nodes(ctx, uid)
-	if recordErr != nil || err != nil {
-		return false
-	}
-	asking, cancel := context.WithTimeout(ctx, NoteTimeout)
-	defer cancel()
-	areNewer := fanout.Regardless(holders, Holders(nodes), func(node store.Node) bool {
-		kept, _ := n.agents.Note(asking, node.Target(), protocol.NoteRequest{})
-		return kept.Revision > record.Revision
-	})
-	if slices.Contains(areNewer, true) {
-		return false
-	}
-	failures, err := n.hand(ctx, uid)
+	failures, err := n.hand(ctx, uid, protocol.NoteRequest{KeepNewer: true})
 	return err == nil && errors.Join(failures...) == nil
 }
 
 // hand returns how it went with each holder.
-func (n *Notes) hand(ctx context.Context, uid string) ([]error, error) {
+func (n *Notes) hand(ctx context.Context, uid string, request protocol.NoteRequest) ([]error, error) {
 	written, nodes, err := n.write(ctx, uid)
 	if err != nil || written.Cluster.Revision == 0 {
 		return nil, err
@@ -115,12 +101,15 @@ func (n *Notes) hand(ctx context.Context, uid string) ([]error, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := protocol.NoteRequest{Put: &protocol.Note{Revision: written.Revision.Number, Sealed: n.store.Seal(label(uid), plain)}}
+	request.Put = &protocol.Note{Revision: written.Revision.Number, Sealed: n.store.Seal(label(uid), plain)}
 
 	ctx, cancel := context.WithTimeout(ctx, NoteTimeout)
 	defer cancel()
 	return fanout.Regardless(holders, Holders(nodes), func(node store.Node) error {
-		_, err := n.agents.Note(ctx, node.Target(), request)
+		kept, err := n.agents.Note(ctx, node.Target(), request)
+		if err == nil && kept.Revision > request.Put.Revision {
+			return errors.New("the node has a newer note")
+		}
 		return err
 	}), nil
 }
@@ -147,29 +136,38 @@ func (n *Notes) write(ctx context.Context, uid string) (written note, nodes map[
 
 func isOf(nodeID, uid string) bool { return strings.HasSuffix(nodeID, "."+uid) }
 
-// read returns the newest note that any of some nodes has, or nil.
-func (n *Notes) read(ctx context.Context, uid string, targets []protocol.Target) *note {
-	notes := fanout.Regardless(wire.BatchSize, targets, func(target protocol.Target) *note { return n.readFrom(ctx, uid, target) })
-	var newest *note
-	for _, found := range notes {
-		if found != nil && (newest == nil || found.Revision.Number > newest.Revision.Number) {
-			newest = found
-		}
-	}
-	return newest
+// reading is what some nodes have said of their cluster's records.
+type reading struct {
+	answered bool
+	// highest is the newest revision that a node has a note of, and newest the newest note that can be decrypted.
+	highest int
+	newest  *note
 }
 
-func (n *Notes) readFrom(ctx context.Context, uid string, target protocol.Target) *note {
+func (n *Notes) read(ctx context.Context, uid string, targets []protocol.Target) (all reading) {
+	readings := fanout.Regardless(wire.BatchSize, targets, func(target protocol.Target) reading { return n.readFrom(ctx, uid, target) })
+	for _, one := range readings {
+		all.answered = all.answered || one.answered
+		all.highest = max(all.highest, one.highest)
+		if one.newest != nil && (all.newest == nil || one.newest.Revision.Number > all.newest.Revision.Number) {
+			all.newest = one.newest
+		}
+	}
+	return all
+}
+
+func (n *Notes) readFrom(ctx context.Context, uid string, target protocol.Target) (one reading) {
 	var kept protocol.Note
-	wait.Until(ctx, n.startTime, func() bool {
+	one.answered = wait.Until(ctx, n.startTime, func() bool {
 		var err error
 		kept, err = n.agents.Note(ctx, target, protocol.NoteRequest{})
 		return !errors.Is(err, protocol.ErrUnreachable)
 	})
+	one.highest = kept.Revision
 	plain, err := n.store.Unseal(label(uid), kept.Sealed)
 	var found note
-	if err != nil || packed.Unmarshal(plain, &found) != nil {
-		return nil
+	if err == nil && packed.Unmarshal(plain, &found) == nil {
+		one.newest = &found
 	}
-	return &found
+	return one
 }

@@ -109,7 +109,7 @@ func (d diskPlanner) locate(ctx context.Context, m disk.Mapping, nodeID string, 
 	case m.VolumeID != "" && notOnRecord != nil && !isDirectory:
 		err = d.attachForeign(&m, group)
 	case m.VolumeID != "":
-		err = d.attach(&m, nodeID, group)
+		err = d.attach(ctx, &m, nodeID, group)
 	case isDirectory:
 		m.Seed, err = d.seedOf(ctx, m, group)
 	}
@@ -149,10 +149,15 @@ func oneNodeOnly(volume string) error {
 }
 
 // attach gives a node the existing volume that a mapping names.
-func (d diskPlanner) attach(m *disk.Mapping, nodeID string, group *cluster.NodeGroup) error {
+func (d diskPlanner) attach(ctx context.Context, m *disk.Mapping, nodeID string, group *cluster.NodeGroup) error {
 	volume, err := disk.FindVolume(d.volumes, m.VolumeID)
 	if err != nil {
 		return err
+	}
+	if volume.Node == "" {
+		if err := provider.CheckUnused(ctx, d.source, volume); err != nil {
+			return err
+		}
 	}
 	m.SizeMiB = volume.SizeMiB
 	// The nodes that a failed create has left are swept away before any new one comes.

@@ -28,12 +28,18 @@ func (d *Drafter) compareRecords(ctx context.Context, record store.Cluster, p *P
 	if err != nil {
 		return err
 	}
-	if newest := newestNote(ctx, f, p.Plan.Live); newest > record.Revision {
+	newest, answered := newestNote(ctx, f, p.Plan.Live)
+	if newest > record.Revision {
 		cause := fmt.Sprintf("the nodes are at revision %d, and the records only at %d", newest, record.Revision)
 		p.addLoss(wire.Loss{Cause: cause, Fix: catchUp})
 	}
 	if kind.Deletes() {
 		return nil
+	}
+	isUnconfirmed := record.Revision > 0 && record.UnconfirmedRevision == record.Revision && !answered
+	if isUnconfirmed && p.Plan.Revises() && !kind.ReplacesData() {
+		cause := "no node has answered since the records were restored, and the nodes may have newer ones"
+		p.addLoss(wire.Loss{Cause: cause, Fix: "bring a node back and " + catchUp})
 	}
 
 	leaving := p.Plan.Stale
@@ -73,17 +79,26 @@ func (d *Drafter) stuckByRestore(ctx context.Context, record store.Cluster) (boo
 }
 
 // newestNote returns the highest revision that a node has been told of. It asks those that a survey has not.
-func newestNote(ctx context.Context, f *fleet.Fleet, live plan.Survey) int {
+func newestNote(ctx context.Context, f *fleet.Fleet, live plan.Survey) (revision int, answered bool) {
+	const silent = -1
 	ctx, cancel := context.WithTimeout(ctx, catchup.NoteTimeout)
 	defer cancel()
 	revisions := fanout.Regardless(wire.BatchSize, catchup.Holders(f.Nodes), func(holder store.Node) int {
-		if report, asked := live.Nodes[holder.Name]; asked {
+		report, asked := live.Nodes[holder.Name]
+		if report.Unreachable != "" {
+			return silent
+		}
+		if asked {
 			return report.NoteRevision
 		}
-		seen, _ := f.Inspect(ctx, holder.Name, protocol.InspectRequest{Bare: true})
+		seen, err := f.Inspect(ctx, holder.Name, protocol.InspectRequest{Bare: true})
+		if err != nil {
+			return silent
+		}
 		return seen.NoteRevision
 	})
-	return slices.Max(append(revisions, 0))
+	revision = slices.Max(append(revisions, silent))
+	return revision, revision != silent
 }
 
 func mayRunServices(ctx context.Context, f *fleet.Fleet, name string) bool {

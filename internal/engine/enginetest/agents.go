@@ -61,7 +61,7 @@ func (a agents) Inspect(_ context.Context, target protocol.Target, request proto
 
 func (a agents) Note(_ context.Context, target protocol.Target, request protocol.NoteRequest) (note protocol.Note, err error) {
 	err = a.call(target, func(n *node) error {
-		if request.Put != nil {
+		if request.Replaces(n.note.Revision) {
 			n.note = *request.Put
 		}
 		note = n.note

@@ -10,7 +10,7 @@ import (
 	"caravan/internal/wire"
 
 	"caravan/agent/protocol"
-	"caravan/internal/engine/changes"
+	"caravan/internal/engine/catchup"
 	"caravan/internal/engine/fleet"
 	"caravan/internal/plugin"
 	"caravan/internal/provider"
@@ -33,7 +33,7 @@ type UpgraderDependencies struct {
 	Agents    fleet.Agents
 	Providers provider.Registry
 	Plugins   *plugin.Registry
-	Notes     changes.Notes
+	Notes     *catchup.Notes
 	Timeouts  fleet.Timeouts
 }
 
@@ -44,7 +44,7 @@ type Upgrader struct {
 	agents    fleet.Agents
 	providers provider.Registry
 	plugins   *plugin.Registry
-	notes     changes.Notes
+	notes     *catchup.Notes
 	timeouts  fleet.Timeouts
 }
 
@@ -98,7 +98,8 @@ func (u *Upgrader) upgradeCluster(ctx context.Context, uid string, nodes []store
 		}
 	}
 	if upgraded > 0 {
-		failures = append(failures, u.notes.Leave(ctx, uid))
+		// The records may be those of a backup from before an earlier upgrade.
+		u.notes.Renew(ctx, uid)
 	}
 	return upgraded, errors.Join(failures...)
 }

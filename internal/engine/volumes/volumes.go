@@ -46,8 +46,14 @@ func (v *Volumes) Find(ctx context.Context, project, reference string) (disk.Vol
 
 // Delete deletes a volume that no node has. Its record goes first, so that no transaction waits for a host.
 func (v *Volumes) Delete(ctx context.Context, id string) error {
-	var volume disk.Volume
-	err := v.store.Write(ctx, volumesSubject, func(q store.Queries) (err error) {
+	volume, err := v.store.Volume(ctx, id)
+	if err == nil && volume.Node == "" {
+		err = provider.CheckUnused(ctx, v.providers[volume.Provider], volume)
+	}
+	if err != nil {
+		return err
+	}
+	err = v.store.Write(ctx, volumesSubject, func(q store.Queries) (err error) {
 		if volume, err = q.Volume(ctx, id); err != nil {
 			return err
 		}

@@ -8,8 +8,10 @@ import (
 	"path/filepath"
 
 	"caravan/agent/protocol"
+	"caravan/internal/cluster"
 	"caravan/internal/provider"
 	"caravan/internal/sys/durable"
+	"caravan/internal/sys/volumedir"
 )
 
 // FindNodes implements provider.Finder. It starts the agents that are down, as nothing else would without a record.
@@ -52,4 +54,16 @@ func (p *Provider) FindVolumes(context.Context) (ids []string, _ error) {
 		}
 	}
 	return ids, nil
+}
+
+// UserOf implements provider.VolumeTracer.
+func (p *Provider) UserOf(_ context.Context, id string) string {
+	nodes, _ := fs.Glob(os.DirFS(p.Dir), "*/*")
+	for _, node := range nodes {
+		owner, name := filepath.Dir(node), filepath.Base(node)
+		if volumedir.IsAttached(p.VolumeLocation(id), p.root(owner, name)) {
+			return cluster.NodeID(owner, name)
+		}
+	}
+	return ""
 }

@@ -22,3 +22,16 @@ func (p *Provider) FindNodes(ctx context.Context) (found []provider.Found, _ err
 	}
 	return found, nil
 }
+
+// UserOf implements provider.VolumeTracer. It names the node on the volume's host, if that is not the one on record.
+func (p *Provider) UserOf(ctx context.Context, id string) string {
+	h, err := p.Store.HostOfVolume(ctx, id)
+	if err != nil || h.Fenced {
+		return ""
+	}
+	found := p.survey(ctx, h, provider.Wants{}, p.dial).facts.Node
+	if found == h.Node {
+		return ""
+	}
+	return found
+}

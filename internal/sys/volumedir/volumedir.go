@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 
 	"caravan/internal/sys/archive"
 	"caravan/internal/sys/durable"
@@ -54,4 +55,18 @@ func Archive(location string, to io.Writer) error {
 // Delete deletes a volume, if it is there.
 func Delete(location string) error {
 	return errors.Join(Erase(location), Erase(location+partialSuffix))
+}
+
+// IsAttached reports whether the node with some root directory has a link to a volume.
+func IsAttached(location, nodeRoot string) bool {
+	for _, dir := range []string{"disks", "volumes"} {
+		entries, _ := os.ReadDir(filepath.Join(nodeRoot, dir))
+		for _, entry := range entries {
+			target, err := os.Readlink(filepath.Join(nodeRoot, dir, entry.Name()))
+			if err == nil && filepath.Base(target) == filepath.Base(location) {
+				return true
+			}
+		}
+	}
+	return false
 }

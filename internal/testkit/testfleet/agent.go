@@ -77,7 +77,9 @@ func (a *agent) keepNote(request protocol.NoteRequest) protocol.Note {
 	if request.Put == nil {
 		return a.note
 	}
-	a.note = *request.Put
+	if request.Replaces(a.note.Revision) {
+		a.note = *request.Put
+	}
 	return protocol.Note{Revision: a.note.Revision}
 }
 
