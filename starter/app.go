@@ -88,7 +88,11 @@ func call[Reply any](ctx context.Context, a *app, method, path string, body any)
 	if err != nil {
 		return reply, err
 	}
-	return client.Call[Reply](ctx, c, method, path, body)
+	reply, err = client.Call[Reply](ctx, c, method, path, body)
+	if method != http.MethodGet && mayHaveArrived(err) {
+		err = lostAnswer{err}
+	}
+	return reply, err
 }
 
 func get[Reply any](ctx context.Context, a *app, format string, args ...any) (Reply, error) {

@@ -69,6 +69,9 @@ func (a *app) clusterExecCommand() *cobra.Command {
 			}
 		}
 		frames, err := c.Open(ctx, http.MethodPost, client.Path("/clusters/%s/exec", args[0]), request)
+		if mayHaveArrived(err) {
+			return lostAnswer{err}
+		}
 		if err != nil {
 			return err
 		}
@@ -104,7 +107,7 @@ func (a *app) relay(frames io.Reader) error {
 	for {
 		var frame protocol.ExecFrame
 		if err := decoder.Decode(&frame); err != nil {
-			return errors.New("the connection broke before the command ended")
+			return lostAnswer{errors.New("the connection broke before the command ended")}
 		}
 		if a.json() {
 			stdout = append(stdout, frame.Stdout...)

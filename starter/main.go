@@ -57,6 +57,10 @@ func (a *app) fail(err error) int {
 	failure := asAPIError(err)
 	a.note("caravan: %s", failure.Message)
 	_ = a.showIfJSON(map[string]any{"error": failure})
+	if _, isLost := errors.AsType[lostAnswer](err); isLost {
+		a.note("An answer was lost, so what was asked for may have been carried out. Look before you ask again.")
+		return exitNotUndone
+	}
 	if failure.Status >= http.StatusBadRequest && failure.Status < http.StatusInternalServerError {
 		return exitBadInput
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -66,4 +67,19 @@ func TestARequestThatWasNeverSentFailsAtOnce(t *testing.T) {
 	server.Close()
 	t.Setenv("CARAVAN_URL", server.URL)
 	assert.Equal(t, exitFailed, Main([]string{"cluster", "restart", "db", "--yes"}))
+}
+
+func TestAnyCommandThatMayHaveHadItsEffectExitsWithThree(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(hangUp))
+	defer server.Close()
+	t.Setenv("CARAVAN_URL", server.URL)
+	for command, code := range map[string]int{
+		"token create ci":              exitNotUndone,
+		"rotate key":                   exitNotUndone,
+		"cluster exec db -- true":      exitNotUndone,
+		"cluster list":                 exitFailed,
+		"cluster restart db --dry-run": exitFailed,
+	} {
+		assert.Equal(t, code, Main(strings.Fields(command)), command)
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"caravan/internal/wire"
 )
@@ -28,6 +29,8 @@ type Client struct {
 	Project string
 	// HTTP, if set, replaces the default client.
 	HTTP *http.Client
+	// Patience, if set, replaces the 30 s after which a call checks that the worker still responds.
+	Patience time.Duration
 }
 
 // Path builds a route from a format, with the arguments escaped.
@@ -61,6 +64,16 @@ func Call[Reply any](ctx context.Context, c Client, method, path string, body an
 
 // Open sends a call and returns the body of its reply. A refusal is a *wire.Error.
 func (c Client) Open(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
+	ctx, stop := c.watch(ctx)
+	reply, err := c.send(ctx, method, path, body)
+	if err != nil || reply == http.NoBody {
+		stop()
+		return reply, err
+	}
+	return watchedBody{reply, stop}, nil
+}
+
+func (c Client) send(ctx context.Context, method, path string, body any) (io.ReadCloser, error) {
 	content, isStream := body.(io.Reader)
 	contentType := "application/octet-stream"
 	if !isStream && body != nil {
