@@ -54,8 +54,9 @@ func (r routes) changeRoutes() {
 			return r.Changes.Cancel(ctx, who, input.ref())
 		})
 
-	route(r, operation("list-pending-changes", "GET /changes", wire.RoleReader, "List the project's changes that have not ended"),
-		func(ctx context.Context, who caller, _ *nothing) ([]wire.Change, error) {
+	pagedRoute(r, operation("list-pending-changes", "GET /changes", wire.RoleReader, "List the project's changes that have not ended"),
+		func(c wire.Change) string { return sortKey(c.Cluster, c.ClusterUID, fmt.Sprintf("%010d", c.Number)) },
+		func(ctx context.Context, who caller, _ *Page) ([]wire.Change, error) {
 			return r.Changes.Pending(ctx, who)
 		})
 	route(r, operation("check-changes", "GET /checks/changes", wire.RoleReader,

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -13,6 +14,9 @@ import (
 
 	"caravan/internal/problem"
 )
+
+// cursorMark begins no name, so that a name is not taken for a cursor.
+const cursorMark = "~"
 
 // Page asks for a part of a list that grows with the fleet. Without it the whole list comes, as it did in the first release.
 type Page struct {
@@ -52,8 +56,9 @@ func cutPage[T any](items []T, keyOf func(T) string, page Page) (*pageReply[T], 
 	if page.Limit == 0 && page.After == "" {
 		return &pageReply[T]{Body: items}, nil
 	}
-	after, err := base64.RawURLEncoding.DecodeString(page.After)
-	if err != nil {
+	encoded, isCursor := strings.CutPrefix(cmp.Or(page.After, cursorMark), cursorMark)
+	after, err := base64.RawURLEncoding.DecodeString(encoded)
+	if err != nil || !isCursor {
 		return nil, problem.List{{Path: "after", Cause: "no page ends there", Fix: "follow the header Link of the page before"}}
 	}
 	later := map[string]T{}
@@ -76,7 +81,7 @@ func cutPage[T any](items []T, keyOf func(T) string, page Page) (*pageReply[T], 
 
 func (p Page) linkAfter(key string) string {
 	query := p.requested.Query()
-	query.Set("after", base64.RawURLEncoding.EncodeToString([]byte(key)))
+	query.Set("after", cursorMark+base64.RawURLEncoding.EncodeToString([]byte(key)))
 	next := url.URL{Path: p.requested.Path, RawQuery: query.Encode()}
 	return fmt.Sprintf(`<%s>; rel="next"`, next.String())
 }

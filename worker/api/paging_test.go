@@ -55,13 +55,15 @@ func TestPagesMissAndRepeatNothingWhileTheListChanges(t *testing.T) {
 
 func TestEveryListOfTheFleetIsPaged(t *testing.T) {
 	s := newServer(t)
-	for _, list := range []string{"clusters", "clusters/a/changes", "hosts", "keys", "volumes", "snapshots", "backups"} {
+	for _, list := range []string{"clusters", "changes", "clusters/a/changes", "hosts", "keys", "volumes", "snapshots", "backups"} {
 		for _, query := range []string{"limit=-1", "limit=10001"} {
 			answer := s.call(wire.RoleReader, "GET /api/v1/"+list+"?"+query, "")
 			assert.Contains(t, answer.Body.String(), "limit", list)
 			assert.Equal(t, http.StatusUnprocessableEntity, answer.Code, list)
 		}
 	}
-	assert.Contains(t, s.call(wire.RoleReader, "GET /api/v1/hosts?after=!", "").Body.String(), "no page ends there")
+	for _, noCursor := range []string{"~!", "grow"} {
+		assert.Contains(t, s.call(wire.RoleReader, "GET /api/v1/hosts?after="+noCursor, "").Body.String(), "no page ends there")
+	}
 	assert.JSONEq(t, "[]", s.call(wire.RoleReader, "GET /api/v1/hosts?limit=1", "").Body.String())
 }
