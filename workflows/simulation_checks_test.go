@@ -23,10 +23,11 @@ type observed struct {
 	trace   enginetest.Trace
 
 	// These are from before it ran. Volumes maps the names of those that nodes had to their ids.
-	from    plan.Revision
-	before  map[string]string
-	nodes   []string
-	volumes map[string]string
+	from      plan.Revision
+	before    map[string]string
+	nodes     []string
+	volumes   map[string]string
+	hadQuorum bool
 }
 
 func requireRefusal(t require.TestingT, err error) {
@@ -39,6 +40,7 @@ func (s *simulation) observe(request wire.Request, preview *wire.Preview) *obser
 		simulation: s, request: request, preview: preview,
 		from: s.Revision(), before: s.World.State(), nodes: s.World.Nodes(), volumes: map[string]string{},
 	}
+	r.hadQuorum = s.World.HasQuorum()
 	volumes, err := s.Store.Volumes(s.t.Context(), s.Ref.Project)
 	require.NoError(s.t, err)
 	for _, volume := range volumes {
@@ -103,8 +105,8 @@ func (r *observed) checkHarm() {
 		return
 	}
 	require.Empty(r.t, r.trace.ReleasedVoters)
-	// A node may fail between a check and the restart that follows it.
-	if !r.disturbed {
+	// A node may fail between a check and the restart that follows it. A repair that is undone takes back the quorum that it gave.
+	if !r.disturbed && r.hadQuorum {
 		require.Empty(r.t, r.trace.LostQuorum)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"caravan/internal/cluster"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
 	"caravan/internal/wire"
@@ -71,8 +72,8 @@ func (b *builder) checkSurvivors() error {
 		case obstacle == "":
 		case b.deltas[node].isEmpty():
 			b.warn("%s was not checked or updated, as it %s", node, obstacle)
-		case len(b.Remove) > 0 || !b.deltas[node].disrupts():
-			// A node that is down must not keep another from being removed, nor hold up what restarts nothing.
+		case len(b.Remove) > 0 || b.bringsOthersBack(node) || !b.deltas[node].disrupts():
+			// A node that is down must not keep another from being removed or brought back, nor hold up what restarts nothing.
 			b.warn("%s was not checked or updated, as it %s", node, obstacle)
 			b.Skipped = append(b.Skipped, wire.Leftover{Node: node, What: "not updated, as it " + obstacle})
 		case needs >= 0 && !b.Live.Reachable(node):
@@ -85,6 +86,12 @@ func (b *builder) checkSurvivors() error {
 		}
 	}
 	return problems.Err()
+}
+
+// bringsOthersBack reports whether the change is just a restart of other nodes, all of which are down.
+func (b *builder) bringsOthersBack(node string) bool {
+	isRestart := len(b.Restart) > 0 && len(cluster.Diff(&b.From.Cluster, &b.To.Cluster)) == 0
+	return isRestart && !slices.Contains(b.Restart, node) && !slices.ContainsFunc(b.Restart, b.Live.Healthy)
 }
 
 func (b *builder) changesVote(node string) bool {

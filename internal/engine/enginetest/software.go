@@ -186,6 +186,13 @@ func (w *World) Ruined(name string) bool {
 	return w.nodes[name] == nil || w.nodes[name].isRuined()
 }
 
+// HasQuorum reports whether most voters run.
+func (w *World) HasQuorum() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.hasQuorum()
+}
+
 // QuorumIsLost reports whether too few voters are left ever to have a quorum again.
 func (w *World) QuorumIsLost() bool {
 	members := w.Members()
