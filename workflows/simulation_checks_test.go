@@ -27,6 +27,7 @@ type observed struct {
 	before    map[string]string
 	nodes     []string
 	volumes   map[string]string
+	records   map[string]store.Node
 	hadQuorum bool
 }
 
@@ -48,6 +49,8 @@ func (s *simulation) observe(request wire.Request, preview *wire.Preview) *obser
 			r.volumes[volume.Name] = volume.ID
 		}
 	}
+	r.records, err = s.Store.Nodes(s.t.Context(), s.Record().UID)
+	require.NoError(s.t, err)
 	if request.AllowDataLoss {
 		s.t.Logf("with the loss allowed of %v", preview.AllLosses())
 	}
@@ -100,7 +103,9 @@ func (r *observed) checkHarm() {
 	if deletes || r.request.AllowDataLoss || r.lossAgreed && (r.isWayOut() || sweeps) {
 		return
 	}
-	require.Empty(r.t, r.trace.LostWrites)
+	if !r.onlyFinishesRemovals() {
+		require.Empty(r.t, r.trace.LostWrites)
+	}
 	if r.from.Number == 0 {
 		return
 	}
@@ -109,6 +114,12 @@ func (r *observed) checkHarm() {
 	if !r.disturbed && r.hadQuorum {
 		require.Empty(r.t, r.trace.LostQuorum)
 	}
+}
+
+// onlyFinishesRemovals is true if each node that went had been checked and removed before, and only its machine was left.
+func (r *observed) onlyFinishesRemovals() bool {
+	isNewlyRemoved := func(node string) bool { return !r.records[node].Released }
+	return len(r.trace.Removed) > 0 && !slices.ContainsFunc(r.trace.Removed, isNewlyRemoved)
 }
 
 // shown is what a preview and its sequel say, of the things that exist.
