@@ -61,7 +61,7 @@ func (s *simulation) remedies() []wire.Request {
 	case s.World.QuorumIsLost():
 		s.note("quorum lost for good")
 		return []wire.Request{{Kind: wire.KindDelete}}
-	case s.deleteBegun(record), s.everyVoterIsLost(revision):
+	case s.deleteBegun(record), s.recordsLackQuorum(revision):
 		return []wire.Request{{Kind: wire.KindDelete}}
 	case record.Revision == 0:
 		return []wire.Request{apply}
@@ -96,11 +96,11 @@ func (s *simulation) deleteBegun(record store.Cluster) bool {
 	})
 }
 
-// everyVoterIsLost is true once the user has given up the nodes that restored records did not know, and with them the quorum.
-func (s *simulation) everyVoterIsLost(revision plan.Revision) bool {
+// recordsLackQuorum is true once the user has given up the nodes that restored records did not know, and with them the quorum.
+func (s *simulation) recordsLackQuorum(revision plan.Revision) bool {
 	voters := cluster.Names(revision.Cluster.Running(enginetest.Voter))
-	isLeft := func(node string) bool { return !s.World.Ruined(node) }
-	return s.lossAgreed && len(voters) > 0 && !slices.ContainsFunc(voters, isLeft)
+	left := slices.DeleteFunc(slices.Clone(voters), s.World.Ruined)
+	return s.restored && s.lossAgreed && len(voters) > 0 && len(left) < plan.Majority(len(voters))
 }
 
 // wantedSpec is the cluster's file with a setting that works.
