@@ -177,6 +177,14 @@ func TestRetentionDeletesNothingForANewestBackupThatIsGone(t *testing.T) {
 	assert.Equal(t, older.ID, latest.ID)
 }
 
+func TestADeleteThatPruningOvertakesHasSucceeded(t *testing.T) {
+	h := running(t, nil)
+	backup := h.BackUp()
+	h.Shelf.BeforeRemove = func() { require.NoError(t, h.Engine.Backups.Prune(t.Context(), h.Ref)) }
+	require.NoError(t, h.Engine.Backups.Delete(t.Context(), backup))
+	assert.Empty(t, files(t, h))
+}
+
 func TestABackupInUseIsNotDeletedAndOnlyItsClusterReadsIt(t *testing.T) {
 	h := running(t, nil)
 	backup, other := h.BackUp(), h.BackUp()

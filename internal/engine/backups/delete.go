@@ -66,6 +66,10 @@ func (b *Backups) sweep(ctx context.Context, of store.Backup) error {
 		backup.Litter = slices.DeleteFunc(backup.Litter, func(file string) bool { return slices.Contains(of.Litter, file) })
 		return nil
 	})
+	// Pruning also finishes deletes, and may have been quicker.
+	if errors.Is(err, store.ErrNotFound) {
+		return nil
+	}
 	return err
 }
 

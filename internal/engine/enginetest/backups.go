@@ -19,6 +19,8 @@ type Shelf struct {
 	shelf.Dir
 	// Away, if it is set, is the error of every call. Full is that of a write, once it has begun.
 	Away, Full error
+	// BeforeRemove, if set, is called once.
+	BeforeRemove func()
 }
 
 // Write implements shelf.Shelf.
@@ -39,6 +41,10 @@ func (s *Shelf) Open(ctx context.Context, name string) (io.ReadCloser, int64, er
 
 // Remove implements shelf.Shelf.
 func (s *Shelf) Remove(ctx context.Context, name string) error {
+	if before := s.BeforeRemove; before != nil {
+		s.BeforeRemove = nil
+		before()
+	}
 	if s.Away != nil {
 		return s.Away
 	}
