@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -10,8 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/agent/protocol"
 	"caravan/internal/plugin"
 	"caravan/internal/testkit"
+	"caravan/internal/testkit/testnet"
 	"caravan/internal/wire"
 )
 
@@ -21,6 +25,19 @@ func (s *site) boots() map[string]int {
 		boots[name] = h.Boots()
 	}
 	return boots
+}
+
+// delayShutdownUntilJournalled keeps a shutdown from cutting short the command that sets it off, which would count as failed.
+func delayShutdownUntilJournalled(t *testing.T, h *testnet.Host, step string) {
+	journals := path.Join(protocol.HostRoot, protocol.StateDir, "journal")
+	h.Run(`mkdir -p /run/systemd/logind.conf.d
+		printf '[Login]\nInhibitDelayMaxSec=300\n' >/run/systemd/logind.conf.d/delay.conf
+		systemctl restart systemd-logind`)
+	h.Run(fmt.Sprintf(`systemd-run systemd-inhibit --what=shutdown --mode=delay --who=journal \
+		sh -c 'until grep -rq "%s" %s; do sleep 0.1; done'`, step, journals))
+	testkit.Await(t, "the shutdown is delayed", func() bool {
+		return strings.Contains(h.Run("systemd-inhibit --list"), "journal")
+	})
 }
 
 func TestHostsArePatchedAndRebootedOnceEachThroughACrash(t *testing.T) {
@@ -66,6 +83,7 @@ func TestHostsArePatchedAndRebootedOnceEachThroughACrash(t *testing.T) {
 
 	// A reboot that the command itself sets off is waited for too.
 	s.hosts["h2"].Run("touch /run/reboot-required")
+	delayShutdownUntilJournalled(t, s.hosts["h2"], "wait for a pending reboot")
 	s.ok("cluster", "roll", "db", "--if-needed", "--", "systemctl", "reboot", "--no-block")
 	require.Equal(t, map[string]int{"h1": 2, "h2": 3, "h3": 2}, s.boots())
 	assert.Equal(t, plugin.Green, s.show("db").Health.Status)
