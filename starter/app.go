@@ -29,6 +29,8 @@ type app struct {
 	https          *http.Client
 	// running is set once a command's arguments have been accepted.
 	running bool
+	// changesNothing is set for a preview, or a command that only looks.
+	changesNothing bool
 }
 
 func newApp(stdin, stdout, stderr *os.File) *app {
@@ -89,7 +91,7 @@ func call[Reply any](ctx context.Context, a *app, method, path string, body any)
 		return reply, err
 	}
 	reply, err = client.Call[Reply](ctx, c, method, path, body)
-	if method != http.MethodGet && mayHaveArrived(err) {
+	if method != http.MethodGet && !a.changesNothing && mayHaveArrived(err) {
 		err = lostAnswer{err}
 	}
 	return reply, err

@@ -132,8 +132,7 @@ func (a *app) openBackupFile(path string) (io.ReadCloser, time.Time, error) {
 	}
 	// The worker would find out only once it has stored that much.
 	if info.Size() > wire.MaxBackupImportBytes {
-		cause := fmt.Sprintf("the file is larger than %d GiB", wire.MaxBackupImportBytes>>30)
-		return nil, time.Time{}, problem.List{{File: path, Cause: cause, Fix: "import a smaller backup, or a compressed one"}}
+		return nil, time.Time{}, wire.BackupTooLarge(path)
 	}
 	file, err := os.Open(path)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -51,14 +52,22 @@ func (a *app) command(use, short string, args cobra.PositionalArgs, action comma
 				return fmt.Errorf("--output must be text or json, not %s", problem.Quote(a.format))
 			}
 			a.running = true
+			a.changesNothing = isDryRun(command) || slices.Contains(lookingVerbs, command.Name())
 			return action(command.Context(), args)
 		},
 	}
 }
 
-func previewsClusters(command *cobra.Command) bool {
+// lookingVerbs name the commands that post their question, and yet change nothing.
+var lookingVerbs = []string{"check", "convert", "logs"}
+
+func isDryRun(command *cobra.Command) bool {
 	dryRun, _ := command.Flags().GetBool("dry-run")
-	return dryRun && command.Flags().Lookup("if-plan") != nil
+	return dryRun
+}
+
+func previewsClusters(command *cobra.Command) bool {
+	return isDryRun(command) && command.Flags().Lookup("if-plan") != nil
 }
 
 // argOr returns an optional argument, or else its default.

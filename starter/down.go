@@ -4,19 +4,17 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/spf13/cobra"
 
-	"caravan/internal/cluster"
 	"caravan/internal/control/config"
 	"caravan/internal/control/home"
 	"caravan/internal/problem"
+	"caravan/internal/provider/local"
 	"caravan/internal/sys/agentproc"
 	"caravan/internal/wire"
 )
@@ -84,13 +82,7 @@ func (a *app) destroy(ctx context.Context, h home.Home, yes bool) error {
 
 // killUnrecordedNodes ends the local nodes that no cluster had, as after a restore from an older backup.
 func killUnrecordedNodes(ctx context.Context, h home.Home) error {
-	dirs, _ := fs.Glob(os.DirFS(h.Path(home.NodesDir)), "*/*")
-	var nodes []agentproc.Node
-	for _, dir := range dirs {
-		id := cluster.NodeID(filepath.Dir(dir), filepath.Base(dir))
-		nodes = append(nodes, agentproc.Node{ID: id, Root: filepath.Join(h.Path(home.NodesDir), dir)})
-	}
-	survivors := agentproc.Kill(ctx, nodes...)
+	survivors := agentproc.Kill(ctx, local.NodesIn(h.Path(home.NodesDir))...)
 	return errors.Join(slices.Collect(maps.Values(survivors))...)
 }
 

@@ -79,6 +79,10 @@ func TestAnyCommandThatMayHaveHadItsEffectExitsWithThree(t *testing.T) {
 		"cluster exec db -- true":      exitNotUndone,
 		"cluster list":                 exitFailed,
 		"cluster restart db --dry-run": exitFailed,
+		"catch-up":                     exitNotUndone,
+		"catch-up --dry-run":           exitFailed,
+		"host check":                   exitFailed,
+		"cluster logs db --follow":     exitFailed,
 	} {
 		assert.Equal(t, code, Main(strings.Fields(command)), command)
 	}

@@ -52,8 +52,8 @@ func (c *controlPlane) takeOverRestored(ctx context.Context, temporal client.Cli
 	if err := c.engine.Jobs.EndUnplaced(ctx); err != nil {
 		return fmt.Errorf("ending the jobs that the backup had pending: %w", err)
 	}
-	if err := c.skipChangeNumbers(ctx, time.Since(backup.CreatedAt)); err != nil {
-		return fmt.Errorf("moving the numbers of changes on: %w", err)
+	if err := c.markClustersRestored(ctx, time.Since(backup.CreatedAt)); err != nil {
+		return fmt.Errorf("marking the clusters as restored: %w", err)
 	}
 	return errors.Join(durable.Remove(c.home.Path(home.RestoredFile)), durable.Sync(string(c.home)))
 }
@@ -111,12 +111,14 @@ func (c *controlPlane) endOpenChanges(ctx context.Context, temporal client.Clien
 	return nil
 }
 
-// skipChangeNumbers passes over those that may have been used since the backup, at most one a second for any length of time.
+// markClustersRestored leaves their records unconfirmed until a catch-up hears from a node.
+// It also passes over the numbers of changes that may have been used since the backup, at most one a second for any length of time.
 // An agent would take a change with such a number for one that it has done, and answer from its journal.
-func (c *controlPlane) skipChangeNumbers(ctx context.Context, age time.Duration) error {
+func (c *controlPlane) markClustersRestored(ctx context.Context, age time.Duration) error {
 	return c.store.Write(ctx, "restore", func(q store.Queries) error {
 		clusters, err := q.Clusters(ctx, "")
 		for _, record := range clusters {
+			record.UnconfirmedRevision = record.Revision
 			record.LastChange += 1 + int(age.Abs().Seconds())
 			err = errors.Join(err, q.SaveCluster(ctx, record))
 		}

@@ -8,6 +8,12 @@ const Port = 7169
 // StateDir is the agent's directory inside a node's.
 const StateDir = ".agent"
 
+// A node's disks are in these directories of its own: those of a mapping, and those of volumes_per_node.
+const (
+	DisksDir   = "disks"
+	VolumesDir = "volumes"
+)
+
 // Where things go on a host of the ssh provider.
 const (
 	HostProgram = "/opt/caravan-agent/bin/caravan-agent"

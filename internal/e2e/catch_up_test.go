@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -159,4 +160,21 @@ func TestALiveVolumeOnNoRecordIsToBeLeftAloneUntilAllIsDestroyed(t *testing.T) {
 	require.NotEmpty(t, processesOf(uid))
 	p.ok("down", "--destroy", "--yes")
 	assert.Empty(t, processesOf(uid))
+}
+
+func TestARestoreThatEndsBeforeItsCatchUpLeavesTheRecordsUnconfirmed(t *testing.T) {
+	p := startPlane(t)
+	p.apply(0, bareFile("db", 1, ""))
+	uid := p.show("db").UID
+	file := p.backUp()
+	p.apply(0, bareFile("db", 1, "description: newer"))
+	p.ok("down")
+	firstHalf := exec.Command(checkout("bin", "caravan-worker"), "restore", file)
+	firstHalf.Env = p.environment()
+	output, err := firstHalf.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	p.up()
+
+	p.switchOff(uid, "db-n-001")
+	assert.Contains(t, p.apply(2, bareFile("db", 1, "description: other")).text, "no node has answered since the records were restored")
 }

@@ -22,7 +22,7 @@ type Cluster struct {
 	Policy *cluster.Policy `json:"policy,omitempty"`
 	// LastChange is the number of the newest change.
 	LastChange int `json:"last_change"`
-	// UnconfirmedRevision is the one at which a catch-up has heard from none of the nodes.
+	// UnconfirmedRevision is one that a restore has put in place, and that no node has vouched for since.
 	UnconfirmedRevision int `json:"unconfirmed_revision,omitempty"`
 	// Stuck is the id of a change that was neither finished nor undone.
 	Stuck string `json:"stuck,omitempty"`

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"fmt"
 	"time"
 
 	"caravan/internal/problem"
@@ -94,6 +95,12 @@ type BackupEnding struct {
 
 // MaxBackupImportBytes is just under what an upload to S3 can take.
 const MaxBackupImportBytes = 150 << 30
+
+// BackupTooLarge refuses an import past that limit. The file's name may be empty.
+func BackupTooLarge(file string) error {
+	cause := fmt.Sprintf("the file is larger than %d GiB", MaxBackupImportBytes>>30)
+	return problem.List{{File: file, Cause: cause, Fix: "import a smaller backup, or a compressed one"}}
+}
 
 // BackupImport describes data that was backed up elsewhere.
 type BackupImport struct {

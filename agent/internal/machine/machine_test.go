@@ -130,3 +130,19 @@ func TestARemovalDuringAShutdownIsFinishedAfterIt(t *testing.T) {
 	require.NoError(t, m.ask(protocol.HostRemove, "a.machine-test"))
 	assert.Equal(t, before, m.files())
 }
+
+func TestAVolumeIsNotDeletedWhileTheNodeHasIt(t *testing.T) {
+	const id = "vol-0b5e7c1a52f1"
+	m := newMachine(t, protocol.HostVolume(id)+"/precious", protocol.HostRoot+"/disks/other")
+	volume := filepath.Join(m.Top, protocol.HostVolume(id))
+	link := filepath.Join(m.Top, protocol.HostRoot, "disks/sdb")
+	require.NoError(t, os.Symlink(volume, link))
+	request := string(document.ValueOf(protocol.HostRequest{Verb: protocol.HostDeleteVolume, Volume: id}))
+
+	require.ErrorContains(t, m.Serve(t.Context(), strings.NewReader(request), io.Discard), "the node on this host has the volume")
+	assert.FileExists(t, filepath.Join(volume, "precious"))
+
+	require.NoError(t, os.Remove(link))
+	require.NoError(t, m.Serve(t.Context(), strings.NewReader(request), io.Discard))
+	assert.NoDirExists(t, volume)
+}

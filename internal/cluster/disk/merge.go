@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/problem"
 )
@@ -43,7 +44,7 @@ func Merge(s Sources) (disks []Mapping, notes []string, err error) {
 		disks = append(disks, Mapping{Disk: cluster.Disk{
 			Kind:    cluster.Volume,
 			SizeMiB: s.VolumesSize * mibPerGiB,
-			Path:    fmt.Sprintf("volumes/disk%d", i+1),
+			Path:    fmt.Sprintf("%s/disk%d", protocol.VolumesDir, i+1),
 		}})
 	}
 	spaces := []space{{cluster.Ephemeral, s.Flavor.EphemeralGiB * mibPerGiB}, {cluster.Swap, s.Flavor.SwapMiB}}
@@ -125,7 +126,7 @@ func assignDevices(disks []Mapping, root string, taken map[string]bool) {
 			m.Device = freeDevice(taken)
 			taken[m.Device] = true
 		}
-		m.Path = cmp.Or(m.Path, "disks/"+m.Device)
+		m.Path = cmp.Or(m.Path, protocol.DisksDir+"/"+m.Device)
 		m.Root = m.Kind == cluster.Volume && m.Device == root
 	}
 }

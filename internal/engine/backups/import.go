@@ -36,7 +36,7 @@ func (b *Backups) Import(
 		case size == 0:
 			return problem.New("the file is empty", "")
 		case size > wire.MaxBackupImportBytes:
-			return problem.New("the file is larger than 150 GiB", "import a smaller backup, or a compressed one")
+			return wire.BackupTooLarge("")
 		case about.SHA256 != "" && !strings.EqualFold(about.SHA256, to.digest()):
 			return problem.New("the file's SHA-256 is "+to.digest()+", not "+problem.Quote(about.SHA256), "get the file again")
 		}

@@ -169,7 +169,7 @@ func TestUpgradingTheAgentsOfRestoredRecordsKeepsTheirNewerNotes(t *testing.T) {
 	h.Restore(backup)
 
 	left, err := h.Engine.Upgrader.UpgradeAgents(t.Context())
-	require.NoError(t, err)
+	require.ErrorContains(t, err, "a node has newer records")
 	require.Zero(t, left)
 	h.CatchUp(wire.CatchUpRequest{})
 	require.Equal(t, 2, h.Record().Revision)

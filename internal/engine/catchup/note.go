@@ -85,10 +85,10 @@ func (n *Notes) Leave(ctx context.Context, uid string) error {
 }
 
 // Renew is Leave for a cluster that has not changed, so it writes over no note that is newer than the records.
-// It reports whether every holder has taken it.
-func (n *Notes) Renew(ctx context.Context, uid string) bool {
+// It fails unless every holder has taken it.
+func (n *Notes) Renew(ctx context.Context, uid string) error {
 	failures, err := n.hand(ctx, uid, protocol.NoteRequest{KeepNewer: true})
-	return err == nil && errors.Join(failures...) == nil
+	return errors.Join(append(failures, err)...)
 }
 
 // hand returns how it went with each holder.
@@ -108,7 +108,7 @@ func (n *Notes) hand(ctx context.Context, uid string, request protocol.NoteReque
 	return fanout.Regardless(holders, Holders(nodes), func(node store.Node) error {
 		kept, err := n.agents.Note(ctx, node.Target(), request)
 		if err == nil && kept.Revision > request.Put.Revision {
-			return errors.New("the node has a newer note")
+			return errors.New("a node has newer records; run `caravan catch-up`")
 		}
 		return err
 	}), nil

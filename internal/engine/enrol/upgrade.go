@@ -99,7 +99,9 @@ func (u *Upgrader) upgradeCluster(ctx context.Context, uid string, nodes []store
 	}
 	if upgraded > 0 {
 		// The records may be those of a backup from before an earlier upgrade.
-		u.notes.Renew(ctx, uid)
+		if err := u.notes.Renew(ctx, uid); err != nil {
+			failures = append(failures, fmt.Errorf("leaving the records of cluster %s with its nodes: %w", uid, err))
+		}
 	}
 	return upgraded, errors.Join(failures...)
 }

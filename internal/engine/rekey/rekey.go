@@ -164,7 +164,7 @@ func (r *Rotator) leaveNotes(ctx context.Context, rotated *wire.SecretKeyRotated
 		if err != nil {
 			return err
 		}
-		if len(open) > 0 || record.Stuck != "" || !r.notes.Renew(ctx, record.UID) {
+		if len(open) > 0 || record.Stuck != "" || r.notes.Renew(ctx, record.UID) != nil {
 			rotated.OldNotes = append(rotated.OldNotes, record.Project+"/"+record.Name)
 		}
 	}

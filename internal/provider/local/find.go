@@ -9,34 +9,36 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
+	"caravan/internal/cluster/host"
 	"caravan/internal/provider"
+	"caravan/internal/sys/agentproc"
 	"caravan/internal/sys/durable"
 	"caravan/internal/sys/volumedir"
 )
 
+// NodesIn lists the nodes in a provider's Dir, whether they are on record or not.
+func NodesIn(dir string) (nodes []agentproc.Node) {
+	found, _ := fs.Glob(os.DirFS(dir), "*/*")
+	for _, path := range found {
+		id := cluster.NodeID(filepath.Dir(path), filepath.Base(path))
+		nodes = append(nodes, agentproc.Node{ID: id, Root: filepath.Join(dir, path)})
+	}
+	return nodes
+}
+
 // FindNodes implements provider.Finder. It starts the agents that are down, as nothing else would without a record.
 func (p *Provider) FindNodes(ctx context.Context) (found []provider.Found, _ error) {
-	owners, err := os.ReadDir(p.Dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	for _, owner := range owners {
-		names, err := p.List(ctx, owner.Name())
+	for _, node := range NodesIn(p.Dir) {
+		config, err := durable.ReadJSON[protocol.Config](configPath(node.Root))
 		if err != nil {
-			return nil, err
+			continue
 		}
-		for _, name := range names {
-			root := p.root(owner.Name(), name)
-			config, err := durable.ReadJSON[protocol.Config](configPath(root))
-			if err != nil {
-				continue
-			}
-			if err := p.Revive(ctx, owner.Name(), name); err != nil {
-				continue
-			}
-			machine := provider.Machine{Address: config.Address, AgentPort: config.Port, Root: root}
-			found = append(found, provider.Found{Owner: owner.Name(), Name: name, Machine: machine})
+		name, owner := host.SplitNodeID(node.ID)
+		if err := p.Revive(ctx, owner, name); err != nil {
+			continue
 		}
+		machine := provider.Machine{Address: config.Address, AgentPort: config.Port, Root: node.Root}
+		found = append(found, provider.Found{Owner: owner, Name: name, Machine: machine})
 	}
 	return found, nil
 }
@@ -58,11 +60,9 @@ func (p *Provider) FindVolumes(context.Context) (ids []string, _ error) {
 
 // UserOf implements provider.VolumeTracer.
 func (p *Provider) UserOf(_ context.Context, id string) string {
-	nodes, _ := fs.Glob(os.DirFS(p.Dir), "*/*")
-	for _, node := range nodes {
-		owner, name := filepath.Dir(node), filepath.Base(node)
-		if volumedir.IsAttached(p.VolumeLocation(id), p.root(owner, name)) {
-			return cluster.NodeID(owner, name)
+	for _, node := range NodesIn(p.Dir) {
+		if volumedir.IsAttached(p.VolumeLocation(id), node.Root) {
+			return node.ID
 		}
 	}
 	return ""

@@ -24,6 +24,7 @@ func (p *Provider) FindNodes(ctx context.Context) (found []provider.Found, _ err
 }
 
 // UserOf implements provider.VolumeTracer. It names the node on the volume's host, if that is not the one on record.
+// A host that is away names none: its volume's deletion is queued, and its agent refuses that while its node has the volume.
 func (p *Provider) UserOf(ctx context.Context, id string) string {
 	h, err := p.Store.HostOfVolume(ctx, id)
 	if err != nil || h.Fenced {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"caravan/agent/protocol"
 	"caravan/internal/sys/archive"
 	"caravan/internal/sys/durable"
 )
@@ -59,7 +60,7 @@ func Delete(location string) error {
 
 // IsAttached reports whether the node with some root directory has a link to a volume.
 func IsAttached(location, nodeRoot string) bool {
-	for _, dir := range []string{"disks", "volumes"} {
+	for _, dir := range []string{protocol.DisksDir, protocol.VolumesDir} {
 		entries, _ := os.ReadDir(filepath.Join(nodeRoot, dir))
 		for _, entry := range entries {
 			target, err := os.Readlink(filepath.Join(nodeRoot, dir, entry.Name()))
