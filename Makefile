@@ -59,7 +59,7 @@ chaos: build etcd-image
 # Runs each fuzz test whose name matches, one after the other. An input that fails is kept in the package's testdata.
 fuzz:
 	git grep -o '^func Fuzz[A-Za-z]*' -- '*_test.go' | sed 's|/[^/]*:func | |' | grep -e '$(FUZZ)' | while read -r dir name; do \
-		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $(TESTFLAGS) "./$$dir" || exit; \
+		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 10x $(TESTFLAGS) "./$$dir" || exit; \
 	done
 
 lint:

@@ -25,25 +25,44 @@ func BenchmarkTenThousandNodes(b *testing.B) {
 	s := startSimulation(b, whole)
 	for _, clusters := range []int{whole / 5, whole} {
 		b.Logf("%d clusters, %d nodes:", clusters, clusters*simulatedNodes)
-		s.measureGrowth(b, clusters)
-		s.measureRest(b)
+		lastCreate := s.measureGrowth(b, clusters)
+		restingCores := s.measureRest(b)
+		lastCreate.beyond(restingCores).report(b, "the workers' time for one of the last creates", "s")
 		s.measureReads(b)
 		s.measureAlerts(b)
-		s.measureReconnection(b)
+		s.measureReconnection(b).beyond(restingCores).report(b, "  the workers' time for that", "s")
 	}
 }
 
-func (s *simulation) measureGrowth(b *testing.B, clusters int) {
+// effort is the time that some work has taken, on the clock and of the workers' processors.
+type effort struct{ seconds, cpuSeconds float64 }
+
+// beyond leaves out what the workers would have used at rest. On a full machine, that says more than the clock does.
+func (e effort) beyond(restingCores float64) samples {
+	return samples{e.cpuSeconds - restingCores*e.seconds}
+}
+
+const workersCores = "both workers, cores"
+
+func (s *simulation) workersCPUSeconds(b *testing.B) float64 {
+	return cpuSeconds(b, s.workers[0].PID()) + cpuSeconds(b, s.workers[1].PID())
+}
+
+// measureGrowth returns the effort for one cluster of the last apply.
+func (s *simulation) measureGrowth(b *testing.B, clusters int) (last effort) {
 	var create samples
 	for s.clusters < clusters {
 		next := min(s.clusters+clustersPerApply, clusters)
 		added := float64(next - s.clusters)
 		s.addHosts(next)
+		before := s.workersCPUSeconds(b)
 		create.time(func() { s.createUpTo(next) })
 		create[len(create)-1] /= added
+		last = effort{seconds: create[len(create)-1], cpuSeconds: (s.workersCPUSeconds(b) - before) / added}
 	}
 	create.report(b, "create a cluster, 50 at once", "s")
 	s.awaitAllGreen()
+	return last
 }
 
 // counters are all that only goes up.
@@ -56,7 +75,7 @@ func (s *simulation) counters(b *testing.B) map[string]float64 {
 	var transactions, writes, log float64
 	require.NoError(b, database.QueryRow(b.Context(), query).Scan(&transactions, &writes, &log))
 	return map[string]float64{
-		"both workers, cores":        cpuSeconds(b, s.workers[0].PID()) + cpuSeconds(b, s.workers[1].PID()),
+		workersCores:                 s.workersCPUSeconds(b),
 		"PostgreSQL, cores":          familyCPUSeconds(s.postgres.PID()),
 		"Temporal, cores":            cpuSeconds(b, s.temporalServer.PID()),
 		"the simulator, cores":       cpuSeconds(b, os.Getpid()),
@@ -78,7 +97,7 @@ func familyCPUSeconds(pid int) float64 {
 	return seconds
 }
 
-func (s *simulation) measureRest(b *testing.B) {
+func (s *simulation) measureRest(b *testing.B) (cores float64) {
 	const settling, minutes = 20 * time.Second, 3
 	time.Sleep(settling)
 	rates := map[string]samples{}
@@ -95,6 +114,7 @@ func (s *simulation) measureRest(b *testing.B) {
 		rates[name].report(b, "at rest: "+name, "")
 	}
 	memory.report(b, "at rest: each worker's memory", "MB")
+	return rates[workersCores].median()
 }
 
 func (s *simulation) measureReads(b *testing.B) {
@@ -125,7 +145,7 @@ func (s *simulation) measureAlerts(b *testing.B) {
 	s.awaitAllGreen()
 }
 
-func (s *simulation) measureReconnection(b *testing.B) {
+func (s *simulation) measureReconnection(b *testing.B) effort {
 	var heard, green samples
 	alertsBefore := s.alerted()
 	green.time(func() {
@@ -135,6 +155,7 @@ func (s *simulation) measureReconnection(b *testing.B) {
 		})
 		s.awaitAllGreen()
 	})
+	spent := effort{seconds: green[0], cpuSeconds: s.workersCPUSeconds(b)}
 	heard.report(b, "both workers killed: until all are heard", "s")
 	green.report(b, "  until both vouch for every cluster", "s")
 	peaks := samples{procField(s.workers[0].PID(), "status", "VmHWM") / 1000, procField(s.workers[1].PID(), "status", "VmHWM") / 1000}
@@ -142,4 +163,5 @@ func (s *simulation) measureReconnection(b *testing.B) {
 	// An alert takes this long to come.
 	time.Sleep(30 * time.Second)
 	require.Equal(b, alertsBefore, s.alerted(), "there were false alerts")
+	return spent
 }

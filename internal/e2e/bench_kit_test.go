@@ -34,10 +34,11 @@ func (s samples) against(other samples, compare func(ours, theirs float64) float
 func ratio(a, b float64) float64  { return a / b }
 func excess(a, b float64) float64 { return a - b }
 
+func (s samples) median() float64 { return slices.Sorted(slices.Values(s))[len(s)/2] }
+
 // report prints the median and the range.
 func (s samples) report(b *testing.B, what, unit string) {
-	sorted := slices.Sorted(slices.Values(s))
-	b.Logf("%-44s %8.3f %-6s (%.3f to %.3f, %d runs)", what, sorted[len(s)/2], unit, sorted[0], sorted[len(s)-1], len(s))
+	b.Logf("%-44s %8.3f %-6s (%.3f to %.3f, %d runs)", what, s.median(), unit, slices.Min(s), slices.Max(s), len(s))
 	b.ReportMetric(0, "ns/op")
 }
 

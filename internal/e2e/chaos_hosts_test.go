@@ -100,8 +100,8 @@ func (a *hostsArena) faults(r *round, op operation) []fault {
 
 // chooseHost picks one that has a node, and has had no fault in this round.
 func (a *hostsArena) chooseHost(r *round, victim int) *testnet.Host {
-	occupied, _ := r.records.OccupiedHosts(r.patiently())
-	occupied = slices.DeleteFunc(occupied, func(h host.Host) bool { return r.struck[h.Name] })
+	occupied, _ := r.records.AllHosts(r.patiently())
+	occupied = slices.DeleteFunc(occupied, func(h host.Host) bool { return h.Node == "" || r.struck[h.Name] })
 	if len(occupied) == 0 {
 		return nil
 	}

@@ -73,9 +73,15 @@ func (q Queries) HostOfNode(ctx context.Context, id string) (host.Host, error) {
 	return q.hostWhere(ctx, `h.node = $1 AND h.node <> ''`, id)
 }
 
-// OccupiedHosts lists the hosts of all projects that have a node.
-func (q Queries) OccupiedHosts(ctx context.Context) ([]host.Host, error) {
-	return q.hostsWhere(ctx, `h.node <> ''`)
+// HostsOfCluster lists the hosts that have a node of a cluster.
+func (q Queries) HostsOfCluster(ctx context.Context, uid string) ([]host.Host, error) {
+	return q.hostsWhere(ctx, `h.node LIKE '%.' || $1`, uid)
+}
+
+// HostsToTend lists the hosts of all projects whose node is fenced, or has no systemd to look after it.
+// It runs often, so the body is matched as text. No label can match, as JSON escapes the quotes in it.
+func (q Queries) HostsToTend(ctx context.Context) ([]host.Host, error) {
+	return q.hostsWhere(ctx, `h.node <> '' AND (h.fenced OR h.body NOT LIKE '%"systemd":true%')`)
 }
 
 func hostLabel(h host.Host) string { return "host/" + h.Project + "/" + h.Name }

@@ -62,3 +62,33 @@ func TestAHostHasOneNodeWhicheverWorkerAsks(t *testing.T) {
 		assert.Empty(t, must(s.AbandonedVolumes(ctx)))
 	})
 }
+
+func TestHostsAreSelectedByTheirNodes(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *Store, _ string) {
+		ctx := t.Context()
+		add := func(name, node string, systemd bool) {
+			h := host.Host{Project: "p", Spec: host.Spec{Name: name}, Hardware: host.Hardware{Systemd: systemd}}
+			h.Labels = map[string]string{"note": `"systemd":true`}
+			require.NoError(t, s.SaveHost(ctx, h, host.PrivateKeys{}))
+			if node != "" {
+				require.NoError(t, s.ReserveHost(ctx, "p", name, node))
+				require.NoError(t, s.OccupyHost(ctx, node))
+			}
+		}
+		add("bare", "one.uid", false)
+		add("fenced", "two.uid", true)
+		add("free", "", false)
+		add("looked-after", "one.otheruid", true)
+		require.NoError(t, s.FenceHost(ctx, "two.uid"))
+
+		namesOf := func(hosts []host.Host) (names []string) {
+			for _, h := range hosts {
+				names = append(names, h.Name)
+			}
+			return names
+		}
+		assert.Equal(t, []string{"bare", "fenced"}, namesOf(must(s.HostsToTend(ctx))))
+		assert.Equal(t, []string{"bare", "fenced"}, namesOf(must(s.HostsOfCluster(ctx, "uid"))))
+		assert.Equal(t, []string{"looked-after"}, namesOf(must(s.HostsOfCluster(ctx, "otheruid"))))
+	})
+}

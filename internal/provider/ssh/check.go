@@ -3,12 +3,14 @@ package ssh
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"caravan/internal/cluster/host"
 	"caravan/internal/plugin"
 	"caravan/internal/provider"
 	"caravan/internal/provider/sshconn"
+	"caravan/internal/store"
 	"caravan/internal/sys/fanout"
 	"caravan/internal/wire"
 )
@@ -23,14 +25,18 @@ func (p *Provider) Check(ctx context.Context, hosts []host.Host, wants provider.
 // Vet implements provider.Pool.
 func (p *Provider) Vet(ctx context.Context, project string, wants map[string]provider.Wants) (provider.Verdict, error) {
 	verdict := provider.Verdict{Absent: map[string]string{}}
-	hosts, err := p.Store.Hosts(ctx, project)
-	if err != nil {
-		return verdict, err
+	var hosts []host.Host
+	for _, name := range slices.Sorted(maps.Keys(wants)) {
+		h, err := p.Store.Host(ctx, project, name)
+		if errors.Is(err, store.ErrNotFound) {
+			verdict.Absent[name] = "it has just been removed"
+			continue
+		}
+		if err != nil {
+			return verdict, err
+		}
+		hosts = append(hosts, h)
 	}
-	hosts = slices.DeleteFunc(hosts, func(h host.Host) bool {
-		_, wanted := wants[h.Name]
-		return !wanted
-	})
 	surveys := fanout.Regardless(hostsAtOnce, hosts, func(h host.Host) survey {
 		return p.survey(ctx, h, wants[h.Name], p.dial)
 	})

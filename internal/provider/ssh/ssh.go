@@ -97,9 +97,9 @@ func (p *Provider) config(h host.Host) protocol.Config {
 
 // List implements provider.Provider. A fenced node is no longer its cluster's.
 func (p *Provider) List(ctx context.Context, owner string) (names []string, _ error) {
-	hosts, err := p.Store.OccupiedHosts(ctx)
+	hosts, err := p.Store.HostsOfCluster(ctx, owner)
 	for _, h := range hosts {
-		if name, itsOwner := host.SplitNodeID(h.Node); itsOwner == owner && !h.Fenced {
+		if name, _ := host.SplitNodeID(h.Node); !h.Fenced {
 			names = append(names, name)
 		}
 	}

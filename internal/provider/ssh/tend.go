@@ -116,11 +116,11 @@ func (c chore) try(ctx context.Context, last backoff) backoff {
 }
 
 func (p *Provider) chores(ctx context.Context) (chores []chore, _ error) {
-	hosts, hostsErr := p.Store.OccupiedHosts(ctx)
+	hosts, hostsErr := p.Store.HostsToTend(ctx)
 	for _, h := range hosts {
 		if h.Fenced {
 			chores = append(chores, chore{"remove " + h.Node, func() error { return p.clean(ctx, h) }})
-		} else if !h.Systemd && !h.Maintenance {
+		} else if !h.Maintenance {
 			chores = append(chores, chore{"start " + h.Node, func() error { return p.revive(ctx, h) }})
 		}
 	}

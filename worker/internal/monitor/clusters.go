@@ -2,7 +2,7 @@ package monitor
 
 import (
 	"context"
-	"maps"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -21,8 +21,9 @@ func clusterMetrics(ctx context.Context) prometheus.Gatherer {
 	clusters, _ := ctx.Value(clustersKey{}).([]wire.WatchedCluster)
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(live(func(out chan<- prometheus.Metric) {
+		all := series{out: out, descriptions: map[string]*prometheus.Desc{}}
 		for _, c := range clusters {
-			of := series{out: out}.with("project", c.Project).with("cluster", c.Name)
+			of := all.with("project", c.Project).with("cluster", c.Name)
 			collectCluster(of, c)
 			collectChecks(of, c.Graded.Checks)
 			for _, node := range c.Graded.Nodes {
@@ -35,17 +36,28 @@ func clusterMetrics(ctx context.Context) prometheus.Gatherer {
 
 // series makes metrics that share some labels.
 type series struct {
-	out    chan<- prometheus.Metric
-	labels prometheus.Labels
+	out            chan<- prometheus.Metric
+	labels, values []string
+	// descriptions has one for each name. Making one costs more than the metric does.
+	descriptions map[string]*prometheus.Desc
 }
 
 func (s series) with(label, value string) series {
-	labels := prometheus.Labels{label: value}
-	maps.Copy(labels, s.labels)
-	return series{out: s.out, labels: labels}
+	s.labels = append(slices.Clip(s.labels), label)
+	s.values = append(slices.Clip(s.values), value)
+	return s
 }
 
-func (s series) gauge(name, help string, value float64) { s.out <- gauge(name, help, value, s.labels) }
+func (s series) add(kind prometheus.ValueType, name, help string, value float64) {
+	if s.descriptions[name] == nil {
+		s.descriptions[name] = prometheus.NewDesc(name, help, s.labels, nil)
+	}
+	s.out <- prometheus.MustNewConstMetric(s.descriptions[name], kind, value, s.values...)
+}
+
+func (s series) gauge(name, help string, value float64) {
+	s.add(prometheus.GaugeValue, name, help, value)
+}
 
 // oneOf has a series for every status, so that a rule can ask for any of them.
 func (s series) oneOf(name, help, status string, others ...string) {
@@ -97,8 +109,7 @@ func collectNode(of series, node wire.NodeHealth) {
 	for name, service := range node.Services {
 		ofService := of.with("service", name)
 		ofService.gauge("caravan_service_ready", "Whether a service does its job.", oneIf(service.Ready))
-		exits := prometheus.NewDesc("caravan_service_exits_total", "Exits of a service that nobody asked for.", nil, ofService.labels)
-		of.out <- prometheus.MustNewConstMetric(exits, prometheus.CounterValue, float64(service.Exits))
+		ofService.add(prometheus.CounterValue, "caravan_service_exits_total", "Exits of a service that nobody asked for.", float64(service.Exits))
 	}
 	for dir, space := range node.Disks {
 		ofDisk := of.with("path", dir)
