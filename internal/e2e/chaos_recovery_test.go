@@ -104,7 +104,12 @@ func (r *round) stepForActive(op operation, view wire.ClusterView) func() {
 	case 2*len(slices.Concat(lost, strays)) >= len(members) && len(lost) > 0:
 		return func() {
 			r.retries++
-			r.command("recover", "cluster", "recover", "db", "--remove", strings.Join(lost, ","), "--yes")()
+			args := []string{"cluster", "recover", "db", "--remove", strings.Join(lost, ",")}
+			if strings.Contains(r.run(append(args, "--dry-run")...).text, "choose one with --from") {
+				survivors := slices.DeleteFunc(members, func(node string) bool { return slices.Contains(lost, node) })
+				args = append(args, "--from", r.furthestByItsLog("db", survivors))
+			}
+			r.command("recover", append(args, "--yes")...)()
 			// Writes that only the lost nodes had are missing.
 			r.witness.expect(r.safeWrites, "")
 		}

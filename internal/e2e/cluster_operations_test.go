@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -90,4 +93,44 @@ func TestARecoverGoesOnFromTheMostAdvancedSurvivor(t *testing.T) {
 	p.apply(0, etcdWith("db", "tls: true, auth: true", "count: 3"), "--dry-run", "--check")
 	p.ok("cluster", "restart", "db")
 	assert.Equal(t, 3, strings.Count(p.members("db"), "started"))
+}
+
+// furthestByItsLog chooses among etcd members that have no quorum, as the manual says.
+func (p *plane) furthestByItsLog(name string, survivors []string) string {
+	asksForVotes := regexp.MustCompile(`\[logterm: (\d+), index: (\d+)\] sent MsgPreVote`)
+	positions := map[string][]int{}
+	for _, node := range survivors {
+		var found []string
+		testkit.Await(p.t, node+" asks for votes", func() bool {
+			found = asksForVotes.FindStringSubmatch(p.ok("cluster", "logs", name, "--node", node).text)
+			return found != nil
+		})
+		term, _ := strconv.Atoi(found[1])
+		index, _ := strconv.Atoi(found[2])
+		positions[node] = []int{term, index}
+	}
+	return slices.MaxFunc(survivors, func(a, b string) int { return slices.Compare(positions[a], positions[b]) })
+}
+
+func TestARecoverAfterEverySurvivorHasRestartedGoesOnFromTheOneThatIsNamed(t *testing.T) {
+	p := startPlane(t)
+	p.importEtcd()
+	p.apply(0, etcdFile("db", 4, ""))
+	view := p.requireHealthy("db", 4)
+	p.etcdctl("db", "put", "precious", "yes")
+	survivors, lost := view.NodeNames()[:2], view.NodeNames()[2:]
+	for _, node := range survivors {
+		p.ok("cluster", "exec", "db", "--node", node, "--", "sh", "-c", `etcdctl get precious | grep -q yes`)
+	}
+	for _, node := range lost {
+		p.destroyNode(view, node)
+	}
+	for _, node := range survivors {
+		kill(t, p.recorded(view.UID, node, "service-etcd"))
+	}
+
+	assert.Contains(t, p.exits(2, "cluster", "recover", "db", "--yes").text, "compare their logs, and choose one with --from")
+	p.ok("cluster", "recover", "db", "--from", p.furthestByItsLog("db", survivors), "--count", "m=3", "--yes")
+	p.requireHealthy("db", 3)
+	assert.Contains(t, p.etcdctl("db", "get", "precious"), "yes")
 }

@@ -101,7 +101,8 @@ func MostAdvanced(survivors []string, positions map[string]*big.Float) (source, 
 	case len(survivors) == 1:
 		return survivors[0], "the only survivor", nil
 	case len(ranked) == 0:
-		return "", "", problem.New("none of "+strings.Join(survivors, ", ")+" can say how far its data has come", "choose one with --from")
+		cause := "none of " + strings.Join(survivors, ", ") + " can say how far its data has come"
+		return "", "", problem.New(cause, "compare their logs, and choose one with --from")
 	}
 	source = slices.MaxFunc(ranked, func(a, b string) int { return positions[a].Cmp(positions[b]) })
 	if silent := without(survivors, ranked...); len(silent) > 0 {
