@@ -157,3 +157,16 @@ func TestAnEmbeddedControlPlaneMovesToPostgreSQL(t *testing.T) {
 	assert.Contains(t, p.etcdctl("db", "get", "kept"), "after the move")
 	p.ok("cluster", "delete", "db", "--yes")
 }
+
+func TestAReactorCanBePausedWhileTemporalDoesNotAnswer(t *testing.T) {
+	r := startReplicas(t)
+	r.load(sumFormula)
+	temporal := r.temporalServer.PID()
+	require.NoError(t, syscall.Kill(temporal, syscall.SIGSTOP))
+	paused := r.run("reactor", "pause")
+	require.NoError(t, syscall.Kill(temporal, syscall.SIGCONT))
+
+	assert.Zero(t, paused.code, paused.text)
+	assert.Contains(t, paused.text, "the reactor's workflow does not answer")
+	assert.Equal(t, wire.ReactorPaused, r.reactorStatus().State)
+}

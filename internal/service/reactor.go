@@ -53,7 +53,12 @@ func (r *Reactor) SetPaused(ctx context.Context, who Caller, paused bool) (wire.
 	if err := r.reactors.SetPaused(ctx, who.Project, paused); err != nil {
 		return wire.ReactorStatus{}, err
 	}
-	return r.Status(ctx, who)
+	status, err := r.Status(ctx, who)
+	if err != nil {
+		// What was asked for is done, even while Temporal is away.
+		status.Failure = err.Error()
+	}
+	return status, nil
 }
 
 // Registers returns the registers, or what the file.save of a name last wrote.

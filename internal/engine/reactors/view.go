@@ -4,20 +4,23 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"caravan/internal/problem"
 	"caravan/internal/store"
+	"caravan/internal/sys/wait"
 	"caravan/internal/wire"
+	"caravan/internal/wire/reactorstate"
 	"caravan/reactor/eval"
 )
+
+// ErrNoAnswer means that a reactor's workflow has not answered a query in time.
+var ErrNoAnswer = errors.New("the reactor's workflow does not answer; look at it in Temporal's Web UI")
 
 // Status describes a project's reactor, even if it has none.
 func (r *Reactors) Status(ctx context.Context, project string) (wire.ReactorStatus, error) {
 	status := wire.ReactorStatus{Project: project, State: wire.ReactorNone}
-	progress, err := r.progress(ctx, project)
-	if err != nil {
-		return status, unlessMissing(err)
-	}
+	progress, progressErr := r.awaitProgress(ctx, project)
 	record, err := r.store.Reactor(ctx, project)
 	if err != nil {
 		return status, unlessMissing(err)
@@ -30,7 +33,17 @@ func (r *Reactors) Status(ctx context.Context, project string) (wire.ReactorStat
 	status.WorkflowID = wire.ReactorID(project)
 	status.Namespace = r.namespace
 	status.Failure, status.Interruption = progress.Failure, record.Interruption
-	return status, nil
+	return status, unlessMissing(progressErr)
+}
+
+// awaitProgress outlasts a workflow task that was lost, as when a worker stalls. Temporal repeats one after ten seconds.
+func (r *Reactors) awaitProgress(ctx context.Context, project string) (progress reactorstate.Progress, err error) {
+	const patience = 15 * time.Second
+	wait.Until(ctx, patience, func() bool {
+		progress, err = r.progress(ctx, project)
+		return !errors.Is(err, ErrNoAnswer)
+	})
+	return progress, err
 }
 
 func (r *Reactors) recall(ctx context.Context, project string) (program, eval.Memory, error) {
@@ -38,7 +51,7 @@ func (r *Reactors) recall(ctx context.Context, project string) (program, eval.Me
 	if err != nil {
 		return p, eval.Memory{}, err
 	}
-	if _, err := r.progress(ctx, project); err != nil {
+	if _, err := r.awaitProgress(ctx, project); err != nil {
 		return p, eval.Memory{}, err
 	}
 	memory, err := r.workflows.Memory(ctx, project)

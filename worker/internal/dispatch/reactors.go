@@ -158,6 +158,9 @@ func (r Reactors) query(ctx context.Context, into any, request client.QueryWorkf
 	if isMissing(err) || err == nil && answer.QueryRejected != nil {
 		return store.ErrNotFound
 	}
+	if _, isLate := errors.AsType[*serviceerror.DeadlineExceeded](err); isLate {
+		return reactors.ErrNoAnswer
+	}
 	var raw converter.RawValue
 	if err == nil {
 		err = answer.QueryResult.Get(&raw)
