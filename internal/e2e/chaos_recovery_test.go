@@ -105,7 +105,12 @@ func (r *round) stepForActive(op operation, view wire.ClusterView) func() {
 		return func() {
 			r.retries++
 			args := []string{"cluster", "recover", "db", "--remove", strings.Join(lost, ",")}
-			if strings.Contains(r.run(append(args, "--dry-run")...).text, "choose one with --from") {
+			preview := r.run(append(args, "--dry-run")...).text
+			if strings.Contains(preview, "`caravan up` starts local ones") {
+				r.command("up, for a node that was off", "up", "--detach")()
+				return
+			}
+			if strings.Contains(preview, "choose one with --from") {
 				survivors := slices.DeleteFunc(members, func(node string) bool { return slices.Contains(lost, node) })
 				args = append(args, "--from", r.furthestByItsLog("db", survivors))
 			}

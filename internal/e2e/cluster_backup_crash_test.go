@@ -85,3 +85,25 @@ func TestARecoverSurvivesTheWorkersDeathInEachPhase(t *testing.T) {
 	p.requireHealthy("db", 3)
 	assert.Equal(t, 3, strings.Count(p.members("db"), "started"))
 }
+
+func TestARecoverThatWasAbandonedIsMadeAgainOnceItsSurvivorIsBack(t *testing.T) {
+	p, view := startEtcd(t)
+	for _, node := range followers(view) {
+		p.destroyNode(view, node)
+	}
+	p.awaitCheck("db", "quorum", plugin.Red)
+	lift := p.inject("db", wire.PhaseSwap, "hang")
+	p.ok("cluster", "recover", "db", "--yes", "--detach")
+	p.awaitHang("db", wire.PhaseSwap)
+	require.NoError(t, p.temporal().TerminateWorkflow(t.Context(), p.lastChange("db").ID, "", "by an operator"))
+	p.exits(3, "cluster", "wait", "db")
+	lift()
+	p.switchOff(view.UID, view.Health.Leader)
+	p.ok("change", "abandon", "db", "--yes")
+
+	assert.Contains(t, p.exits(2, "cluster", "recover", "db", "--yes").text, "bring back a node that has it (`caravan up`")
+	p.ok("up", "--detach")
+	testkit.Await(t, "the survivor answers", func() bool { return p.run("cluster", "recover", "db", "--dry-run").code == 0 })
+	p.ok("cluster", "recover", "db", "--yes")
+	p.requireHealthy("db", 3)
+}
