@@ -96,6 +96,7 @@ func (r *observed) checkHarm() {
 	deletes := r.request.Kind == wire.KindDelete
 	if r.request.AllowDataLoss && len(r.preview.AllLosses()) > 0 && r.last.State != wire.StateRefused {
 		r.lossAgreed = true
+		r.passedOver = append(r.passedOver, r.last.Leftovers...)
 	}
 	sweeps := slices.ContainsFunc(r.trace.Removed, func(node string) bool {
 		return !slices.Contains(r.from.Cluster.NodeNames(), node) && !slices.Contains(r.trace.Added, node)
@@ -104,7 +105,7 @@ func (r *observed) checkHarm() {
 		return
 	}
 	if !r.onlyFinishesRemovals() {
-		require.Empty(r.t, r.trace.LostWrites)
+		require.Empty(r.t, slices.DeleteFunc(slices.Clone(r.trace.LostWrites), r.isOfPassedOverNode))
 	}
 	if r.from.Number == 0 {
 		return
@@ -114,6 +115,11 @@ func (r *observed) checkHarm() {
 	if !r.disturbed && r.hadQuorum {
 		require.Empty(r.t, r.trace.LostQuorum)
 	}
+}
+
+// isOfPassedOverNode is true of a loss that was agreed to, and comes late because the node did not answer then.
+func (r *observed) isOfPassedOverNode(loss string) bool {
+	return slices.ContainsFunc(r.passedOver, func(left wire.Leftover) bool { return strings.HasPrefix(loss, left.Node+": start ") })
 }
 
 // onlyFinishesRemovals is true if each node that went had been checked and removed before, and only its machine was left.

@@ -34,6 +34,8 @@ type simulation struct {
 	behind, restored bool
 	// lossAgreed is set while a change that was allowed to lose data has not settled.
 	lossAgreed bool
+	// passedOver has what such changes have left undone.
+	passedOver []wire.Leftover
 
 	// requests counts those that have ended.
 	requests int

@@ -27,6 +27,7 @@ func (s *simulation) findWayBack() {
 			s.RequireSettled()
 			require.Equal(s.t, plugin.Green, s.Health().Status, "%+v", s.Health().Checks)
 			s.restored, s.lossAgreed = false, false
+			s.passedOver = nil
 			return
 		}
 	}
