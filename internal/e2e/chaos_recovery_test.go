@@ -70,8 +70,18 @@ func (r *round) command(name string, args ...string) func() {
 		r.note("recoveries", name)
 		if done := r.run(args...); done.code != 0 {
 			r.story = append(r.story, fmt.Sprintf("(exit %d: %s)", done.code, done.text[max(0, len(done.text)-400):]))
+			r.awaitAgents()
 		}
 	}
+}
+
+// awaitAgents gives one that was killed the time to be started again, as a refusal may be for its silence.
+func (r *round) awaitAgents() {
+	isExpected := func(node wire.NodeHealth) bool { return node.Silent && !slices.Contains(r.lost, node.Name) }
+	wait.Until(r.t.Context(), 30*time.Second, func() bool {
+		health := r.view().Health
+		return health == nil || !slices.ContainsFunc(health.Nodes, isExpected)
+	})
 }
 
 func (r *round) retry() {
