@@ -85,6 +85,7 @@ func TestPostgreSQLGrowsShrinksAndChangesItsPrimary(t *testing.T) {
 	heir := roleHolders(p.requireHealthy("db", 5), "replica")[0]
 	p.ok("cluster", "run", "db", "switchover", "to="+heir)
 	assert.Equal(t, heir, p.show("db").Health.Leader)
+	p.requireNoRestartForAFormerStandby(heir)
 	p.ok("cluster", "run", "db", "switchover", "to=db-m-001")
 
 	p.ok("cluster", "scale", "db", "m=3", "--remove", "db-m-001,db-m-005", "--yes")
@@ -107,6 +108,17 @@ func TestPostgreSQLGrowsShrinksAndChangesItsPrimary(t *testing.T) {
 	assert.Equal(t, "1|f", p.psql("db", left))
 	p.ok("cluster", "run", "db", "drop-database", "name=shop", "--yes")
 	assert.Equal(t, "0|", p.psql("db", left))
+}
+
+// Patroni takes a standby's settings out of a new primary's file when it next writes that. They no longer matter, yet they stay pending.
+func (p *plane) requireNoRestartForAFormerStandby(primary string) {
+	const rewrite = `sed -i /^recovery_target/d "$(psql -Atc 'show config_file')" && psql -c 'select pg_reload_conf()'`
+	p.ok("cluster", "exec", "db", "--node", primary, "--", "sh", "-c", rewrite)
+	testkit.Await(p.t, "PostgreSQL has reloaded", func() bool {
+		const pending = "select name from pg_settings where pending_restart"
+		return strings.Contains(p.ok("cluster", "exec", "db", "--node", primary, "--", "psql", "-Atc", pending).stdout, "recovery_target")
+	})
+	assert.NotContains(p.t, p.ok("cluster", "show", "db").text, "needs a restart")
 }
 
 func TestPostgreSQLFailsOverWithoutTheControlPlane(t *testing.T) {

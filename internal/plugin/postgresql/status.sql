@@ -16,7 +16,8 @@ from pg_replication_slots, here where not temporary
 union all
 select 'archiver', 'failing' from pg_stat_archiver where last_failed_time > coalesce(last_archived_time, '-infinity')
 union all
-select 'pending', name from pg_settings where pending_restart
+-- A standby's recovery targets stay pending after its promotion, and mean nothing then.
+select 'pending', name from pg_settings where pending_restart and name not like 'recovery\_target%'
 union all
 select 'setting', name || ' ' || setting from pg_settings
 where context = 'postmaster' and (name like 'max\_%' or name in ('wal_level', 'track_commit_timestamp'))

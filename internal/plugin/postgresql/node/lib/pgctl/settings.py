@@ -94,7 +94,7 @@ def reload_patroni() -> None:
 def differences(member: Json) -> dict[str, tuple[str, str]]:
     """Maps the settings that wait for a restart to what is in force, and what is wanted if Patroni keeps that."""
     wanted = node.shared()["postgresql"]["parameters"]
-    query = "select name, pending_restart, setting from pg_settings where context = 'postmaster'"
+    query = "select name, pending_restart, setting from pg_settings where context = 'postmaster' and name !~ '^recovery_target'"
     rows = (row.split("|", 2) for row in node.sql(query, node.connection_to(member)))
     return {name: (value, wanted.get(name, "")) for name, pending, value in rows if pending == "t" or wanted.get(name, value) != value}
 
