@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/worker"
 
 	"caravan/activities"
 	"caravan/internal/engine/enginetest"
@@ -19,6 +20,8 @@ func useWorkflow(h *enginetest.Harness, between func(cancel func())) {
 		var suite testsuite.WorkflowTestSuite
 		suite.SetLogger(quiet())
 		env := suite.NewTestWorkflowEnvironment().SetTestTimeout(time.Minute)
+		// By default, a machine that stalls for a second would fail the workflow.
+		env.SetWorkerOptions(worker.Options{DeadlockDetectionTimeout: time.Minute})
 		env.SetStartWorkflowOptions(workflows.StartOptions(ticket.ID, ""))
 		workflows.Register(env)
 		env.RegisterActivity(&activities.Activities{Engine: h.Engine, Faults: func(context.Context, string, wire.Phase) error {

@@ -108,7 +108,7 @@ func (d Description) checkName(names map[string][]string, target, name, scope st
 	case !takesAny:
 		fix = fmt.Sprintf("`caravan plugin show %s` lists them", d.Name)
 		if open {
-			fix += ", and others go under " + base + unlistedSuffix
+			fix += ", and others go under " + base + unlistedSuffix + ", which stands beside " + base
 		}
 		return "unknown setting", fix
 	case !settingName.MatchString(name):
