@@ -146,6 +146,10 @@ func TestAnEtcdWithTLSAndALoginIsAdoptedHandedBackAndRetired(t *testing.T) {
 	assert.Contains(t, p.exits(2, "cluster", "stop", "db").text, "caravan cluster retire db")
 	old.stops[1]()
 	assert.Contains(t, p.awaitCheck("db", "adopted", plugin.Yellow).Detail, "old1")
+	old.start(1, etcdByHand)
+	p.awaitCheck("db", "adopted", plugin.Green)
+	old.stops[1]()
+	p.awaitCheck("db", "adopted", plugin.Yellow)
 
 	endpoints.Store(&view)
 	p.killAtEach("db", []wire.Phase{wire.PhaseDecommission}, "cluster", "retire", "db", "--yes")

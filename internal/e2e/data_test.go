@@ -208,7 +208,7 @@ func TestHealingAsksThePeersOfASilentMember(t *testing.T) {
 	s.load(onTag(map[string]string{"first": replace, "second": replace}))
 
 	reconnect := s.hosts[silent.Host].Block("ip saddr " + testnet.Hub)
-	assert.Contains(t, s.fire("first", wire.ActionSkipped).Reason, "the other members are in touch with it")
+	assert.Regexp(t, "the other members are in touch with it|its service etcd answers", s.fire("first", wire.ActionSkipped).Reason)
 	assert.Equal(t, 1, s.lastChange("db").Number)
 	reconnect()
 

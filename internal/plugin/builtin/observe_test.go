@@ -114,6 +114,16 @@ func TestEtcdsOwnListOfMembers(t *testing.T) {
 	assert.Empty(t, members(edit(alone(), "n1", "members", "[", "<html>")))
 }
 
+func TestEtcdsCountOfConnectionsIsNotTrustedOnceOneWasDropped(t *testing.T) {
+	isInTouch := func(seen observations) bool {
+		seen["n1"].Probes["metrics"] += `etcd_network_disconnected_peers_total{Local="1097c0c3e994b5f1",Remote="dac66e21ba0fe67"} 2`
+		return observe(t, "etcd", seen, "etcd", "etcd").Members[0].InTouch
+	}
+	assert.True(t, isInTouch(healthyEtcd()))
+	assert.False(t, isInTouch(without(healthyEtcd(), "n2")))
+	assert.True(t, isInTouch(edit(without(healthyEtcd(), "n2"), "n1", "old member n2", "", `{"etcdserver":"3.6.17"}`)))
+}
+
 func healthyZooKeeper() observations {
 	const config = `clientPort=2181
 serverId=2

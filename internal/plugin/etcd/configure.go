@@ -36,10 +36,12 @@ var launch string
 type topology struct {
 	settings plugin.Settings
 	members  []cluster.Node
+	// old has the members that an adopted cluster had before.
+	old []plugin.OldMember
 }
 
 func topologyOf(call *plugin.Call) topology {
-	return topology{settings: call.ClusterSettings(name), members: call.Cluster.Running(name)}
+	return topology{settings: call.ClusterSettings(name), members: call.Cluster.Running(name), old: call.Origin.Old()}
 }
 
 func (t topology) scheme() string {
@@ -74,7 +76,7 @@ func (Plugin) ConfigureCluster(_ context.Context, call *plugin.Call) (plugin.Lay
 		peers = append(peers, member.Name+"="+t.peerURL(member))
 	}
 	// A joiner finds the members by their peer URLs. Their names need only differ.
-	for i, old := range call.Origin.Old() {
+	for i, old := range t.old {
 		for peer := range strings.SplitSeq(old.Peer, ",") {
 			peers = append(peers, fmt.Sprintf("old.%d=%s", i, peer))
 		}

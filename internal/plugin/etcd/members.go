@@ -33,15 +33,25 @@ func (t topology) ownMembers(observations map[string]plugin.Observation, witness
 		id := strconv.FormatUint(listed.ID, 16)
 		node := t.nodeOf(listed, observations)
 		own := metrics(observations[node].Probes[metricsProbe])
+		name := cmp.Or(listed.Name, id)
+		answers := own != "" || observations[witness].Probes[oldMemberProbe(name)] != ""
 		members = append(members, plugin.Member{
 			Node:    node,
-			Name:    cmp.Or(listed.Name, id),
-			InTouch: node == witness || peers.value("etcd_network_active_peers", `Remote="`+id+`"`) > 0,
+			Name:    name,
+			InTouch: node == witness || isConnected(peers, id, answers),
 			Learner: listed.Learner,
 			Release: own.label("etcd_server_version", "server_version"),
 		})
 	}
 	return members
+}
+
+// isConnected reads a member's count of its connections to another. One that has been sent a snapshot may go on counting a
+// connection that it has dropped. So once any has been dropped, the count holds only if the other is known to answer.
+func isConnected(peers metrics, id string, answers bool) bool {
+	other := `Remote="` + id + `"`
+	hasDroppedAny := peers.value("etcd_network_disconnected_peers_total", other) > 0
+	return peers.value("etcd_network_active_peers", other) > 0 && (answers || !hasDroppedAny)
 }
 
 // nodeOf goes by the address. A member that started from another's data is listed under that one's, but knows its id.

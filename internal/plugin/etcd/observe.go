@@ -20,7 +20,8 @@ const (
 )
 
 // keptMetrics are those that Observe reads. Most others differ on every call.
-const keptMetrics = `^etcd_(server_(is_leader|id|version|quota_backend_bytes)|mvcc_db_total_size_in_bytes|network_active_peers)[ {]`
+const keptMetrics = `^etcd_(server_(is_leader|id|version|quota_backend_bytes)|mvcc_db_total_size_in_bytes|` +
+	`network_(active_peers|disconnected_peers_total))[ {]`
 
 func (t topology) probes(member cluster.Node) map[string]protocol.Probe {
 	// Unlike /readyz, /health fails while an alarm stands, and says which.
@@ -31,13 +32,22 @@ func (t topology) probes(member cluster.Node) map[string]protocol.Probe {
 	members.HTTP = t.peerURL(member) + "/members"
 	gauges := t.probe(member, "/metrics")
 	gauges.Keep = keptMetrics
-	return map[string]protocol.Probe{
+	probes := map[string]protocol.Probe{
 		metricsProbe: *gauges,
 		healthProbe:  *health,
 		membersProbe: *members,
 		loginProbe:   probeLogin(t.settings),
 	}
+	for _, old := range t.old {
+		peerURL, _, _ := strings.Cut(old.Peer, ",")
+		version := t.probe(member, "")
+		version.HTTP = peerURL + "/version"
+		probes[oldMemberProbe(old.Name)] = *version
+	}
+	return probes
 }
+
+func oldMemberProbe(name string) string { return "old member " + name }
 
 // Observe implements plugin.Observer.
 func (Plugin) Observe(_ context.Context, call *plugin.Call) (facts plugin.Facts, _ error) {
