@@ -112,24 +112,13 @@ func (r *round) stepForActive(op operation, view wire.ClusterView) func() {
 	strays := r.strays(op)
 	switch {
 	case 2*len(slices.Concat(lost, strays)) >= len(members) && len(lost) > 0:
-		return func() {
-			r.retries++
-			args := []string{"cluster", "recover", "db", "--remove", strings.Join(lost, ",")}
-			preview := r.run(append(args, "--dry-run")...).text
-			if strings.Contains(preview, "`caravan up` starts local ones") {
-				r.command("up, for a node that was off", "up", "--detach")()
-				return
-			}
-			if strings.Contains(preview, "choose one with --from") {
-				survivors := slices.DeleteFunc(members, func(node string) bool { return slices.Contains(lost, node) })
-				args = append(args, "--from", r.furthestByItsLog("db", survivors))
-			}
-			r.command("recover", append(args, "--yes")...)()
-			// Writes that only the lost nodes had are missing.
-			r.witness.expect(r.safeWrites, "")
-		}
+		return func() { r.recoverWithout(members, lost) }
 	case len(strays) > 0:
-		return r.command("remove a node", "cluster", "scale", "db", fmt.Sprint("m=", len(members)-1), "--remove", strays[0], "--yes")
+		args := []string{"cluster", "scale", "db", fmt.Sprint("m=", len(members)-1), "--remove", strays[0]}
+		if strings.Contains(r.run(append(args, "--dry-run")...).text, "no healthy member is left") {
+			return func() { r.recoverWithout(members, slices.Concat(lost, strays)) }
+		}
+		return r.command("remove a node", append(args, "--yes")...)
 	case len(lost) > 0:
 		return r.command("replace", "cluster", "replace", "db", lost[0], "--yes")
 	}
@@ -138,6 +127,23 @@ func (r *round) stepForActive(op operation, view wire.ClusterView) func() {
 		r.note("recoveries", "apply")
 		r.apply(0, r.ok("cluster", "export", "db").stdout, "--yes")
 	}
+}
+
+func (r *round) recoverWithout(members, lost []string) {
+	r.retries++
+	args := []string{"cluster", "recover", "db", "--remove", strings.Join(lost, ",")}
+	preview := r.run(append(args, "--dry-run")...).text
+	if strings.Contains(preview, "`caravan up` starts local ones") {
+		r.command("up, for a node that was off", "up", "--detach")()
+		return
+	}
+	if strings.Contains(preview, "choose one with --from") {
+		survivors := slices.DeleteFunc(members, func(node string) bool { return slices.Contains(lost, node) })
+		args = append(args, "--from", r.furthestByItsLog("db", survivors))
+	}
+	r.command("recover", append(args, "--yes")...)()
+	// Writes that only the lost nodes had are missing.
+	r.witness.expect(r.safeWrites, "")
 }
 
 // stepForRotation ends one that has stopped between two of its changes.

@@ -14,6 +14,8 @@ import (
 
 	"caravan/internal/control/home"
 	"caravan/internal/plugin"
+	"caravan/internal/testkit"
+	"caravan/internal/wire"
 )
 
 // startPlaneAsNobody is startPlane for a user who is not root. Such a user cannot be expected to get into this checkout.
@@ -126,4 +128,25 @@ include_dir = 'conf.d'
 	writes.requireStored()
 	const settings = "select string_agg(current_setting(name), '|') from unnest('{port,max_connections,log_line_prefix,datestyle}'::text[]) name"
 	assert.Equal(t, "5433|60|%m [%p] it's |ISO, DMY", p.psql("db", settings))
+}
+
+func TestAnAbandonedRecoverOfPostgreSQLIsMadeAgainWithoutItsNewNodes(t *testing.T) {
+	needPostgreSQL(t)
+	p := startPlane(t)
+	p.importEtcd()
+	p.apply(0, postgresFile(2))
+	view := p.requireHealthy("db", 2)
+	p.psql("db", "create table kept as select 1 as n")
+	p.destroyNode(view, followers(view)[0])
+	lift := p.inject("db", wire.PhaseStart, "hang")
+	testkit.Await(t, "a recover is accepted", func() bool { return p.run("cluster", "recover", "db", "--yes", "--detach").code == 0 })
+	p.awaitHang("db", wire.PhaseStart)
+	require.NoError(t, p.temporal().TerminateWorkflow(t.Context(), p.lastChange("db").ID, "", "by an operator"))
+	p.exits(3, "cluster", "wait", "db")
+	lift()
+	p.ok("change", "abandon", "db", "--yes")
+
+	assert.Contains(t, p.run("cluster", "scale", "db", "m=1", "--remove", "db-m-003", "--yes").text, "caravan cluster recover db --remove db-m-003")
+	p.ok("cluster", "recover", "db", "--remove", "db-m-003", "--count", "m=1", "--yes")
+	assert.Equal(t, "1", p.psql("db", "select n from kept"))
 }

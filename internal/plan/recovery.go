@@ -60,8 +60,8 @@ func checkQuorumLost(revision *Revision, live Survey, lost []string, set plugin.
 		cause := fmt.Sprintf("the cluster has its quorum: %d of %d voters are healthy", len(healthy), len(voters))
 		return problem.New(cause, replaceAdvice(name))
 	case len(healthy) > 0 && len(withData) >= need:
-		return problem.New(healthy[0]+" is serving, so the cluster has its quorum, with members that do not answer Caravan",
-			"bring their agents back; if they have only just failed, try again in a moment")
+		return problem.New(healthy[0]+" is serving, so the cluster has its quorum, with members that Caravan does not find healthy",
+			"bring them back, or name those that are beyond repair with --remove; if they have only just failed, try again in a moment")
 	case len(running) >= need:
 		return problem.New(fmt.Sprintf("%d of %d voters run and have their data, so the quorum can come back", len(running), len(voters)),
 			"look at `caravan cluster logs "+name+"`, or name the nodes that are beyond repair with --remove")

@@ -51,7 +51,8 @@ func memberChangeOf(call *plugin.Call) (memberChange, error) {
 		runner, found = change.subject, true
 	}
 	if !found {
-		return change, errors.New("no healthy member is left to change the membership")
+		return change, errors.New("no healthy member is left to change the membership; " +
+			"bring one back, or leave the node out with `caravan cluster recover " + call.Cluster.Name + " --remove " + call.Node + "`")
 	}
 	change.runner = runner.Name
 	if call.Operation == plugin.Adopt {
