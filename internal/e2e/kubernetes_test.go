@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/netip"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -53,7 +54,7 @@ func TestKubernetesFromAnInventoryToCleanHosts(t *testing.T) {
 
 	for _, step := range []func(){
 		s.checkHostsAndCreate, s.requirePodsReachEachOther, s.rollBackABadKubelet, s.failToDrain, s.upgradeThroughACrash,
-		s.restoreANamespace, s.stopAndStart,
+		s.restoreANamespace, s.stopAndStart, s.giveANodesRangeToAnother,
 	} {
 		step()
 	}
@@ -234,6 +235,29 @@ func (s *kubernetesSite) stopAndStart() {
 	s.ok("cluster", "start", "k")
 	s.awaitServing()
 	assert.NotContains(s.t, s.hosts["h2"].Run(`set -- $(ip -4 route show dev caravan-pods); ip route show "$1"`), "caravan-vxlan")
+}
+
+// That happens when a node is newer than the backup that is restored.
+func (s *kubernetesSite) giveANodesRangeToAnother() {
+	name := strings.Fields(s.webPods()[0])[2]
+	oldRange := s.k.run("get", "node", name, "-o", "jsonpath={.spec.podCIDR}")
+	s.k.run("delete", "node", name)
+	s.k.run("create", "-f", s.file("node.yaml", fmt.Sprintf(`apiVersion: v1
+kind: Node
+metadata: {name: another}
+spec: {podCIDR: %s}
+status: {addresses: [{type: InternalIP, address: 10.77.0.99}]}`, oldRange)))
+	view := s.show("k")
+	node, _ := view.Node(name)
+	killOn(s.hosts[node.Host], "service-kubelet")
+
+	testkit.Await(s.t, "its pod has an address of the new range", func() bool {
+		address, _ := s.k.try("get", "pods", "-n", "shop", "--field-selector", "spec.nodeName="+name, "-o", "jsonpath={.items[0].status.podIP}")
+		pod, err := netip.ParseAddr(address)
+		return err == nil && !netip.MustParsePrefix(oldRange).Contains(pod)
+	})
+	s.k.run("delete", "node", "another")
+	s.awaitServing()
 }
 
 func TestKubernetesOutlastsAControlPlaneNodeAndReplacesIt(t *testing.T) {

@@ -1,6 +1,7 @@
 # Usage: network.sh POD_RANGE SERVICE_RANGE
 # The built-in pod network: a bridge on each node, and VXLAN between them. It follows the nodes that the API has.
 . lib/kubernetes/host.sh
+. lib/kubernetes/kill-pods.sh
 claim_host
 pods=$1 services=$2
 tunnel=caravan-vxlan
@@ -63,7 +64,10 @@ take_range() {
    "ipam": {"type": "host-local", "subnet": "$1", "dataDir": "$run/ipam"}},
   {"type": "portmap", "capabilities": {"portMappings": true}}]}
 END
+	cut_off=$([ ! -e "$config" ] || pod_processes)
 	mv "$config.next" "$config"
+	# Pods keep their addresses until their sandboxes end. The kubelet then starts them again.
+	echo "$cut_off" | xargs -r kill -KILL 2>/dev/null || true
 }
 
 reach() {
@@ -91,6 +95,9 @@ follow() {
 prepare
 line='{.type},{.object.metadata.name},{.object.spec.podCIDR},{.object.status.addresses[?(@.type=="InternalIP")].address}{"\n"}'
 while :; do
+	# The node's own range comes first, as no route leads to another node that has got its old one.
+	range=$(kubectl get node "$CARAVAN_NODE" -o 'jsonpath={.spec.podCIDR}' 2>/dev/null) || true
+	[ -z "$range" ] || take_range "$range"
 	kubectl get nodes --watch --output-watch-events -o "jsonpath=$line" | follow
 	sleep 1
 done
