@@ -62,6 +62,19 @@ func TestARetryPastTheReturnShowsTheRestOfTheChange(t *testing.T) {
 	h.RequireSettled()
 }
 
+func TestARetryTakesOutNoVoterThatTheQuorumHasComeToNeed(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
+	h.World.FailSteps(step("remove " + voter3))
+	require.True(t, h.Run(wire.Request{Kind: wire.KindScale, Remove: []string{voter3}}).Stuck)
+	h.World.Heal()
+	h.World.Wipe(voter2)
+
+	_, err := h.Preview(wire.Request{Kind: wire.KindRetry})
+	require.ErrorContains(t, err, "taking "+voter3+" out would lose the quorum, for lack of "+voter2)
+	h.Must(wire.Request{Kind: wire.KindAbandon})
+	require.True(t, h.World.HasQuorum())
+}
+
 func TestARetryShowsTheSequelThatFollowsIt(t *testing.T) {
 	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
 	h.World.LoseHost(voter2)

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"caravan/internal/problem"
 	"caravan/internal/wire"
 )
 
@@ -29,6 +30,31 @@ func (r Retry) Releases() []string {
 		return keep(slices.Concat(r.Plan.Stale, r.Plan.Remove), r.Exists)
 	}
 	return keep(r.Plan.Add, r.Exists)
+}
+
+// TakesMembersOut reports whether the retry has still to do that.
+func (r Retry) TakesMembersOut() bool {
+	return r.Forward() && slices.ContainsFunc(r.Plan.Stages[r.Reached-1:], func(stage Stage) bool {
+		return stage.Phase == wire.PhaseDecommission
+	})
+}
+
+// CheckQuorumStays refuses a retry that would take out a voter on which the quorum has come to depend since the plan was made.
+func (r Retry) CheckQuorumStays(staying, leaving Survey) error {
+	p := r.Plan
+	for _, set := range p.To.Layout.Quorums() {
+		voters := p.To.Voters(set)
+		leavers := keep(p.From.Voters(set), func(node string) bool { return slices.Contains(p.Remove, node) })
+		broken := keep(voters, func(node string) bool { return !staying.Serves(node, set) })
+		healthy := len(voters) - len(broken)
+		healthyLeavers := len(keep(leavers, func(node string) bool { return leaving.Serves(node, set) }))
+		hasQuorum := healthy+healthyLeavers >= Majority(len(voters)+len(leavers))
+		if hasQuorum && len(broken) > 0 && healthy < Majority(len(voters)) {
+			return problem.New("taking "+Describe(leavers)+" out would lose the quorum, for lack of "+Describe(broken),
+				"bring that back first, or run `caravan change abandon "+p.To.Cluster.Name+"`")
+		}
+	}
+	return nil
 }
 
 // Warnings says what the retry leaves undone.

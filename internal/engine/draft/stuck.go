@@ -46,6 +46,9 @@ func (d *Drafter) draftRetry(ctx context.Context, record store.Cluster) (*Propos
 		Exists: func(node string) bool { return f.Has(node) || slices.Contains(listed, node) },
 		InUse:  func(node string) bool { return stuck.Restored || slices.Contains(admitted, node) },
 	}
+	if err := d.checkQuorumStays(ctx, record.UID, retry); err != nil {
+		return nil, err
+	}
 	retry.Losses = d.LastCopies(ctx, record.UID, p, stuck, retry.Releases())
 	// What the nodes reported when the plan was made is too old to compare the records with.
 	p.Live = plan.Survey{}
@@ -60,6 +63,22 @@ func (d *Drafter) draftRetry(ctx context.Context, record store.Cluster) (*Propos
 		p.Then = nil
 	}
 	return proposal, ctx.Err()
+}
+
+func (d *Drafter) checkQuorumStays(ctx context.Context, uid string, retry *plan.Retry) error {
+	if !retry.TakesMembersOut() {
+		return nil
+	}
+	p := retry.Plan
+	staying, err := d.fleets.SettledSurvey(ctx, uid, &p.To, p.To.Cluster.NodeNames())
+	if err != nil {
+		return err
+	}
+	leaving, err := d.fleets.Survey(ctx, uid, &p.From, p.Remove)
+	if err != nil {
+		return err
+	}
+	return retry.CheckQuorumStays(staying, leaving)
 }
 
 // draftSequelAgain plans what a stuck change goes on to, for the cluster as it is now.
