@@ -97,7 +97,10 @@ func specOf(description plugin.Description, counts []int) *cluster.Cluster {
 }
 
 func stateOf(call *plugin.Call, node cluster.Node) plugin.NodeState {
-	process := node.Group.NodeProcesses[0]
+	process := Helper
+	if len(node.Group.NodeProcesses) > 0 {
+		process = node.Group.NodeProcesses[0]
+	}
 	level := call.SettingsOf(node.Group, "fake").Text("level")
 	state := plugin.NodeState{
 		Files:    []plugin.File{plugin.NewFile(confFile, call.Cluster.PluginVersion+"/"+level)},
