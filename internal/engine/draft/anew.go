@@ -184,7 +184,8 @@ func (d *Drafter) seedFromSurvivor(
 	}
 	survivors := plan.Survivors(&p.From, software.Description, p.Live, request.Remove)
 	if len(survivors) == 0 {
-		fix := "bring back a node that has it (`caravan up` starts local ones), or run `caravan cluster restore " + record.Name + " --from latest`"
+		restore := "`caravan cluster restore " + record.Name + " --from latest`"
+		fix := "bring back a node that has it (`caravan up` starts local ones), or run " + restore
 		return problem.New("no node that answers has the data", fix)
 	}
 	var source, why string

@@ -28,7 +28,10 @@ func (r *resolver) settleDisks(ctx context.Context, order provider.Order, s sett
 	order.Disks = slices.Clone(order.Disks)
 	if s.BootFromVolume && !slices.ContainsFunc(order.Disks, isRoot) {
 		id := disk.NewVolumeID()
-		root := cluster.Disk{Device: "vda", Kind: cluster.Volume, Path: protocol.DisksDir + "/vda", Root: true, VolumeID: id, Location: r.VolumeLocation(id)}
+		root := cluster.Disk{
+			Device: "vda", Kind: cluster.Volume, Path: protocol.DisksDir + "/vda", Root: true,
+			VolumeID: id, Location: r.VolumeLocation(id),
+		}
 		order.Disks = append(order.Disks, disk.Mapping{Disk: root, FromImage: true})
 	}
 	hasContent := func(m disk.Mapping) bool { return m.Root && (m.Snapshot != "" || m.Existing || m.ImageID != "") }

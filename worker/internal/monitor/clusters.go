@@ -109,7 +109,8 @@ func collectNode(of series, node wire.NodeHealth) {
 	for name, service := range node.Services {
 		ofService := of.with("service", name)
 		ofService.gauge("caravan_service_ready", "Whether a service does its job.", oneIf(service.Ready))
-		ofService.add(prometheus.CounterValue, "caravan_service_exits_total", "Exits of a service that nobody asked for.", float64(service.Exits))
+		exits := float64(service.Exits)
+		ofService.add(prometheus.CounterValue, "caravan_service_exits_total", "Exits of a service that nobody asked for.", exits)
 	}
 	for dir, space := range node.Disks {
 		ofDisk := of.with("path", dir)
