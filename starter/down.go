@@ -82,8 +82,9 @@ func (a *app) destroy(ctx context.Context, h home.Home, yes bool) error {
 
 // killUnrecordedNodes ends the local nodes that no cluster had, as after a restore from an older backup.
 func killUnrecordedNodes(ctx context.Context, h home.Home) error {
-	survivors := agentproc.Kill(ctx, local.NodesIn(h.Path(home.NodesDir))...)
-	return errors.Join(slices.Collect(maps.Values(survivors))...)
+	nodes, unread := local.NodesIn(h.Path(home.NodesDir))
+	survivors := agentproc.Kill(ctx, nodes...)
+	return errors.Join(append(slices.Collect(maps.Values(survivors)), unread)...)
 }
 
 // deleteAllClusters previews every delete first, so that one protected cluster spares them all. Users go before what they use.

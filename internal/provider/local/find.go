@@ -16,19 +16,35 @@ import (
 	"caravan/internal/sys/volumedir"
 )
 
-// NodesIn lists the nodes in a provider's Dir, whether they are on record or not.
-func NodesIn(dir string) (nodes []agentproc.Node) {
-	found, _ := fs.Glob(os.DirFS(dir), "*/*")
-	for _, path := range found {
-		id := cluster.NodeID(filepath.Dir(path), filepath.Base(path))
-		nodes = append(nodes, agentproc.Node{ID: id, Root: filepath.Join(dir, path)})
+// NodesIn lists the nodes in a provider's Dir, whether they are on record or not. It goes on past a directory that it cannot read.
+func NodesIn(dir string) (nodes []agentproc.Node, _ error) {
+	owners, failures := os.ReadDir(dir)
+	if errors.Is(failures, fs.ErrNotExist) {
+		return nil, nil
 	}
-	return nodes
+	for _, owner := range owners {
+		if !owner.IsDir() {
+			continue
+		}
+		names, err := os.ReadDir(filepath.Join(dir, owner.Name()))
+		if !errors.Is(err, fs.ErrNotExist) {
+			failures = errors.Join(failures, err)
+		}
+		for _, name := range names {
+			id := cluster.NodeID(owner.Name(), name.Name())
+			nodes = append(nodes, agentproc.Node{ID: id, Root: filepath.Join(dir, owner.Name(), name.Name())})
+		}
+	}
+	return nodes, failures
 }
 
 // FindNodes implements provider.Finder. It starts the agents that are down, as nothing else would without a record.
 func (p *Provider) FindNodes(ctx context.Context) (found []provider.Found, _ error) {
-	for _, node := range NodesIn(p.Dir) {
+	nodes, err := NodesIn(p.Dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
 		config, err := durable.ReadJSON[protocol.Config](configPath(node.Root))
 		if err != nil {
 			continue
@@ -60,7 +76,8 @@ func (p *Provider) FindVolumes(context.Context) (ids []string, _ error) {
 
 // UserOf implements provider.VolumeTracer.
 func (p *Provider) UserOf(_ context.Context, id string) string {
-	for _, node := range NodesIn(p.Dir) {
+	nodes, _ := NodesIn(p.Dir)
+	for _, node := range nodes {
 		if volumedir.IsAttached(p.VolumeLocation(id), node.Root) {
 			return node.ID
 		}
