@@ -14,10 +14,8 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster/host"
-	"caravan/internal/plugin"
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/testnet"
-	"caravan/internal/wire"
 )
 
 // site is a control plane in a network of hosts. Only the test's own goroutine reaches either.
@@ -92,15 +90,6 @@ func (s *site) requireClean(names ...string) {
 		require.Equal(s.t, host.Free, states[name], name)
 		require.Equal(s.t, s.pristine[name], s.hosts[name].Footprint(), name)
 	}
-}
-
-func (s *site) awaitGreen(name string) (view wire.ClusterView) {
-	s.t.Helper()
-	testkit.Await(s.t, name+" is green", func() bool {
-		view = s.show(name)
-		return view.Status == wire.StatusActive && view.Health.Status == plugin.Green
-	})
-	return view
 }
 
 // killOn kills the process that a host's node has on record under a name.

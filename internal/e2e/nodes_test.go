@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -96,13 +97,42 @@ func (p *plane) requireHealthy(name string, nodes int) wire.ClusterView {
 	p.t.Helper()
 	view := p.show(name)
 	require.Equal(p.t, wire.StatusActive, view.Status, view.StatusDescription)
-	testkit.Await(p.t, name+" is green", func() bool {
-		view = p.show(name)
-		return view.Health.Status == plugin.Green
-	})
+	view = p.awaitGreen(name)
 	require.Len(p.t, view.NodeNames(), nodes)
 	p.requireNodes(view.UID, view.NodeNames()...)
 	return view
+}
+
+func (p *plane) awaitGreen(name string) (view wire.ClusterView) {
+	p.t.Helper()
+	isGreen := false
+	defer func() {
+		if !isGreen && view.Health != nil {
+			p.t.Logf("%s was last %s, with %s", name, view.Status, faultsOf(view.Health))
+		}
+	}()
+	testkit.Await(p.t, name+" is green", func() bool {
+		view = p.show(name)
+		isGreen = view.Status == wire.StatusActive && view.Health.Status == plugin.Green
+		return isGreen
+	})
+	return view
+}
+
+// faultsOf describes the checks and the nodes that are not green.
+func faultsOf(health *wire.Health) string {
+	var faults []string
+	for _, check := range health.Checks {
+		if check.Status != plugin.Green {
+			faults = append(faults, fmt.Sprintf("%s %s: %s", check.Name, check.Status, check.Detail))
+		}
+	}
+	for _, node := range health.Nodes {
+		if node.Status != plugin.Green {
+			faults = append(faults, fmt.Sprintf("%s %s: %s %v", node.Name, node.Status, node.Detail, node.Drift))
+		}
+	}
+	return strings.Join(faults, "; ")
 }
 
 // awaitCheck waits until a part of a cluster's health has a colour.
