@@ -32,6 +32,8 @@ type simulation struct {
 	backup    enginetest.Backup
 	// behind is set from a restore until the records have been caught up, and restored until the cluster has settled.
 	behind, restored bool
+	// untold is set with restored if no node has the records of the revision that the restore made Caravan forget.
+	untold bool
 	// lossAgreed is set while a change that was allowed to lose data has not settled.
 	lossAgreed bool
 	// passedOver has what such changes have left undone.
@@ -120,6 +122,7 @@ func (s *simulation) round() {
 
 func (s *simulation) restore() {
 	s.t.Logf("restore")
+	s.untold = s.untold || s.World.NewestNote() < s.Record().Revision
 	s.Restore(s.backup)
 	s.backup, s.behind, s.restored = nil, true, true
 	s.note("restore")

@@ -26,7 +26,7 @@ func (s *simulation) findWayBack() {
 		if s.takeStepBack() {
 			s.RequireSettled()
 			require.Equal(s.t, plugin.Green, s.Health().Status, "%+v", s.Health().Checks)
-			s.restored, s.lossAgreed = false, false
+			s.restored, s.untold, s.lossAgreed = false, false, false
 			s.passedOver = nil
 			return
 		}
@@ -98,10 +98,11 @@ func (s *simulation) deleteBegun(record store.Cluster) bool {
 }
 
 // recordsLackQuorum is true once the user has given up the nodes that restored records did not know, and with them the quorum.
+// It is also true if the voters that the records know have left in a revision that no node was told of.
 func (s *simulation) recordsLackQuorum(revision plan.Revision) bool {
 	voters := cluster.Names(revision.Cluster.Running(enginetest.Voter))
 	left := slices.DeleteFunc(slices.Clone(voters), s.World.Ruined)
-	return s.restored && s.lossAgreed && len(voters) > 0 && len(left) < plan.Majority(len(voters))
+	return s.restored && (s.lossAgreed || s.untold) && len(voters) > 0 && len(left) < plan.Majority(len(voters))
 }
 
 // wantedSpec is the cluster's file with a setting that works.

@@ -186,6 +186,18 @@ func (w *World) Ruined(name string) bool {
 	return w.nodes[name] == nil || w.nodes[name].isRuined()
 }
 
+// NewestNote is the newest revision whose records are on a node that is not ruined.
+func (w *World) NewestNote() (revision int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, n := range w.nodes {
+		if !n.isRuined() {
+			revision = max(revision, n.note.Revision)
+		}
+	}
+	return revision
+}
+
 // HasQuorum reports whether most voters run.
 func (w *World) HasQuorum() bool {
 	w.mu.Lock()
