@@ -32,7 +32,7 @@ type simulation struct {
 	backup    enginetest.Backup
 	// behind is set from a restore until the records have been caught up, and restored until the cluster has settled.
 	behind, restored bool
-	// untold is set with restored if no node has the records of the revision that the restore made Caravan forget.
+	// untold is set with restored if the restore made Caravan forget a change of which no node has the records.
 	untold bool
 	// lossAgreed is set while a change that was allowed to lose data has not settled.
 	lossAgreed bool
@@ -122,7 +122,8 @@ func (s *simulation) round() {
 
 func (s *simulation) restore() {
 	s.t.Logf("restore")
-	s.untold = s.untold || s.World.NewestNote() < s.Record().Revision
+	record := s.Record()
+	s.untold = s.untold || record.Stuck != "" || s.World.NewestNote() < record.Revision
 	s.Restore(s.backup)
 	s.backup, s.behind, s.restored = nil, true, true
 	s.note("restore")

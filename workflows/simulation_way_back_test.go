@@ -98,10 +98,11 @@ func (s *simulation) deleteBegun(record store.Cluster) bool {
 }
 
 // recordsLackQuorum is true once the user has given up the nodes that restored records did not know, and with them the quorum.
-// It is also true if the voters that the records know have left in a revision that no node was told of.
+// It is also true if the voters that the records know have left in a change that no node was told of.
 func (s *simulation) recordsLackQuorum(revision plan.Revision) bool {
 	voters := cluster.Names(revision.Cluster.Running(enginetest.Voter))
-	left := slices.DeleteFunc(slices.Clone(voters), s.World.Ruined)
+	broken := s.broken()
+	left := slices.DeleteFunc(slices.Clone(voters), func(node string) bool { return slices.Contains(broken, node) })
 	return s.restored && (s.lossAgreed || s.untold) && len(voters) > 0 && len(left) < plan.Majority(len(voters))
 }
 

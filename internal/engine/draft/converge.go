@@ -126,10 +126,15 @@ func (d *Drafter) draftSequel(ctx context.Context, record store.Cluster, first *
 	}
 	second.ForgetRemovedMembers()
 	d.assign(record.UID, second, maps.Clone(record.Ordinals), request)
-	if err := d.placeAndBuild(ctx, record, second, software); err != nil {
+	sequel, err := d.buildOrSplit(ctx, record, second, request, software)
+	if err != nil {
 		return nil, err
 	}
-	sequel := &Proposal{Plan: second, request: request}
+	if sequel.sequel != nil {
+		// Only a retry can find this, when a voter has died since the first change was planned.
+		return nil, problem.New(plan.Describe(second.DeadVoters())+" must be taken out before the rest", "")
+	}
+	sequel.request = request
 	record.Revision = first.To.Number
 	if err := d.sign(ctx, record, sequel); err != nil {
 		return nil, err
