@@ -4,6 +4,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -69,6 +70,24 @@ func TestPostgreSQLsSettingsReloadRestartOrAreRolledBack(t *testing.T) {
 	writes.requireWhole()
 }
 
+func TestCommitsStillWaitForAReplicaAfterPatroniIsKilled(t *testing.T) {
+	p, writes := startPostgreSQL(t, 3)
+	patroniOf := func(view wire.ClusterView, node string) int {
+		at := slices.IndexFunc(view.Health.Nodes, func(each wire.NodeHealth) bool { return each.Name == node })
+		return view.Health.Nodes[at].Services["postgresql"].PID
+	}
+	view := p.requireHealthy("db", 3)
+	primary := view.Health.Leader
+	killed := patroniOf(view, primary)
+	require.NoError(t, syscall.Kill(killed, syscall.SIGKILL))
+	testkit.Await(t, "Patroni runs again", func() bool { return !slices.Contains([]int{0, killed}, patroniOf(p.show("db"), primary)) })
+	p.awaitGreen("db")
+
+	p.apply(0, postgresFile(3, "postgresql: {work_mem: 8MB}"))
+	assert.NotEmpty(t, p.psql("db", "show synchronous_standby_names"))
+	writes.requireWhole()
+}
+
 func etcdPIDs(view wire.ClusterView) (pids []int) {
 	for _, node := range view.Health.Nodes {
 		pids = append(pids, node.Services["etcd"].PID)
@@ -86,6 +105,7 @@ func TestPostgreSQLGrowsShrinksAndChangesItsPrimary(t *testing.T) {
 	p.ok("cluster", "run", "db", "switchover", "to="+heir)
 	assert.Equal(t, heir, p.show("db").Health.Leader)
 	p.requireNoRestartForAFormerStandby(heir)
+	p.apply(0, postgresFile(5, "postgresql: {work_mem: 8MB}"))
 	p.ok("cluster", "run", "db", "switchover", "to=db-m-001")
 
 	p.ok("cluster", "scale", "db", "m=3", "--remove", "db-m-001,db-m-005", "--yes")
@@ -110,7 +130,7 @@ func TestPostgreSQLGrowsShrinksAndChangesItsPrimary(t *testing.T) {
 	assert.Equal(t, "0|", p.psql("db", left))
 }
 
-// Patroni takes a standby's settings out of a new primary's file when it next writes that. They no longer matter, yet they stay pending.
+// A standby's settings no longer matter to a new primary. Yet if they are taken out of its file, they stay pending.
 func (p *plane) requireNoRestartForAFormerStandby(primary string) {
 	const rewrite = `sed -i /^recovery_target/d "$(psql -Atc 'show config_file')" && psql -c 'select pg_reload_conf()'`
 	p.ok("cluster", "exec", "db", "--node", primary, "--", "sh", "-c", rewrite)

@@ -80,6 +80,8 @@ def reload() -> None:
     refused = node.sql(
         "select coalesce(name || ': ', '') || error from pg_file_settings f where error is not null"
         " and not exists (select from pg_settings s where s.name = lower(f.name) and pending_restart)"
+        # A setting that has left the files has no name here.
+        " and error not like '%cannot be changed without restarting the server'"
     )
     require(not refused, "PostgreSQL refuses its settings: " + "; ".join(refused))
 
