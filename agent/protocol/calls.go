@@ -78,8 +78,10 @@ func (r NoteRequest) Replaces(revision int) bool {
 
 // UndoRequest takes back, in reverse, those of the steps that were begun. The change can then apply nothing more.
 type UndoRequest struct {
-	Change string   `json:"change"`
-	Steps  []string `json:"steps"`
+	Change string `json:"change"`
+	// Attempt is raised to run again a command whose undo failed under a lower one. Without it, every request does so.
+	Attempt int      `json:"attempt,omitempty"`
+	Steps   []string `json:"steps"`
 }
 
 // Result is how a step, or its undo, ended.

@@ -70,14 +70,17 @@ func (r *round) command(name string, args ...string) func() {
 		r.note("recoveries", name)
 		if done := r.run(args...); done.code != 0 {
 			r.story = append(r.story, fmt.Sprintf("(exit %d: %s)", done.code, done.text[max(0, len(done.text)-400):]))
-			r.awaitAgents()
+			r.awaitNodes(done.code == 2)
 		}
 	}
 }
 
-// awaitAgents gives one that was killed the time to be started again, as a refusal may be for its silence.
-func (r *round) awaitAgents() {
-	isExpected := func(node wire.NodeHealth) bool { return node.Silent && !slices.Contains(r.lost, node.Name) }
+// awaitNodes gives an agent that was killed the time to be started again. After a refusal it waits for the services too.
+func (r *round) awaitNodes(wasRefused bool) {
+	isExpected := func(node wire.NodeHealth) bool {
+		isDown := node.Silent || wasRefused && node.Status == plugin.Red
+		return isDown && !slices.Contains(r.lost, node.Name)
+	}
 	wait.Until(r.t.Context(), 30*time.Second, func() bool {
 		health := r.view().Health
 		return health == nil || !slices.ContainsFunc(health.Nodes, isExpected)
@@ -123,6 +126,9 @@ func (r *round) stepForActive(op operation, view wire.ClusterView) func() {
 		return r.command("replace", "cluster", "replace", "db", lost[0], "--yes")
 	}
 	return func() {
+		if r.hasNodeThatIsOff(view) {
+			r.command("up, for a node that was off", "up", "--detach")()
+		}
 		r.abandoned = false
 		r.note("recoveries", "apply")
 		r.apply(0, r.ok("cluster", "export", "db").stdout, "--yes")
@@ -190,13 +196,17 @@ func isSound(view wire.ClusterView) bool {
 	})
 }
 
-// awaitSound also starts a local node that two faults together have switched off, as it stays off until then.
+// hasNodeThatIsOff is true of a local node that two faults together have switched off, as it stays off until it is started.
+func (r *round) hasNodeThatIsOff(view wire.ClusterView) bool {
+	running := proc.Marked(protocol.NodeIDVariable)
+	isOff := func(node cluster.Node) bool { return len(running[node.ID]) == 0 }
+	return r.faults > 1 && view.Provider == provider.Default && slices.ContainsFunc(slices.Collect(view.Nodes()), isOff)
+}
+
 func (r *round) awaitSound() (view wire.ClusterView) {
 	isMet := wait.Until(r.t.Context(), 4*time.Minute, func() bool {
 		view = r.show("db")
-		running := proc.Marked(protocol.NodeIDVariable)
-		isOff := func(node cluster.Node) bool { return view.Provider == provider.Default && len(running[node.ID]) == 0 }
-		if r.faults > 1 && slices.ContainsFunc(slices.Collect(view.Nodes()), isOff) {
+		if r.hasNodeThatIsOff(view) {
 			r.command("restart, for a node that was off", "cluster", "restart", "db")()
 		}
 		if slices.Contains(r.software.services, "zookeeper") && removeEmptyLogs(r.plane, view) {

@@ -53,8 +53,16 @@ type Entry struct {
 	Undo    Undo             `json:"undo,omitzero"`
 	Result  *protocol.Result `json:"result,omitempty"`
 	Undone  bool             `json:"undone,omitempty"`
+	// FailedUndo is set if the undo is a command that has failed, and that only a user may have run again.
+	FailedUndo *FailedUndo `json:"failed_undo,omitempty"`
 	// Fence is set on the line that ends the change's applying.
 	Fence bool `json:"fence,omitempty"`
+}
+
+// FailedUndo is how one attempt at a rollback has ended for a step.
+type FailedUndo struct {
+	Attempt int             `json:"attempt"`
+	Result  protocol.Result `json:"result"`
 }
 
 // Journal is one change's file. It is not safe for concurrent use.

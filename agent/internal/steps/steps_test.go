@@ -63,6 +63,22 @@ func content(host process.Host, path string) string {
 	return string(data)
 }
 
+func TestAnUndoThatFailedRunsAgainOnlyForALaterAttempt(t *testing.T) {
+	host := newHost(t)
+	apply, undo := change(protocol.Step{Run: &protocol.Action{Command: shell("true"), Undo: new(shell("echo ran >>count; exit 3"))}})
+	require.Empty(t, last(t)(startAgent(t, host).Apply(apply)).Error)
+	runsAfter := func(attempt int) int {
+		undo.Attempt = attempt
+		assert.Equal(t, "exit status 3", last(t)(startAgent(t, host).Undo(undo)).Error)
+		return strings.Count(content(host, "count"), "ran")
+	}
+	assert.Equal(t, 1, runsAfter(4))
+	assert.Equal(t, 1, runsAfter(4), "the worker has lost the answer")
+	assert.Equal(t, 2, runsAfter(5), "the user has asked for a retry")
+	assert.Equal(t, 3, runsAfter(0), "a worker of the first release names no attempt")
+	assert.Equal(t, 4, runsAfter(0))
+}
+
 func TestACommandRunsOnceHoweverOftenItIsAskedFor(t *testing.T) {
 	host := newHost(t)
 	apply, _ := change(protocol.Step{Run: &protocol.Action{Command: shell("echo ran >>count; echo oops; exit 3")}})

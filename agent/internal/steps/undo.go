@@ -66,7 +66,7 @@ func (e *Executor) Undo(request protocol.UndoRequest) (results []protocol.Result
 			if !begun {
 				continue
 			}
-			result, err := e.undoStep(history, request.Change, entry)
+			result, err := e.undoStep(history, request, entry)
 			results = append(results, result)
 			if err != nil || result.Error != "" {
 				return err
@@ -77,28 +77,36 @@ func (e *Executor) Undo(request protocol.UndoRequest) (results []protocol.Result
 	return results, err
 }
 
-func (e *Executor) undoStep(history *journal.Journal, change string, entry journal.Entry) (protocol.Result, error) {
+func (e *Executor) undoStep(history *journal.Journal, request protocol.UndoRequest, entry journal.Entry) (protocol.Result, error) {
 	began := time.Now()
-	key := runKey(change, "undo "+entry.Step)
-	var outcome process.Outcome
-	if !entry.Undone {
-		// An earlier agent may have left the step's command running.
-		outcome.Err = e.Host.ForgetRuns(runKey(change, entry.Step))
-		if outcome.Err == nil {
-			outcome = e.takeBack(key, entry.Undo)
-		}
-		entry.Undone = outcome.Err == nil
-		// Until the journal has the outcome, only the run's own record keeps it from being repeated.
-		if err := history.Append(entry); err != nil {
-			return protocol.Result{}, err
-		}
-		if err := e.Host.ForgetRuns(key); err != nil {
-			return protocol.Result{}, err
-		}
+	finish := func(outcome process.Outcome) protocol.Result {
+		result := resultOf(entry.Step, entry.Summary, began, outcome)
+		result.NoUndo = entry.Undo.Impossible
+		return result
 	}
-	result := resultOf(entry.Step, entry.Summary, began, outcome)
-	result.NoUndo = entry.Undo.Impossible
-	return result, nil
+	if entry.Undone {
+		return finish(process.Outcome{}), nil
+	}
+	key := runKey(request.Change, "undo "+entry.Step)
+	if failed := entry.FailedUndo; failed != nil && failed.Attempt == request.Attempt {
+		return failed.Result, e.Host.ForgetRuns(key)
+	}
+	// An earlier agent may have left the step's command running.
+	outcome := process.Outcome{Err: e.Host.ForgetRuns(runKey(request.Change, entry.Step))}
+	if outcome.Err == nil {
+		outcome = e.takeBack(key, entry.Undo)
+	}
+	result := finish(outcome)
+	entry.Undone = outcome.Err == nil
+	runsOnce := entry.Undo.Run != nil && !entry.Undo.Run.Repeatable
+	if !entry.Undone && runsOnce && request.Attempt > 0 {
+		entry.FailedUndo = &journal.FailedUndo{Attempt: request.Attempt, Result: result}
+	}
+	// Until the journal has the outcome, only the run's own record keeps it from being repeated.
+	if err := history.Append(entry); err != nil {
+		return protocol.Result{}, err
+	}
+	return result, e.Host.ForgetRuns(key)
 }
 
 func (e *Executor) takeBack(key string, undo journal.Undo) (outcome process.Outcome) {

@@ -98,7 +98,7 @@ func (j *job) undo(ctx context.Context, index int, work plan.Work, began bool) e
 }
 
 func (j *job) undoRequest(steps []protocol.Step) protocol.UndoRequest {
-	request := protocol.UndoRequest{Change: j.change.PlanOf}
+	request := protocol.UndoRequest{Change: j.change.PlanOf, Attempt: j.change.Number}
 	for _, step := range steps {
 		request.Steps = append(request.Steps, step.ID)
 	}
