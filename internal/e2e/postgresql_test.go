@@ -4,7 +4,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -67,24 +66,6 @@ func TestPostgreSQLsSettingsReloadRestartOrAreRolledBack(t *testing.T) {
 	assert.Equal(t, []string{"100", "100", "100"}, p.onEachServer("show max_connections"))
 	assert.Equal(t, etcdPIDs(view), etcdPIDs(p.requireHealthy("db", 3)), "etcd has not restarted")
 	assert.Contains(t, p.apply(2, strings.Replace(postgresFile(3), "15", "16", 1)).text, "move the data with pg_dump")
-	writes.requireWhole()
-}
-
-func TestCommitsStillWaitForAReplicaAfterPatroniIsKilled(t *testing.T) {
-	p, writes := startPostgreSQL(t, 3)
-	patroniOf := func(view wire.ClusterView, node string) int {
-		at := slices.IndexFunc(view.Health.Nodes, func(each wire.NodeHealth) bool { return each.Name == node })
-		return view.Health.Nodes[at].Services["postgresql"].PID
-	}
-	view := p.requireHealthy("db", 3)
-	primary := view.Health.Leader
-	killed := patroniOf(view, primary)
-	require.NoError(t, syscall.Kill(killed, syscall.SIGKILL))
-	testkit.Await(t, "Patroni runs again", func() bool { return !slices.Contains([]int{0, killed}, patroniOf(p.show("db"), primary)) })
-	p.awaitGreen("db")
-
-	p.apply(0, postgresFile(3, "postgresql: {work_mem: 8MB}"))
-	assert.NotEmpty(t, p.psql("db", "show synchronous_standby_names"))
 	writes.requireWhole()
 }
 

@@ -106,6 +106,12 @@ func (h *Host) Boots() int { return len(h.onDisk("boots")) }
 func (h *Host) AwaitBoot(number int) {
 	t := h.network.t
 	t.Helper()
+	defer func() {
+		if h.Boots() < number {
+			processes, _ := h.Try("ps -eo pid,stat,etime,unit:40,args")
+			t.Logf("%s has not shut down, and runs:\n%s", h.Name, processes)
+		}
+	}()
 	testkit.Await(t, fmt.Sprintf("%s has booted %d times", h.Name, number), func() bool {
 		require.False(t, h.isOff(), "%s is off:\n%s", h.Name, strings.Join(h.onDisk("console"), "\n"))
 		if h.Boots() < number {

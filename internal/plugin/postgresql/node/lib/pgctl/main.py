@@ -8,13 +8,15 @@ import catalog
 import data
 import roles
 import settings
+import stopping
 from node import Failure
 
 COMMANDS: dict[str, Callable[..., None]] = {
     "prepare": settings.prepare,
     "reload": settings.reload,
     "settle": settings.settle,
-    "fence": roles.fence,
+    "fence": stopping.fence,
+    "see-off": stopping.see_off,
     "step-down": roles.step_down,
     "stand-aside": roles.stand_aside,
     "catch-up": roles.catch_up,

@@ -13,11 +13,6 @@ ASIDE = node.CONFIG_DIR / "stand-aside.yml"
 PATIENCE = 120
 
 
-def fence() -> None:
-    if node.is_running(node.PGDATA):
-        node.run("pg_ctl", "stop", "-D", node.PGDATA, "--mode=immediate")
-
-
 def primary() -> str:
     leaders = [name for name, member in node.members().items() if member["role"] == "leader"]
     require(leaders, "there is no primary")

@@ -1,0 +1,45 @@
+package e2e
+
+import (
+	"slices"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"caravan/internal/testkit"
+	"caravan/internal/wire"
+)
+
+func TestPostgreSQLComesBackWholeFromSignalsThatPatroniHasNotSent(t *testing.T) {
+	p, writes := startPostgreSQL(t, 3)
+	view := p.requireHealthy("db", 3)
+
+	// In this order, which a host's shutdown may choose, a standby waits for processes that it has not told to stop.
+	const stopUnevenly = `pid=$(psql service=self -Atc "select pid from pg_stat_activity where backend_type = 'startup'")
+kill "$(head -n 1 data/postgresql/pgdata/postmaster.pid)" "$pid"`
+	replica := roleHolders(view, "replica")[0]
+	p.ok("cluster", "exec", "db", "--node", replica, "--", "sh", "-ec", stopUnevenly)
+	p.signalPatroni(view, replica, syscall.SIGTERM)
+
+	p.signalPatroni(view, view.Health.Leader, syscall.SIGKILL)
+	p.apply(0, postgresFile(3, "postgresql: {work_mem: 8MB}"))
+	assert.NotEmpty(t, p.psql("db", "show synchronous_standby_names"), "commits still wait for a replica")
+	writes.requireWhole()
+}
+
+// signalPatroni waits until the agent has started it again, and the cluster is green.
+func (p *plane) signalPatroni(before wire.ClusterView, node string, signal syscall.Signal) {
+	pidIn := func(view wire.ClusterView) int {
+		at := slices.IndexFunc(view.Health.Nodes, func(each wire.NodeHealth) bool { return each.Name == node })
+		return view.Health.Nodes[at].Services["postgresql"].PID
+	}
+	old := pidIn(before)
+	require.NoError(p.t, syscall.Kill(old, signal))
+	testkit.Await(p.t, "Patroni runs again on "+node, func() bool {
+		pid := pidIn(p.show("db"))
+		return pid != 0 && pid != old
+	})
+	p.awaitGreen("db")
+}
