@@ -118,7 +118,7 @@ func (r *round) stepForActive(op operation, view wire.ClusterView) func() {
 		return func() { r.recoverWithout(members, lost) }
 	case len(strays) > 0:
 		args := []string{"cluster", "scale", "db", fmt.Sprint("m=", len(members)-1), "--remove", strays[0]}
-		if strings.Contains(r.run(append(args, "--dry-run")...).text, "no healthy member is left") {
+		if strings.Contains(r.run(append(args, "--dry-run")...).text, "cluster recover") {
 			return func() { r.recoverWithout(members, slices.Concat(lost, strays)) }
 		}
 		return r.command("remove a node", append(args, "--yes")...)
