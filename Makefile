@@ -53,8 +53,8 @@ bench: build etcd-image
 	go test -run '^$$' -bench '$(BENCH)' -timeout 20m -p 1 ./internal/store ./reactor/eval
 
 chaos: build etcd-image
-	CHAOS_ROUNDS=$(ROUNDS) CHAOS_SEED=$(SEED) CHAOS_SCENES='$(SCENES)' \
-		go test -run '^TestChaos$$' -count=1 -parallel $(LANES) -timeout 12h -v ./internal/e2e
+	CHAOS_ROUNDS=$(ROUNDS) CHAOS_SEED=$(SEED) CHAOS_SCENES='$(SCENES)' CHAOS_LANES=$(LANES) \
+		go test -run '^TestChaos$$' -count=1 -timeout 12h -v ./internal/e2e
 
 # Runs each fuzz test whose name matches, one after the other. An input that fails is kept in the package's testdata.
 fuzz:

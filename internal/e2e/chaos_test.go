@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"caravan/internal/sys/fanout"
+
 	"github.com/stretchr/testify/require"
 )
 
@@ -34,9 +36,9 @@ type scene struct {
 // scenes has the slowest first, so that a campaign ends with all of its lanes busy.
 func scenes() []scene {
 	return []scene{
+		{name: "etcd-on-hosts", software: etcdSoftware(), start: startHostsArena, hasNetwork: true, percent: 18},
 		{name: "kubernetes-on-hosts", software: kubernetesSoftware(), start: startHostsArena, hasNetwork: true, percent: 5},
 		{name: "etcd-in-a-cloud", software: etcdSoftware(), start: startCloudArena, hasNetwork: true, percent: 6},
-		{name: "etcd-on-hosts", software: etcdSoftware(), start: startHostsArena, hasNetwork: true, percent: 18},
 		{name: "postgresql-on-hosts", software: postgresSoftware(), start: startHostsArena, hasNetwork: true, percent: 5},
 		{name: "postgresql-locally", software: postgresSoftware(), start: startLocalArena, percent: 7},
 		{name: "etcd-with-two-workers", software: etcdSoftware(), start: startReplicasArena, percent: 15},
@@ -72,19 +74,21 @@ func TestChaos(t *testing.T) {
 		began := time.Now()
 		t.Cleanup(func() { reportCampaign(t, tallies, seed, time.Since(began)) })
 	}
+	var campaigns []*campaign
 	for i, share := range shareOut(rounds, chosen) {
-		if share == 0 {
-			continue
+		if share > 0 {
+			campaigns = append(campaigns, &campaign{scene: chosen[i], seed: seed, rounds: share, tally: scores{}})
 		}
-		t.Run(chosen[i].name, func(t *testing.T) {
-			t.Parallel()
-			if !runInNamespaces(t, chosen[i].hasNetwork, talliesVariable+"="+tallies) {
-				c := &campaign{scene: chosen[i], seed: seed, rounds: share, tally: scores{}}
+	}
+	// Parallel subtests would begin in any order.
+	fanout.Regardless(setting(t, "CHAOS_LANES", 1), campaigns, func(c *campaign) bool {
+		return t.Run(c.name, func(t *testing.T) {
+			if !runInNamespaces(t, c.hasNetwork, talliesVariable+"="+tallies) {
 				defer c.tally.save(t, filepath.Join(tallies, c.name))
 				c.play(t)
 			}
 		})
-	}
+	})
 }
 
 func setting(t testing.TB, variable string, standard int) int {
