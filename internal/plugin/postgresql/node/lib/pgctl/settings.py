@@ -59,6 +59,14 @@ def prepare() -> None:
     if is_unsent():
         node.run("patronictl", "-c", node.CONFIG_DIR, "edit-config", "--force", "--quiet", "--replace", node.SHARED)
         mark_sent()
+    if not node.PGDATA.exists():
+        # A new primary takes the lead before it puts its settings in etcd. A replica made in between would start with Patroni's own.
+        wait(240, require_shared_in_store)
+
+
+def require_shared_in_store() -> None:
+    shared = node.run("patronictl", "-c", node.CONFIG_DIR, "show-config")
+    require("max_connections" in shared, "no primary has put its settings in etcd")
 
 
 def send() -> None:
