@@ -95,7 +95,8 @@ func (a *hostsArena) faults(r *round, op operation) []fault {
 		}
 	})
 	wipe := onHost(wipeFault, func(h *testnet.Host) func(time.Duration) { return wipeData(r, op, h) })
-	return append(kinds, reboot, reboot, powerCut, powerCut, wipe, wipe, wipe, wipe, wipe)
+	// Most rounds cannot spare a host's data, so that is drawn more often.
+	return slices.Concat(kinds, slices.Repeat([]fault{reboot, powerCut, wipe, wipe, wipe}, 3))
 }
 
 // chooseHost picks one that has a node, and has had no fault in this round.
