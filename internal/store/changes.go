@@ -146,3 +146,12 @@ func (q Queries) Progress(ctx context.Context, changeID string, after int) ([]wi
 	const query = `SELECT body FROM progress WHERE change_id = $1 AND sequence > $2 ORDER BY sequence`
 	return bodies[wire.Progress](ctx, q, query, changeID, after)
 }
+
+// IsStuckByRestore reports whether a cluster waits on a change that was open in a backup, and that may have gone on after it.
+func (q Queries) IsStuckByRestore(ctx context.Context, record Cluster) (bool, error) {
+	if record.Stuck == "" {
+		return false, nil
+	}
+	stuck, err := q.Change(ctx, record.Stuck)
+	return stuck.Restored, err
+}

@@ -10,7 +10,6 @@ import (
 
 	"caravan/internal/engine/changes"
 	"caravan/internal/engine/links"
-	"caravan/internal/engine/volumes"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
 	"caravan/internal/store"
@@ -158,13 +157,11 @@ func (d *Drafter) showVolumes(ctx context.Context, record store.Cluster, request
 	if err != nil || len(attached) == 0 {
 		return err
 	}
-	current, err := d.store.CurrentRevision(ctx, record)
+	// A plan with losses runs only if they are allowed.
+	leaving, err := d.volumes.LeavingFrom(ctx, record, request.AllowDataLoss || len(preview.AllLosses()) > 0)
 	if err != nil {
 		return err
 	}
-	// A plan with losses runs only if they are allowed.
-	inDoubt := request.AllowDataLoss || len(preview.AllLosses()) > 0
-	leaving := volumes.Leaving{Cluster: record, Members: &current.Cluster, InDoubt: inDoubt}
 	for ; preview != nil; preview = preview.Then {
 		for i := range preview.Nodes {
 			node := &preview.Nodes[i]

@@ -46,7 +46,7 @@ func (d *Drafter) compareRecords(ctx context.Context, record store.Cluster, p *P
 	if p.Retry != nil {
 		leaving = p.Retry.Releases()
 	}
-	restored, err := d.stuckByRestore(ctx, record)
+	restored, err := d.store.IsStuckByRestore(ctx, record)
 	if err != nil {
 		return err
 	}
@@ -68,14 +68,6 @@ func (d *Drafter) compareRecords(ctx context.Context, record store.Cluster, p *P
 		return problem.New("the cluster is protected, and has "+plan.Describe(unknown)+" that the records do not know", catchUp)
 	}
 	return nil
-}
-
-func (d *Drafter) stuckByRestore(ctx context.Context, record store.Cluster) (bool, error) {
-	if record.Stuck == "" {
-		return false, nil
-	}
-	stuck, err := d.store.Change(ctx, record.Stuck)
-	return stuck.Restored, err
 }
 
 // newestNote returns the highest revision that a node has been told of. It asks those that a survey has not.

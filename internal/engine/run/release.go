@@ -9,7 +9,6 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/engine/changes"
-	"caravan/internal/engine/volumes"
 	"caravan/internal/plan"
 	"caravan/internal/provider"
 	"caravan/internal/store"
@@ -121,11 +120,10 @@ func (j *job) destroy(ctx context.Context, names []string) (map[string]error, er
 			return nil, err
 		}
 	}
-	current, err := j.runner.store.CurrentRevision(ctx, record)
+	leaving, err := j.runner.volumes.LeavingFrom(ctx, record, j.change.Request.AllowDataLoss)
 	if err != nil {
 		return nil, err
 	}
-	leaving := volumes.Leaving{Cluster: record, Members: &current.Cluster, InDoubt: j.change.Request.AllowDataLoss}
 	return failures, j.runner.volumes.Release(ctx, leaving, names, failures)
 }
 

@@ -22,6 +22,16 @@ type Leaving struct {
 	InDoubt bool
 }
 
+// LeavingFrom describes the nodes that leave a cluster as it is on record now.
+func (v *Volumes) LeavingFrom(ctx context.Context, record store.Cluster, allowsLoss bool) (Leaving, error) {
+	current, err := v.store.CurrentRevision(ctx, record)
+	if err != nil {
+		return Leaving{}, err
+	}
+	restored, err := v.store.IsStuckByRestore(ctx, record)
+	return Leaving{Cluster: record, Members: &current.Cluster, InDoubt: allowsLoss || restored}, err
+}
+
 // Outlives reports whether a volume is kept when its node goes. A node that never became a member takes along the
 // volumes made for it, and spares those that it was lent.
 func (l Leaving) Outlives(volume disk.Volume, node string) bool {
