@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"caravan/internal/sys/fanout"
-
 	"github.com/stretchr/testify/require"
+
+	"caravan/internal/sys/fanout"
 )
 
 // scene is one kind of software in one kind of place. docs/how-it-works/faults.md has the method.
