@@ -99,16 +99,12 @@ func (zookeeperWitness) setting(_ *plane, node cluster.Node) (value int, _ error
 // removeEmptyLogs does what docs/reference/software.md says for a server that a full disk has left unable to load its data.
 func removeEmptyLogs(p *plane, view wire.ClusterView) (hasFound bool) {
 	const find = "find data/zookeeper -name 'log.*' -empty"
-	for _, node := range view.Health.Nodes {
-		onNode := []string{"cluster", "exec", view.Name, "--node", node.Name, "--", "sh", "-c"}
-		if node.Status != plugin.Red || p.run(append(onNode, find)...).stdout == "" {
-			continue
-		}
+	for _, node := range redNodesWhere(p, view, find+" | grep -q .") {
 		script := find + " -delete"
 		if pid := node.Services["zookeeper"].PID; pid != 0 {
 			script = fmt.Sprintf("kill -STOP %d; %s; kill -KILL %[1]d", pid, script)
 		}
-		p.run(append(onNode, script)...)
+		p.run("cluster", "exec", view.Name, "--node", node.Name, "--", "sh", "-c", script)
 		hasFound = true
 	}
 	return hasFound
@@ -116,11 +112,19 @@ func removeEmptyLogs(p *plane, view wire.ClusterView) (hasFound bool) {
 
 // nodeWithATornLog names a server that a full disk has left with half a transaction. The manual says to replace it.
 func nodeWithATornLog(p *plane, view wire.ClusterView) string {
-	const search = "grep -q 'Unreasonable length' var/log/zookeeper.log"
+	torn := redNodesWhere(p, view, "grep -q 'Unreasonable length' var/log/zookeeper.log")
+	if len(torn) == 0 {
+		return ""
+	}
+	return torn[0].Name
+}
+
+// redNodesWhere lists the red nodes on which a script succeeds.
+func redNodesWhere(p *plane, view wire.ClusterView, script string) (nodes []wire.NodeHealth) {
 	for _, node := range view.Health.Nodes {
-		if node.Status == plugin.Red && p.run("cluster", "exec", view.Name, "--node", node.Name, "--", "sh", "-c", search).code == 0 {
-			return node.Name
+		if node.Status == plugin.Red && p.run("cluster", "exec", view.Name, "--node", node.Name, "--", "sh", "-c", script).code == 0 {
+			nodes = append(nodes, node)
 		}
 	}
-	return ""
+	return nodes
 }

@@ -12,7 +12,7 @@ import (
 
 // prepare readies the new nodes, and fetches a new image to the old ones while they still run.
 func (b *builder) prepare(context.Context) error {
-	reachable := keep(b.To.Cluster.NodeNames(), b.Live.Workable)
+	reachable := keep(b.To.Cluster.NodeNames(), b.canUpdate)
 	b.addOn(Stage{Phase: wire.PhasePrepare, Summary: "prepare"}, reachable, func(node string) []protocol.Step {
 		d := b.deltas[node]
 		if !d.isNew {

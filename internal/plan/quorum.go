@@ -188,13 +188,13 @@ func (b *builder) refuseBlindRestart(broken []string, stopping plugin.Set) error
 	if len(waiting) < 2 || !b.Revises() || b.Rotates == wire.RotateCertificates {
 		return nil
 	}
-	// This is what the refusal advises.
 	if b.isMereRestart() && len(without(waiting, b.Restart...)) == 0 {
+		// Nothing is blind about a restart of the nodes that were named.
 		return nil
 	}
 	count := b.electoratesOf(waiting[0], stopping)[0].count()
 	return problem.New("restarting members that are running but not ready would put the quorum at risk: "+count,
-		"wait for them, or run `caravan cluster restart "+b.To.Cluster.Name+"` first; "+b.recoveryAdvice())
+		"wait for them, or first run `caravan cluster restart "+b.To.Cluster.Name+"`, with --node if some are down; "+b.recoveryAdvice())
 }
 
 func (b *builder) quorumsToRemove(node string) error {

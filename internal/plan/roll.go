@@ -13,7 +13,7 @@ import (
 // roll brings the nodes that stay to their target state.
 func (b *builder) roll(ctx context.Context) error {
 	changed := keep(b.To.Cluster.NodeNames(), func(node string) bool {
-		return !b.deltas[node].isNew && !b.deltas[node].isEmpty() && b.Live.Workable(node)
+		return !b.deltas[node].isNew && !b.deltas[node].isEmpty() && b.canUpdate(node)
 	})
 	quiet := keep(changed, func(node string) bool { return !b.deltas[node].disrupts() && len(b.deltas[node].reload) == 0 })
 	b.addOn(Stage{Phase: wire.PhaseRoll, Summary: "update, without a restart,"}, quiet, b.rewriteSteps)

@@ -64,7 +64,7 @@ func (b *builder) checkSurvivors() error {
 	electorates := b.electorates()
 	var problems problem.List
 	for _, node := range without(b.members, b.Remove...) {
-		obstacle := b.Live.Obstacle(node)
+		obstacle := b.obstacle(node)
 		needs := slices.IndexFunc(electorates, func(e electorate) bool { return slices.Contains(e.voters, node) && !e.canSpareOne() })
 		switch {
 		case b.changesVote(node):
@@ -87,6 +87,17 @@ func (b *builder) checkSurvivors() error {
 	}
 	return problems.Err()
 }
+
+// obstacle says why the change leaves a node that stays as it is, or is empty.
+func (b *builder) obstacle(node string) string {
+	if b.bringsOthersBack(node) && b.state(node).Voter && b.Live.Waiting(node) && b.deltas[node].disrupts() {
+		// It may be waiting for the very nodes that come back, or be no member and never get ready.
+		return "is running but not ready"
+	}
+	return b.Live.Obstacle(node)
+}
+
+func (b *builder) canUpdate(node string) bool { return b.obstacle(node) == "" }
 
 // bringsOthersBack reports whether the change is just a restart of other nodes, all of which are down.
 func (b *builder) bringsOthersBack(node string) bool {

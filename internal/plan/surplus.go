@@ -18,7 +18,7 @@ func (r *Revision) noteSurplus(node string, other *Revision) {
 func (b *builder) carrySurplus() {
 	b.To.Surplus = nil
 	for _, node := range b.From.Cluster.NodeNames() {
-		if _, isPlanned := b.deltas[node]; !isPlanned || !b.Live.Workable(node) {
+		if _, isPlanned := b.deltas[node]; !isPlanned || !b.canUpdate(node) {
 			b.To.noteSurplus(node, &b.From)
 		}
 	}

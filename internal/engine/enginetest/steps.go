@@ -221,9 +221,6 @@ func (w *World) undo(n *node, request protocol.UndoRequest) (results []protocol.
 			continue
 		}
 		err := w.undoOnce(n, begun, request.Attempt)
-		if err != nil && undoRunsOnce(begun.step) {
-			begun.undoFailedIn = request.Attempt
-		}
 		result := resultOf(begun.step, err)
 		result.NoUndo = lacksUndo(begun.step)
 		results = append(results, result)
@@ -240,10 +237,14 @@ func (w *World) undoOnce(n *node, begun *entry, attempt int) (err error) {
 	}
 	hasFailed := attempt > 0 && begun.undoFailedIn == attempt
 	if hasFailed || w.failUndo.strikes(n.name, begun.step) {
-		return errInjected
+		err = errInjected
+	} else {
+		w.act(n.name+": undo "+begun.step.Summary, func() { err = begun.undo() })
 	}
-	w.act(n.name+": undo "+begun.step.Summary, func() { err = begun.undo() })
 	begun.undone = err == nil
+	if err != nil && undoRunsOnce(begun.step) {
+		begun.undoFailedIn = attempt
+	}
 	return err
 }
 
