@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -8,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/internal/sys/proc"
 	"caravan/internal/testkit"
 	"caravan/internal/wire"
 )
@@ -42,4 +45,40 @@ func (p *plane) awaitNewPatroni(before wire.ClusterView, node string) {
 		return pid != 0 && pid != old
 	})
 	p.awaitGreen("db")
+}
+
+func TestAServerThatHasLostItsPatroniEndsWithARestoreOrAStop(t *testing.T) {
+	needPostgreSQL(t)
+	p := startPlane(t)
+	p.importEtcd()
+	p.apply(0, postgresFile(1))
+	backup := p.backUpCluster("db")
+
+	server := p.orphanPostgreSQL("db-m-001")
+	p.ok("cluster", "restore", "db", "--from", backup.ID, "--yes")
+	assert.False(t, server.Alive(), "it runs on the data that was set aside")
+	p.requireHealthy("db", 1)
+
+	server = p.orphanPostgreSQL("db-m-001")
+	p.ok("cluster", "stop", "db")
+	testkit.Await(t, "the server has ended", func() bool { return !server.Alive() })
+}
+
+// orphanPostgreSQL kills Patroni, and holds the service at the moment before its next start would end the server that is left.
+func (p *plane) orphanPostgreSQL(node string) proc.ID {
+	onNode := func(script string) string {
+		return p.ok("cluster", "exec", "db", "--node", node, "--", "sh", "-ec", script).stdout
+	}
+	pid, err := strconv.Atoi(strings.TrimSpace(onNode("head -n 1 data/postgresql/pgdata/postmaster.pid")))
+	require.NoError(p.t, err)
+	server, err := proc.Identify(pid)
+	require.NoError(p.t, err)
+
+	onNode(`mv bin/run-patroni bin/real
+printf '#!/bin/sh\ntouch var/patroni/held; exec sleep 600\n' >bin/run-patroni
+chmod 755 bin/run-patroni`)
+	require.NoError(p.t, syscall.Kill(-pidsOf(p.show("db"), "postgresql")[node], syscall.SIGKILL))
+	onNode("until [ -e var/patroni/held ]; do sleep 0.1; done; rm var/patroni/held; mv bin/real bin/run-patroni")
+	require.True(p.t, server.Alive())
+	return server
 }

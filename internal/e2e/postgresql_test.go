@@ -58,6 +58,12 @@ func TestPostgreSQLsSettingsReloadRestartOrAreRolledBack(t *testing.T) {
 	assert.Len(t, primaries, 1)
 	p.requireHealthy("db", 3)
 
+	lift := p.inject("db", wire.PhaseVerify, "fail")
+	p.apply(1, postgresFile(3, reloaded, "postgresql: {max_connections: 150}"))
+	lift()
+	assert.Equal(t, []string{"100", "100", "100"}, p.onEachServer("show max_connections"), "a rollback takes a raised limit back")
+	p.requireHealthy("db", 3)
+
 	primaries, pause := writes.during(func() { p.apply(0, postgresFile(3, reloaded, "postgresql: {max_connections: 150}")) })
 	t.Logf("the restart held writes up for %s", pause)
 	assert.Len(t, primaries, 2, "one switchover")
@@ -66,6 +72,15 @@ func TestPostgreSQLsSettingsReloadRestartOrAreRolledBack(t *testing.T) {
 	assert.Equal(t, []string{"100", "100", "100"}, p.onEachServer("show max_connections"))
 	assert.Equal(t, pidsOf(view, "etcd"), pidsOf(p.requireHealthy("db", 3), "etcd"), "etcd has not restarted")
 	assert.Contains(t, p.apply(2, strings.Replace(postgresFile(3), "15", "16", 1)).text, "move the data with pg_dump")
+	writes.requireWhole()
+}
+
+func TestARollbackTakesARaisedLimitOfPostgreSQLBack(t *testing.T) {
+	p, writes := startPostgreSQL(t, 1)
+	p.inject("db", wire.PhaseVerify, "fail")
+	p.apply(1, postgresFile(1, "postgresql: {max_connections: 150}"))
+	assert.Equal(t, []string{"100"}, p.onEachServer("show max_connections"))
+	p.requireHealthy("db", 1)
 	writes.requireWhole()
 }
 

@@ -152,6 +152,7 @@ func (m member) state() plugin.NodeState {
 			Name: name, Args: []string{"run-patroni"}, Ready: new(m.apiProbe("/health")), StartSeconds: 300, StopSeconds: 300,
 		}},
 		Reloads:   map[string]protocol.Command{name: pgctl("reload")},
+		AfterStop: new(pgctl("fence")),
 		Preflight: &protocol.Command{Args: []string{"sh", "-c", versionCheck, version}},
 		Probes:    m.probes(),
 		Position:  &protocol.Probe{Exec: []string{"pgctl", "position"}, Expect: `(?m)^(\d+)$`, TimeoutSeconds: 6},

@@ -33,16 +33,27 @@ func restoreSteps(call *plugin.Call) (steps []plugin.Step) {
 		load := plugin.Step{Summary: "load the archived log", Node: founder, FetchArchive: staged + "/log"}
 		steps = append(steps, withProgress(load, staged))
 	}
-	return append(steps, withProgress(step(founder, "replay the log", "replay", call.Until), staged), stopFor(call))
+	steps = append(steps, withProgress(step(founder, "replay the log", "replay", call.Until), staged))
+	return append(steps, stopSteps(call)...)
 }
 
 func recoverSteps(call *plugin.Call) []plugin.Step {
 	staged := plugin.Staged(dataDisk)
-	return []plugin.Step{
-		stopFor(call),
+	return append(stopSteps(call),
 		withProgress(step(call.Node, "copy the data of "+call.Node, "copy"), staged),
 		withProgress(step(call.Node, "replay the log", "replay"), staged),
+	)
+}
+
+// stopSteps also end a server whose Patroni was killed. It would go on with the old data, at the port of the new.
+func stopSteps(call *plugin.Call) []plugin.Step {
+	steps := []plugin.Step{stopFor(call)}
+	for i, node := range call.Cluster.Running(name) {
+		fence := step(node.Name, "make sure that no server runs", "fence")
+		fence.Together = i > 0
+		steps = append(steps, fence)
 	}
+	return steps
 }
 
 // stopFor lets the replicas join afterwards, which may take as long as the data is large. etcd starts empty.

@@ -58,12 +58,30 @@ func runnerOf(call *plugin.Call) (string, error) {
 	return "", problem.New("PostgreSQL is healthy on no node that stays", "bring one back; if all are lost, see `caravan cluster restore`")
 }
 
-// Begin implements plugin.Beginner. Patroni itself is never allowed to found, so that it cannot take lost data for a new cluster.
+// Begin implements plugin.Beginner.
 func (Plugin) Begin(_ context.Context, call *plugin.Call) ([]plugin.Step, error) {
-	if call.Set != name || !call.Founding || call.Operation != "" {
+	switch {
+	case call.Set != name || call.Operation != "":
 		return nil, nil
+	case call.Founding:
+		// Patroni itself is never allowed to found, so that it cannot take lost data for a new cluster.
+		return []plugin.Step{step(founderOf(call), "create the data", "found", call.ClusterSettings(name).Text("locale"))}, nil
+	case changesShared(call):
+		return settleOnRollback(call), nil
 	}
-	return []plugin.Step{step(founderOf(call), "create the data", "found", call.ClusterSettings(name).Text("locale"))}, nil
+	return nil, nil
+}
+
+// settleOnRollback is undone after all restarts have been. To take a raised limit back is to lower it, for which they are not enough.
+func settleOnRollback(call *plugin.Call) []plugin.Step {
+	members := healthyMembers(call)
+	if len(members) == 0 {
+		return nil
+	}
+	// A replica restarts before the primary, so the rollback needs it anyway.
+	runner := members[min(1, len(members)-1)]
+	action := &protocol.Action{Command: protocol.Command{Args: []string{"true"}, Repeatable: true}, Undo: new(pgctl("settle"))}
+	return []plugin.Step{{Summary: "begin to change the settings that all servers share", Node: runner, Run: action}}
 }
 
 // Join implements plugin.Joiner. Patroni copies the primary's data by itself.

@@ -1,5 +1,6 @@
 """Puts the node's files in force, and fails with PostgreSQL's own words if it refuses them."""
 
+import contextlib
 import json
 import time
 from pathlib import Path
@@ -117,13 +118,26 @@ def restart(member: Json) -> None:
     wait(60, lambda: node.patroni("/restart", {}, member, seconds=600))
 
 
+def is_up(member: Json) -> bool:
+    return member["state"] in ("running", "streaming")
+
+
+def require_all_running() -> None:
+    members = node.members().values()
+    require(all(is_up(member) for member in members), "a server does not run")
+    require(any(member["role"] == "leader" for member in members), "there is no primary")
+
+
 def settle() -> None:
     """A replica's limits must be no lower than its primary's. So one that is to rise goes before that, and the rest after it."""
     if json.loads(node.patroni("/config")) != node.shared():
         send()
         # Each Patroni looks once in this time.
         time.sleep(node.shared()["loop_wait"] + 2)
-    running = [member for member in node.members().values() if member["state"] in ("running", "streaming")]
+    # A server that has just started is listed as running only after Patroni's next round.
+    with contextlib.suppress(Failure):
+        wait(15, require_all_running)
+    running = [member for member in node.members().values() if is_up(member)]
     replicas = [member for member in running if member["role"] != "leader"]
     for replica in replicas:
         if any(new.isdigit() and int(new) > int(old) for old, new in differences(replica).values()):
