@@ -30,6 +30,8 @@ type Removal struct {
 	Nodes []string
 	// Successors join before any of the nodes goes.
 	Successors []cluster.Node
+	// Newcomers never became part of a revision, so the volumes made for them go too, whatever their group keeps.
+	Newcomers []string
 	// Followed is the leader that the nodes were taken to copy, when a change that is under way was planned.
 	Followed string
 	// Unattended counts any doubt as a loss.
@@ -121,7 +123,7 @@ func (r Removal) holderRemains(holds func(cluster.Node) bool) bool {
 func (r Removal) isSetAside(node cluster.Node) bool {
 	disk, _ := node.DataDisk()
 	replaced := slices.ContainsFunc(r.Successors, func(other cluster.Node) bool { return other.Group.Name == node.Group.Name })
-	return disk.Keep && !replaced
+	return disk.Keep && !replaced && !slices.Contains(r.Newcomers, node.Name)
 }
 
 // undeclaredLoss assumes that a node with a disk may hold the only copy. Where the plugin's ways suggest that it does

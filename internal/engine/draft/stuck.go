@@ -2,6 +2,7 @@ package draft
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"caravan/internal/plan"
@@ -103,6 +104,8 @@ func (d *Drafter) draftAbandon(ctx context.Context, record store.Cluster) (*Prop
 	if err != nil {
 		return nil, err
 	}
+	// A node that has been released is gone, even if its machine is left.
+	maps.DeleteFunc(nodes, func(_ string, node store.Node) bool { return node.Released })
 	settled := &plan.Plan{From: p.From, To: p.Settle(stuck.Reached, stuck.Furthest, store.ExistsIn(nodes)), Settles: true}
 	// An abandon is the last way out, so a plugin that fails must not bar it.
 	survey, _ := d.fleets.Survey(ctx, record.UID, &settled.To, settled.To.Cluster.NodeNames())
@@ -134,7 +137,7 @@ func (d *Drafter) LastCopies(ctx context.Context, uid string, p *plan.Plan, chan
 		software = plugin.Guarded{}
 	}
 	all := p.BothSides()
-	removal := plan.Removal{Plugin: software, From: &all, Nodes: releasing}
+	removal := plan.Removal{Plugin: software, From: &all, Nodes: releasing, Newcomers: p.Add}
 	if !slices.Contains(p.Remove, p.Live.Leader) {
 		removal.Followed = p.Live.Leader
 	}
