@@ -140,7 +140,8 @@ func (r *round) checkWrites(client softwareClient, view wire.ClusterView) {
 				return found
 			}
 			if lost := slices.DeleteFunc(slices.Clone(acknowledged), isHeld); len(lost) > 0 {
-				return fmt.Errorf("%s has lost %d writes: %.300s", node.Name, len(lost), fmt.Sprint(lost))
+				return fmt.Errorf("%s has lost %d of the %d writes from %s to %s: those from %s to %s",
+					node.Name, len(lost), len(acknowledged), acknowledged[0], acknowledged[len(acknowledged)-1], lost[0], lost[len(lost)-1])
 			}
 			if isHeld(absent) {
 				return fmt.Errorf("%s has %s, which is newer than the backup", node.Name, absent)

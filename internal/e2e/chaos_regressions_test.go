@@ -98,6 +98,31 @@ func TestAZooKeeperWithAnEmptyLogKnowsItsPositionAndComesBack(t *testing.T) {
 	assert.Contains(t, znodesOf(t, connectToZooKeeper(t, view)), "kept")
 }
 
+func TestABackupPassesOverZooKeepersWhoseLogsAreTorn(t *testing.T) {
+	needZooKeeper(t)
+	p := startPlane(t)
+	p.apply(0, zookeeperFile(3, ""))
+	view := p.requireHealthy("zk", 3)
+	createZnode(t, connectToZooKeeper(t, view), "/kept")
+
+	// A server reads no further than a transaction of length 0, and takes that for the end.
+	const tear = `grep -rq /kept data/zookeeper
+for log in data/zookeeper/version-2/log.*; do dd if=/dev/zero of="$log" bs=1 seek=24 count=4 conv=notrunc; done`
+	for _, node := range followers(view) {
+		testkit.Await(t, "the log of "+node+" is torn", func() bool {
+			return p.run("cluster", "exec", "zk", "--node", node, "--", "sh", "-ec", tear).code == 0
+		})
+	}
+	backup := p.backUpCluster("zk")
+	assert.Equal(t, view.Health.Leader, backup.Node)
+	p.ok("cluster", "restart", "zk")
+	leader := p.requireHealthy("zk", 3).Health.Leader
+	assert.NotEqual(t, leader, p.backUpCluster("zk").Node, "a restart mends the logs")
+
+	p.ok("cluster", "restore", "zk", "--from", backup.ID, "--yes")
+	assert.Contains(t, znodesOf(t, connectToZooKeeper(t, p.requireHealthy("zk", 3))), "kept")
+}
+
 func TestAZooKeeperWithATornLogIsReplacedWithoutLoss(t *testing.T) {
 	needZooKeeper(t)
 	p := startPlane(t)

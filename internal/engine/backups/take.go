@@ -16,7 +16,7 @@ import (
 	"caravan/internal/wire"
 )
 
-// maxNodesTried bounds how often one backup starts over on another node.
+// maxNodesTried bounds the nodes that one backup tries before the leader.
 const maxNodesTried = 3
 
 // Take takes a backup that is on record. After a crash it starts over. A problem.List says why trying again is no use.
@@ -38,6 +38,10 @@ func (b *Backups) Take(ctx context.Context, id string) error {
 	}
 	var failures []string
 	for _, node := range nodes {
+		// What ails the followers may spare the leader.
+		if len(failures) >= maxNodesTried && node != live.Leader {
+			continue
+		}
 		step, err := from.revision.BackupStep(ctx, from.software, live, node)
 		if err != nil {
 			return err
@@ -51,9 +55,6 @@ func (b *Backups) Take(ctx context.Context, id string) error {
 			return err
 		}
 		failures = append(failures, strings.TrimSpace(failure.Error()+"\n"+failure.Output))
-		if len(failures) == maxNodesTried {
-			break
-		}
 	}
 	if len(failures) > 0 {
 		return problem.New(strings.Join(failures, "\n"), "")

@@ -16,8 +16,36 @@ set_epoch() {
 	printf %s "$2" >"$1/currentEpoch"
 }
 
+tool() {
+	java -cp "$classpath" $logging=off -Xmx128m -XX:TieredStopAtLevel=1 "$@"
+}
+
+# A server whose disk was full goes on serving, and logs behind half a transaction, where nothing can be read any more.
+await_log() {
+	served=$(tool org.apache.zookeeper.client.FourLetterWordMain "${ZK_SERVERS%:*}" "${ZK_SERVERS##*:}" srvr | grep '^Zxid: 0x')
+	served=$((${served#Zxid: }))
+	# An epoch begins with no transaction.
+	[ $((served & 0xffffffff)) -ne 0 ] || return 0
+	for _ in 1 2 3; do
+		logged=$(position)
+		[ "${logged%% *}" -lt "$served" ] || return 0
+		sleep 1
+	done
+	echo "the server's log lacks transactions that it serves, as after a full disk; restart this node" >&2
+	exit 1
+}
+
+# logs_from ZXID lists the logs that may have a later transaction. The numbers are too long for awk.
+logs_from() {
+	by_zxid log | sort -rn | while read -r first file; do
+		echo "$file"
+		[ "$first" -gt "$1" ] || break
+	done
+}
+
 backup() {
 	client sync / >/dev/null
+	await_log
 	find data/zookeeper -maxdepth 1 -name 'backup.*' -mmin +300 -exec rm -rf {} +
 	dir=$(mktemp -d data/zookeeper/backup.XXXXXX)
 	trap 'rm -rf "$dir"' EXIT
@@ -27,9 +55,8 @@ backup() {
 	# The older of two snapshots stands in for a newer one that was never finished. Links keep a purge from taking them.
 	snapshots=$(by_zxid snapshot | tail -n 2)
 	echo "$snapshots" | while read -r _ file; do ln "$file" "$dir/version-2/"; done
-	logs=$(by_zxid log | awk -v from="${snapshots%% *}" '$1 <= from { count = 0 } { names[count++] = $2 }
-		END { for (i = 0; i < count; i++) print names[i] }')
-	newest=$(echo "$logs" | tail -n 1)
+	logs=$(logs_from "${snapshots%% *}")
+	newest=$(echo "$logs" | head -n 1)
 	for file in $logs; do
 		[ "$file" = "$newest" ] || ln "$file" "$dir/version-2/"
 	done
@@ -67,8 +94,8 @@ unpack() {
 position() {
 	# The newest log may have no transaction yet.
 	for file in $(by_zxid log | sort -rn | cut -d ' ' -f 2); do
-		logged=$(java -cp "$classpath" $logging=off -Xmx128m -XX:TieredStopAtLevel=1 \
-			org.apache.zookeeper.server.persistence.TxnLogToolkit "$file" | grep -a -o ' zxid 0x[0-9a-f]*' | tail -n 1)
+		logged=$(tool org.apache.zookeeper.server.persistence.TxnLogToolkit "$file" |
+			grep -a -v '^CRC ERROR' | grep -a -o ' zxid 0x[0-9a-f]*' | tail -n 1)
 		logged=${logged##* }
 		[ -z "$logged" ] || break
 	done
