@@ -165,6 +165,9 @@ func (e electorate) need() int { return Majority(len(e.voters)+e.others) - (e.ot
 func (e electorate) without(node string) (*Quorum, error) {
 	need := e.need()
 	switch {
+	case !slices.Contains(e.healthy, node) && len(e.healthy) >= need:
+		// By the time of an undo it has been mended, and another voter may have died.
+		return &Quorum{Others: e.healthy, Need: need, Set: e.set}, nil
 	case !slices.Contains(e.healthy, node):
 		return nil, nil
 	case len(e.healthy)-1 >= need:

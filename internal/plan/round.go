@@ -87,11 +87,10 @@ func (r round) clear(batch []string, isHealthy bool) (quorum *Quorum, err error)
 	if err != nil {
 		return nil, err
 	}
-	losesVote := r.losesVote(batch[0], r.set)
-	if losesVote {
-		quorum, err = r.quorumsToStop(batch[0], r.set)
+	if voters := keep(batch, func(node string) bool { return len(r.quorumsOf(node, r.set)) > 0 }); len(voters) > 0 {
+		quorum, err = r.quorumsToStop(voters[0], r.set)
 	}
-	if losesVote || r.phase == wire.PhaseMaintain {
+	if r.losesVote(batch[0], r.set) || r.phase == wire.PhaseMaintain {
 		r.gate(r.phase)
 	}
 	return quorum, err

@@ -125,6 +125,10 @@ func (j *job) checkQuorum(ctx context.Context, quorum *plan.Quorum, node string)
 	if quorum.Joiner != "" {
 		return j.checkQuorumWithoutJoiner(ctx, quorum)
 	}
+	if !quorum.Set.HasVoter(j.plan.To.Layout.Nodes[node]) {
+		// Broken nodes restart together, whether they vote or not.
+		return j.checkQuorum(ctx, quorum.And, node)
+	}
 	var others int
 	var silence error
 	safe := wait.Until(ctx, j.runner.timeouts.Quorum, func() bool {
