@@ -109,7 +109,7 @@ func (r *round) stepForActive(op operation, view wire.ClusterView) func() {
 	if op.name == opRecover && len(r.lost) > 0 {
 		r.witness.expect(r.safeWrites, "")
 	}
-	if len(lost) == 0 && !r.abandoned {
+	if len(lost) == 0 && !r.abandoned && !r.hasDrift {
 		return r.stepForRotation(op)
 	}
 	strays := r.strays(op)
@@ -130,6 +130,8 @@ func (r *round) stepForActive(op operation, view wire.ClusterView) func() {
 			r.command("up, for a node that was off", "up", "--detach")()
 		}
 		r.abandoned = false
+		r.hasDrift = false
+		r.awaitNodes(false)
 		r.note("recoveries", "apply")
 		r.apply(0, r.ok("cluster", "export", "db").stdout, "--yes")
 	}

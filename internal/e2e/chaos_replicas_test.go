@@ -45,9 +45,18 @@ func runSQL(t testing.TB, server *testkit.Server, statements ...string) {
 	}
 }
 
+// keepUp starts a worker again that has met an outage during its start, as its systemd unit would. No other may exit.
 func (a *replicasArena) keepUp(r *round) {
 	for _, w := range a.workers {
-		require.False(r.t, w.Exited(), "a worker has exited")
+		if !w.Exited() {
+			continue
+		}
+		log := readFile(r.t, w.log)
+		require.False(r.t, strings.Contains(log, "Caravan is going down"), "a worker that was up has exited")
+		require.Regexp(r.t, `caravan-worker: .*(database|Temporal)`, log[max(0, len(log)-1000):], "a worker has exited")
+		require.Equal(r.t, 1, w.Signal(syscall.SIGKILL), "its unit does not restart it after exit code 2")
+		r.note("recoveries", "start a worker again")
+		w.Start()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -66,6 +67,8 @@ type round struct {
 	recovered bool
 	// abandoned is set from an abandon until its drift is repaired.
 	abandoned bool
+	// hasDrift is set from a change that has passed over a node until that is repaired.
+	hasDrift bool
 }
 
 var chaosCluster = wire.ClusterRef{Project: wire.DefaultProject, Name: "db"}
@@ -120,6 +123,7 @@ func (r *round) changeUnderFaults(op operation) {
 	if op.args != nil {
 		r.checkExit(op, <-command, ended)
 	}
+	r.hasDrift = slices.ContainsFunc(last.Leftovers, func(left wire.Leftover) bool { return strings.HasPrefix(left.What, "not updated") })
 	r.recover(op)
 	if op.name == opRestore {
 		r.expectRestored(ended)
