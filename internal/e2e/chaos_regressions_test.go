@@ -99,11 +99,7 @@ func TestAZooKeeperWithAnEmptyLogKnowsItsPositionAndComesBack(t *testing.T) {
 }
 
 func TestABackupPassesOverZooKeepersWhoseLogsAreTorn(t *testing.T) {
-	needZooKeeper(t)
-	p := startPlane(t)
-	p.apply(0, zookeeperFile(3, ""))
-	view := p.requireHealthy("zk", 3)
-	createZnode(t, connectToZooKeeper(t, view), "/kept")
+	p, view := startZooKeeperWithData(t)
 
 	// A server reads no further than a transaction of length 0, and takes that for the end.
 	const tear = `grep -rq /kept data/zookeeper
@@ -124,11 +120,7 @@ for log in data/zookeeper/version-2/log.*; do dd if=/dev/zero of="$log" bs=1 see
 }
 
 func TestAZooKeeperWithATornLogIsReplacedWithoutLoss(t *testing.T) {
-	needZooKeeper(t)
-	p := startPlane(t)
-	p.apply(0, zookeeperFile(3, ""))
-	view := p.requireHealthy("zk", 3)
-	createZnode(t, connectToZooKeeper(t, view), "/kept")
+	p, view := startZooKeeperWithData(t)
 
 	// The first transaction's length follows the file's header and a checksum.
 	const tear = `for log in data/zookeeper/version-2/log.*; do printf '\011' | dd of="$log" bs=1 seek=24 conv=notrunc; done`
@@ -145,4 +137,14 @@ func TestAZooKeeperWithATornLogIsReplacedWithoutLoss(t *testing.T) {
 
 	p.ok("cluster", "replace", "zk", torn, "--yes")
 	assert.Contains(t, znodesOf(t, connectToZooKeeper(t, p.requireHealthy("zk", 3))), "kept")
+}
+
+// startZooKeeperWithData makes three servers that have the znode /kept.
+func startZooKeeperWithData(t *testing.T) (*plane, wire.ClusterView) {
+	needZooKeeper(t)
+	p := startPlane(t)
+	p.apply(0, zookeeperFile(3, ""))
+	view := p.requireHealthy("zk", 3)
+	createZnode(t, connectToZooKeeper(t, view), "/kept")
+	return p, view
 }

@@ -90,7 +90,7 @@ func (b *builder) checkSurvivors() error {
 
 // obstacle says why the change leaves a node that stays as it is, or is empty.
 func (b *builder) obstacle(node string) string {
-	if b.bringsOthersBack(node) && b.state(node).Voter && b.Live.Waiting(node) && b.deltas[node].disrupts() {
+	if b.state(node).Voter && b.Live.Waiting(node) && b.deltas[node].disrupts() && b.bringsOthersBack(node) {
 		// It may be waiting for the very nodes that come back, or be no member and never get ready.
 		return "is running but not ready"
 	}

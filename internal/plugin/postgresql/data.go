@@ -25,11 +25,7 @@ func restoreSteps(call *plugin.Call) (steps []plugin.Step) {
 		withProgress(step(founder, "unpack and check the backup", "unpack"), staged),
 	)
 	if call.Until != "" {
-		for i, node := range call.Cluster.Running(name) {
-			flush := step(node.Name, "archive the last writes", "flush")
-			flush.Together = i > 0
-			steps = append(steps, flush)
-		}
+		steps = append(steps, onAllServers(call, "archive the last writes", "flush")...)
 		load := plugin.Step{Summary: "load the archived log", Node: founder, FetchArchive: staged + "/log"}
 		steps = append(steps, withProgress(load, staged))
 	}
@@ -47,11 +43,15 @@ func recoverSteps(call *plugin.Call) []plugin.Step {
 
 // stopSteps also end a server whose Patroni was killed. It would go on with the old data, at the port of the new.
 func stopSteps(call *plugin.Call) []plugin.Step {
-	steps := []plugin.Step{stopFor(call)}
+	return append([]plugin.Step{stopFor(call)}, onAllServers(call, "make sure that no server runs", "fence")...)
+}
+
+// onAllServers is one stage, in which each server runs the same command.
+func onAllServers(call *plugin.Call, summary, command string) (steps []plugin.Step) {
 	for i, node := range call.Cluster.Running(name) {
-		fence := step(node.Name, "make sure that no server runs", "fence")
-		fence.Together = i > 0
-		steps = append(steps, fence)
+		own := step(node.Name, summary, command)
+		own.Together = i > 0
+		steps = append(steps, own)
 	}
 	return steps
 }
