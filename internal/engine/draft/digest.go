@@ -31,6 +31,11 @@ func (d *Drafter) sign(ctx context.Context, record store.Cluster, p *Proposal) e
 	if err != nil {
 		return err
 	}
+	if p.sequel != nil {
+		for name, digest := range p.sequel.inputs {
+			inputs[name] = []any{inputs[name], digest}
+		}
+	}
 	p.inputs = map[string]string{}
 	for name, content := range inputs {
 		p.inputs[name] = Digest(key, content)
@@ -86,11 +91,6 @@ func (d *Drafter) inputsOf(ctx context.Context, record store.Cluster, p *Proposa
 	inputs[whichCluster] = []any{record.Project, record.Name}
 	if record.Revision > 0 {
 		inputs[whichCluster] = []any{record.UID, record.Revision}
-	}
-	if p.sequel != nil {
-		for name, digest := range p.sequel.inputs {
-			inputs[name] = []any{inputs[name], digest}
-		}
 	}
 	if request.Operation != "" {
 		inputs["the operation"] = []any{request.Operation, request.Parameters}
