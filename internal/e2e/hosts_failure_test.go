@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -134,4 +135,26 @@ func TestReleaseKeepsVolumesAndWhatIsNotCaravans(t *testing.T) {
 	}
 	s.requireClean("h1", "h2")
 	s.ok("host", "remove", "h2")
+}
+
+func TestTheCopyOfTheAgentThatAPowerCutLeavesIsRemoved(t *testing.T) {
+	s := startSystemdSite(t, 1)
+	s.addAll("h1")
+	h1 := s.hosts["h1"]
+	// The copy waits for this lock.
+	h1.Run(`flock /var/lib sh -c 'touch /run/held; sleep 600' >/dev/null 2>&1 &
+		until [ -e /run/held ]; do sleep 0.05; done`)
+	check := exec.CommandContext(t.Context(), checkout("bin", "caravan"), "host", "check", "h1")
+	check.Env = s.environment()
+	require.NoError(t, check.Start())
+	hasCopy := func() bool { return strings.Contains(h1.Footprint(), "/var/lib/.caravan-") }
+	testkit.Await(t, "the copy has arrived", hasCopy)
+	h1.CutPower()
+	require.NoError(t, check.Process.Kill())
+	require.Error(t, check.Wait())
+	h1.PowerOn()
+	require.True(t, hasCopy())
+
+	s.ok("host", "check", "h1")
+	s.requireClean("h1")
 }

@@ -82,6 +82,7 @@ func (l Ledger) KeepTeardown(script string) error {
 // RemovePaths removes all that is on record, and keeps the record. A directory in which others have put something stays.
 func (l Ledger) RemovePaths() error {
 	for _, path := range slices.Backward(l.Paths()) {
+		durable.RemoveUnfinished(filepath.Dir(path))
 		err := durable.Remove(path)
 		isInUse := errors.Is(err, syscall.ENOTEMPTY) || errors.Is(err, syscall.EBUSY)
 		if err != nil && !isInUse {

@@ -79,6 +79,17 @@ func TestANodeIsAUnitAndLeavesNothing(t *testing.T) {
 	}
 }
 
+func TestFilesThatAPowerCutLeftUnfinishedGoWithTheNode(t *testing.T) {
+	m := newMachine(t, "/opt/other")
+	before := m.files()
+	require.NoError(t, m.ask(protocol.HostInstall, "a.machine-test"))
+	for _, dir := range []string{filepath.Dir(protocol.HostProgram), "/etc/systemd/system", protocol.HostDir} {
+		require.NoError(t, os.WriteFile(filepath.Join(m.Top, dir, ".caravan-123456"), []byte("half"), 0o600))
+	}
+	require.NoError(t, m.ask(protocol.HostRemove, "a.machine-test"))
+	assert.Equal(t, before, m.files())
+}
+
 func TestWhatIsInTheWayIsNeitherReplacedNorRemoved(t *testing.T) {
 	for _, theirs := range []string{protocol.HostRoot + "/data", protocol.HostProgram, "/etc/systemd/system/caravan-agent.service"} {
 		m := newMachine(t, theirs)

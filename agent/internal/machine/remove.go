@@ -66,6 +66,7 @@ func (m Machine) remove(ctx context.Context, id string) error {
 // tidy removes Caravan's directory once it holds nothing.
 func (m Machine) tidy() error {
 	_ = syscall.Rmdir(m.path(protocol.HostVolumes))
+	durable.RemoveUnfinished(m.path(protocol.HostDir))
 	entries, _ := os.ReadDir(m.path(protocol.HostDir))
 	holdsOnlyMarker := len(entries) == 1 && entries[0].Name() == filepath.Base(madeFile)
 	if !holdsOnlyMarker {

@@ -24,10 +24,13 @@ const (
 	callTimeout   = 10 * time.Minute
 	maxReplyBytes = 1 << 20
 
+	// removeOldCopies removes the directories that sendScript left when the host went down. A boot has cleared their marks.
+	removeOldCopies = `for old in /var/lib/.caravan-??????; do test -e "/run/${old##*/}" || rm -rf "$old"; done; `
 	// sendScript runs an agent that comes after the request, from a directory that it then removes; /tmp may be noexec.
 	// The shell reads a line byte by byte, so cat gets all of the rest.
-	sendScript = `set -e; IFS= read -r request; dir=$(mktemp -d /var/lib/.caravan-XXXXXX); ` +
-		`trap "rm -rf $dir" EXIT; trap "exit 1" HUP PIPE TERM; ` +
+	sendScript = `set -e; IFS= read -r request; ` + removeOldCopies +
+		`mark=$(mktemp /run/.caravan-XXXXXX); dir=/var/lib/${mark##*/}; ` +
+		`trap "rm -rf $dir $mark" EXIT; trap "exit 1" HUP PIPE TERM; mkdir -m 700 "$dir"; ` +
 		`cat >"$dir/agent"; test $(wc -c <"$dir/agent") -eq %d; chmod 700 "$dir/agent"; ` +
 		`printf %%s "$request" | "$dir/agent" host`
 	installedScript = `exec ` + protocol.HostProgram + ` host`
@@ -118,7 +121,7 @@ func (p *Provider) run(conn *sshconn.Conn, architecture string, c call) error {
 	if advice := sudoAdvice(conn, err); advice != "" {
 		return fmt.Errorf("%w; %s", err, advice)
 	}
-	hint = cmp.Or(hint, "check that /var/lib and /opt have space, and are not mounted noexec")
+	hint = cmp.Or(hint, "check that /run, /var/lib and /opt have space, and that the last two are not mounted noexec")
 	return fmt.Errorf("the agent does not run there: %w; %s", err, hint)
 }
 

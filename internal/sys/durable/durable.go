@@ -10,6 +10,9 @@ import (
 	"syscall"
 )
 
+// unfinished matches the name under which a file is written before it takes its place.
+const unfinished = ".caravan-*"
+
 // WriteFile replaces a file and syncs it and its directory.
 func WriteFile(path string, data []byte, mode fs.FileMode) error {
 	return WriteFileFor(-1, -1, path, data, mode)
@@ -17,7 +20,7 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 
 // WriteFileFor is WriteFile for another user or group. As for chown, -1 means this process's own.
 func WriteFileFor(uid, gid int, path string, data []byte, mode fs.FileMode) error {
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".caravan-*")
+	temporary, err := os.CreateTemp(filepath.Dir(path), unfinished)
 	if err != nil {
 		return err
 	}
@@ -90,6 +93,16 @@ func Remove(path string) error {
 		return nil
 	}
 	return err
+}
+
+// RemoveUnfinished deletes what a crash has left of files that were being written to a directory. Nobody may be writing one now.
+func RemoveUnfinished(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if matches, _ := filepath.Match(unfinished, entry.Name()); matches && entry.Type().IsRegular() {
+			_ = os.Remove(filepath.Join(dir, entry.Name()))
+		}
+	}
 }
 
 // RemoveTree deletes a directory, even if parts of it are read-only.
