@@ -204,9 +204,22 @@ func (r *observed) checkEnding() {
 	case r.last.Previous == 0 && (r.last.State == wire.StateRolledBack || r.last.State == wire.StateCancelled):
 		require.Equal(r.t, r.from.Number, r.Revision().Number)
 		for node, state := range now {
-			require.Equal(r.t, r.before[node], state, "%s was not rolled back", node)
+			r.checkRolledBack(node, state, goal[node])
 		}
 	}
+}
+
+// checkRolledBack: a node is as it was. Drift that only a lost journal knew may have given way to what the revision says.
+func (r *observed) checkRolledBack(node, state, goal string) {
+	before := r.before[node]
+	mended := slices.Contains(r.last.Warnings, "the journal of "+node+" did not bring it back, so it was mended from its revision")
+	if !mended || before == goal {
+		require.Equal(r.t, before, state, "%s was not rolled back", node)
+		return
+	}
+	words := strings.NewReplacer("[", " ", "]", " ", ",", " ")
+	allowed := strings.Fields(words.Replace(before + " " + goal))
+	require.Subset(r.t, allowed, strings.Fields(words.Replace(state)), "%s has kept a part of the change", node)
 }
 
 func (r *observed) checkSuccess(now, goal map[string]string) {
