@@ -119,6 +119,24 @@ for log in data/zookeeper/version-2/log.*; do dd if=/dev/zero of="$log" bs=1 see
 	assert.Contains(t, znodesOf(t, connectToZooKeeper(t, p.requireHealthy("zk", 3))), "kept")
 }
 
+func TestAZooKeeperClientOutlastsARestoreThatIsUndone(t *testing.T) {
+	p, view := startZooKeeperWithData(t)
+	p.backUpCluster("zk")
+	client := connectToZooKeeper(t, view)
+	createZnode(t, client, "/after")
+
+	lift := p.inject("zk", wire.PhaseVerify, "hang")
+	p.ok("cluster", "restore", "zk", "--from", "latest", "--yes", "--detach")
+	p.awaitHang("zk", wire.PhaseVerify)
+	require.NotContains(t, znodesOf(t, client), "after")
+	p.run("change", "cancel", "zk")
+	lift()
+	require.Equal(t, wire.StateCancelled, p.lastChange("zk").State)
+
+	p.requireHealthy("zk", 3)
+	assert.Contains(t, znodesOf(t, client), "after", "for a client that has seen the backup's epoch")
+}
+
 func TestAZooKeeperWithATornLogIsReplacedWithoutLoss(t *testing.T) {
 	p, view := startZooKeeperWithData(t)
 

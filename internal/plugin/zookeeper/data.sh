@@ -1,4 +1,4 @@
-# Usage: data.sh backup | unpack DIRECTORY EPOCH | copy DIRECTORY EPOCH | forget TIME | remember TIME | position | verify
+# Usage: data.sh backup | unpack DIRECTORY EPOCH | copy DIRECTORY EPOCH | forget EPOCH | remember EPOCH UNDONE | position | verify
 # It follows the start of zk.sh, and each verb is safe to repeat.
 live=data/zookeeper/version-2
 
@@ -14,6 +14,17 @@ by_zxid() {
 set_epoch() {
 	printf %s "$2" >"$1/acceptedEpoch"
 	printf %s "$2" >"$1/currentEpoch"
+}
+
+# keep_epoch EPOCH UNDONE lets in the clients that have seen the data which a rollback has set aside, if that has had a leader.
+# The next leader begins above the accepted epoch. The current one decides who is elected, so it stays.
+keep_epoch() {
+	accepted=$(cat "$2/version-2/acceptedEpoch" 2>/dev/null) || return 0
+	own=$(cat $live/acceptedEpoch 2>/dev/null) || return 0
+	[ "$accepted" -gt "$1" ] && [ "$accepted" -gt "$own" ] || return 0
+	printf %s "$accepted" >$live/acceptedEpoch.next
+	sync $live/acceptedEpoch.next
+	mv $live/acceptedEpoch.next $live/acceptedEpoch
 }
 
 tool() {
@@ -123,6 +134,7 @@ forget)
 	[ -e "var/zookeeper.before-$2" ] || mv var/zookeeper "var/zookeeper.before-$2"
 	;;
 remember)
+	keep_epoch "$2" "$3"
 	[ -e "var/zookeeper.before-$2" ] || exit 0
 	rm -rf var/zookeeper
 	mv "var/zookeeper.before-$2" var/zookeeper
