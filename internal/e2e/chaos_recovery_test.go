@@ -211,20 +211,9 @@ func (r *round) awaitSound() (view wire.ClusterView) {
 		if r.hasNodeThatIsOff(view) {
 			r.command("restart, for a node that was off", "cluster", "restart", "db")()
 		}
-		if slices.Contains(r.software.services, "zookeeper") {
-			r.mendZooKeeperLogs(view)
-		}
 		return isSound(view)
 	})
 	require.True(r.t, isMet, "the cluster does not turn green")
 	require.Equal(r.t, wire.StatusActive, view.Status)
 	return view
-}
-
-func (r *round) mendZooKeeperLogs(view wire.ClusterView) {
-	if removeEmptyLogs(r.plane, view) {
-		r.note("recoveries", "remove an empty log")
-	} else if node := nodeWithATornLog(r.plane, view); node != "" {
-		r.command("replace, for a torn log", "cluster", "replace", "db", node, "--yes")()
-	}
 }

@@ -13,8 +13,6 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"caravan/internal/cluster"
-	"caravan/internal/plugin"
-	"caravan/internal/wire"
 )
 
 func zookeeperSoftware() software {
@@ -94,37 +92,4 @@ func (zookeeperWitness) setting(_ *plane, node cluster.Node) (value int, _ error
 	_, rest, _ := strings.Cut(string(answer), "maxClientCnxns=")
 	_, err = fmt.Sscan(rest, &value)
 	return value, err
-}
-
-// removeEmptyLogs does what docs/reference/software.md says for a server that a full disk has left unable to load its data.
-func removeEmptyLogs(p *plane, view wire.ClusterView) (hasFound bool) {
-	const find = "find data/zookeeper -name 'log.*' -empty"
-	for _, node := range redNodesWhere(p, view, find+" | grep -q .") {
-		script := find + " -delete"
-		if pid := node.Services["zookeeper"].PID; pid != 0 {
-			script = fmt.Sprintf("kill -STOP %d; %s; kill -KILL %[1]d", pid, script)
-		}
-		p.run("cluster", "exec", view.Name, "--node", node.Name, "--", "sh", "-c", script)
-		hasFound = true
-	}
-	return hasFound
-}
-
-// nodeWithATornLog names a server that a full disk has left with half a transaction. The manual says to replace it.
-func nodeWithATornLog(p *plane, view wire.ClusterView) string {
-	torn := redNodesWhere(p, view, "grep -q 'Unreasonable length' var/log/zookeeper.log")
-	if len(torn) == 0 {
-		return ""
-	}
-	return torn[0].Name
-}
-
-// redNodesWhere lists the red nodes on which a script succeeds.
-func redNodesWhere(p *plane, view wire.ClusterView, script string) (nodes []wire.NodeHealth) {
-	for _, node := range view.Health.Nodes {
-		if node.Status == plugin.Red && p.run("cluster", "exec", view.Name, "--node", node.Name, "--", "sh", "-c", script).code == 0 {
-			nodes = append(nodes, node)
-		}
-	}
-	return nodes
 }

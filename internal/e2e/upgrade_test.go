@@ -18,10 +18,7 @@ import (
 // The first release's own programs make the home. Its agents and services run on while the programs are replaced.
 func TestALiveHomeOfTheFirstReleaseGetsEveryNewFeature(t *testing.T) {
 	t.Parallel()
-	programs := testkit.ReleasedPrograms(t)
-	p := preparePlane(t)
-	p.programs = programs
-	p.up()
+	p := startReleasedPlane(t)
 	p.importEtcd()
 	p.apply(0, etcdWith("db", "tls: true", "volumes_per_node: 1, volumes_size: 1, count: 3"))
 	p.apply(0, bareFile("app", 1, ""))
@@ -37,10 +34,7 @@ func TestALiveHomeOfTheFirstReleaseGetsEveryNewFeature(t *testing.T) {
 
 	p.ok("down")
 	lift()
-	for _, name := range []string{"caravan", "caravan-worker", "caravan-agent"} {
-		require.NoError(t, exec.Command("install", checkout("bin", name), programs).Run())
-	}
-	p.up()
+	p.upWithNewPrograms()
 	p.ok("cluster", "wait", "app")
 	p.requireHealthy("app", 2)
 	p.awaitCurrentAgents()
@@ -59,6 +53,36 @@ func TestALiveHomeOfTheFirstReleaseGetsEveryNewFeature(t *testing.T) {
 	u.workAsATeam()
 	u.catchUp()
 	u.requireGreeting("db")
+}
+
+func TestAZooKeeperOfTheFirstReleaseGetsItsNewScriptWithoutARestart(t *testing.T) {
+	t.Parallel()
+	needZooKeeper(t)
+	p := startReleasedPlane(t)
+	p.apply(0, zookeeperFile(1, ""))
+	before := p.requireHealthy("zk", 1)
+
+	p.ok("down")
+	p.upWithNewPrograms()
+	p.apply(0, zookeeperFile(1, ""))
+
+	assert.Equal(t, servicePIDs(before), servicePIDs(p.requireHealthy("zk", 1)))
+	assert.Contains(t, p.ok("cluster", "exec", "zk", "--", "cat", "bin/zk").stdout, "No space left on device")
+}
+
+func startReleasedPlane(t *testing.T) *plane {
+	programs := testkit.ReleasedPrograms(t)
+	p := preparePlane(t)
+	p.programs = programs
+	p.up()
+	return p
+}
+
+func (p *plane) upWithNewPrograms() {
+	for _, name := range []string{"caravan", "caravan-worker", "caravan-agent"} {
+		require.NoError(p.t, exec.Command("install", checkout("bin", name), p.programs).Run())
+	}
+	p.up()
 }
 
 // upgraded has the clusters db and app, which the first release has made.

@@ -99,7 +99,8 @@ func serverState(call *plugin.Call, server cluster.Node, members string) plugin.
 			Path: append(searchPath(), plugin.Java().Path...),
 		},
 		Files: []plugin.File{
-			plugin.NewFile("bin/zk", script).Executable(),
+			// A newer Caravan's script waits for the server's next start.
+			plugin.NewFile("bin/zk", script).Executable().With(plugin.Nothing),
 			plugin.NewFile("etc/zookeeper/settings.cfg", properties.Format(serverSettings(call, server))).Private(),
 			plugin.NewFile("etc/zookeeper/logback.xml", logback),
 			plugin.NewFile("etc/zookeeper/super-login", superLogin()).Private().With(plugin.Nothing),

@@ -36,7 +36,7 @@ func operations() []plugin.Operation {
 }
 
 // dataArgs runs data.sh after the part of zk.sh that finds the jars and defines the client.
-// It is no part of that file, since a change of the file restarts every server.
+// It is no part of that file, since a node may still have an earlier release's.
 func dataArgs(args ...string) []string {
 	start, _, _ := strings.Cut(script, verbs)
 	return append([]string{"sh", "-c", start + dataScript, "data.sh"}, args...)

@@ -31,7 +31,7 @@ tool() {
 	java -cp "$classpath" $logging=off -Xmx128m -XX:TieredStopAtLevel=1 "$@"
 }
 
-# A server whose disk was full goes on serving, and logs behind half a transaction, where nothing can be read any more.
+# After a disk error a server goes on serving, and logs behind half a transaction, where nothing can be read any more.
 await_log() {
 	served=$(tool org.apache.zookeeper.client.FourLetterWordMain "${ZK_SERVERS%:*}" "${ZK_SERVERS##*:}" srvr | grep '^Zxid: 0x')
 	served=$((${served#Zxid: }))
@@ -42,7 +42,7 @@ await_log() {
 		[ "${logged%% *}" -lt "$served" ] || return 0
 		sleep 1
 	done
-	echo "the server's log lacks transactions that it serves, as after a full disk; restart this node" >&2
+	echo "the server's log lacks transactions that it serves, as after a disk error; restart this node" >&2
 	exit 1
 }
 

@@ -42,7 +42,16 @@ serve)
 	} >$conf/zoo.cfg.next
 	sync $conf/zoo.cfg.next
 	mv $conf/zoo.cfg.next $conf/zoo.cfg
-	exec java -cp "$classpath" $logging=info -XX:+ExitOnOutOfMemoryError "$@" org.apache.zookeeper.server.quorum.QuorumPeerMain $conf/zoo.cfg
+	# A full disk can leave an empty log, with which the server cannot load its data.
+	for log in data/zookeeper/version-2/log.*; do
+		[ -s "$log" ] || rm -f "$log"
+	done
+	# It would also go on after a write that has failed, and log behind half a transaction. So the JVM ends it at that write.
+	export LC_MESSAGES=C
+	exec java -cp "$classpath" $logging=info -XX:+ExitOnOutOfMemoryError -XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions \
+		-XX:AbortVMOnException=java.io. -XX:AbortVMOnExceptionMessage='No space left on device' \
+		-XX:-CreateCoredumpOnCrash -XX:ErrorFile=$conf/crash.log \
+		"$@" org.apache.zookeeper.server.quorum.QuorumPeerMain $conf/zoo.cfg
 	;;
 add)
 	reconfigure -add "$2"
