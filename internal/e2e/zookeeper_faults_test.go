@@ -112,6 +112,28 @@ func TestAZooKeeperClientOutlastsARestoreThatIsUndone(t *testing.T) {
 	assert.Contains(t, znodesOf(t, client), "after", "for a client that has seen the backup's epoch")
 }
 
+func TestZooKeepersKeepTheirMembersAfterARestoreThatIsAbandoned(t *testing.T) {
+	needZooKeeper(t)
+	p := startPlane(t)
+	// The list that the founder has started with names no other server.
+	p.apply(0, zookeeperFile(1, ""))
+	p.ok("cluster", "scale", "zk", "s=2")
+	p.backUpCluster("zk")
+
+	// The rollback halts as soon as the old data is back.
+	liftFailure := p.inject("zk", wire.PhaseSwap, "fail")
+	liftHalt := p.inject("zk", wire.PhaseRollback, "fail")
+	p.exits(3, "cluster", "restore", "zk", "--from", "latest", "--yes")
+	liftFailure()
+	liftHalt()
+	p.ok("change", "abandon", "zk", "--yes")
+	p.apply(0, p.ok("cluster", "export", "zk").stdout, "--yes")
+
+	config, _, err := connectToZooKeeper(t, p.requireHealthy("zk", 2)).Get("/zookeeper/config")
+	require.NoError(t, err)
+	assert.Equal(t, 2, strings.Count(string(config), "server."))
+}
+
 func TestAZooKeeperWithATornLogIsReplacedWithoutLoss(t *testing.T) {
 	p, view := startZooKeeperWithData(t)
 

@@ -92,8 +92,8 @@ func (Plugin) Operate(_ context.Context, call *plugin.Call) (steps []plugin.Step
 
 func forgetMembers(servers []string, epoch string) (steps []plugin.Step) {
 	for _, server := range servers {
-		step := dataStep(server, "set the old list of members aside", "forget", epoch)
-		step.Run.Undo = new(dataCommand("remember", epoch, protocol.Undone(dataDisk)))
+		step := dataStep(server, "give the new data its own list of members", "forget", plugin.Staged(dataDisk), epoch)
+		step.Run.Undo = new(dataCommand("keep-epoch", epoch, protocol.Undone(dataDisk)))
 		steps = append(steps, step)
 	}
 	return steps

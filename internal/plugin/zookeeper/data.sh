@@ -1,4 +1,4 @@
-# Usage: data.sh backup | unpack DIRECTORY EPOCH | copy DIRECTORY EPOCH | forget EPOCH | remember EPOCH UNDONE | position | verify
+# Usage: data.sh backup | unpack|copy|forget DIRECTORY EPOCH | keep-epoch EPOCH UNDONE | position | verify
 # It follows the start of zk.sh, and each verb is safe to repeat.
 live=data/zookeeper/version-2
 
@@ -128,17 +128,14 @@ copy)
 	set_epoch "$2/version-2" "$3"
 	;;
 forget)
-	# The server keeps its own list of members here. Without one, it starts from Caravan's.
-	mkdir -p var/zookeeper
-	find var -maxdepth 1 -name 'zookeeper.before-*' ! -name "*-$2" -exec rm -rf {} +
-	[ -e "var/zookeeper.before-$2" ] || mv var/zookeeper "var/zookeeper.before-$2"
+	# The new data gets no list of members from the old, and so starts from Caravan's. Lists of earlier data are deleted.
+	mkdir -p var
+	in_use=zookeeper$(cat data/zookeeper/conf-suffix 2>/dev/null || true)
+	find var -maxdepth 1 -type d -name 'zookeeper*' ! -name "$in_use" -exec rm -rf {} +
+	printf .%s "$3" >"$2/conf-suffix"
+	sync "$2/conf-suffix"
 	;;
-remember)
-	keep_epoch "$2" "$3"
-	[ -e "var/zookeeper.before-$2" ] || exit 0
-	rm -rf var/zookeeper
-	mv "var/zookeeper.before-$2" var/zookeeper
-	;;
+keep-epoch) keep_epoch "$2" "$3" ;;
 verify)
 	count=$(printf 'addauth digest %s\ngetAllChildrenNumber /\nquit\n' "$(cat $etc/super-login)" | client | grep -x '[0-9][0-9]*')
 	echo "$count znodes"

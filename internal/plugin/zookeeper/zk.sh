@@ -32,7 +32,8 @@ case ${1:-} in
 serve)
 	# ZooKeeper rewrites its config file, so it gets a copy: Caravan's settings, and its own latest list of members.
 	shift
-	conf=./var/zookeeper
+	# That list goes with the data, so data that has started anew names a directory of its own.
+	conf=./var/zookeeper$(cat data/zookeeper/conf-suffix 2>/dev/null || true)
 	mkdir -p $conf
 	dynamic=$(sed -n 's|^dynamicConfigFile=.*/||p' $conf/zoo.cfg 2>/dev/null || true)
 	umask 077
@@ -50,7 +51,7 @@ serve)
 	export LC_MESSAGES=C
 	exec java -cp "$classpath" $logging=info -XX:+ExitOnOutOfMemoryError -XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions \
 		-XX:AbortVMOnException=java.io. -XX:AbortVMOnExceptionMessage='No space left on device' \
-		-XX:-CreateCoredumpOnCrash -XX:ErrorFile=$conf/crash.log \
+		-XX:-CreateCoredumpOnCrash -XX:ErrorFile=var/zookeeper-crash.log \
 		"$@" org.apache.zookeeper.server.quorum.QuorumPeerMain $conf/zoo.cfg
 	;;
 add)
