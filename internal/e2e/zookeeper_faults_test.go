@@ -2,14 +2,17 @@ package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/go-zookeeper/zk"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/agent/protocol"
 	"caravan/internal/testkit"
 	"caravan/internal/wire"
 )
@@ -132,6 +135,26 @@ func TestZooKeepersKeepTheirMembersAfterARestoreThatIsAbandoned(t *testing.T) {
 	config, _, err := connectToZooKeeper(t, p.requireHealthy("zk", 2)).Get("/zookeeper/config")
 	require.NoError(t, err)
 	assert.Equal(t, 2, strings.Count(string(config), "server."))
+}
+
+func TestALostZooKeeperThatStillRunsSpoilsNoRestore(t *testing.T) {
+	p, view := startZooKeeperWithData(t)
+	p.backUpCluster("zk")
+	createZnode(t, connectToZooKeeper(t, view), "/after")
+	// Its server will go on asking for votes, and send its list of members with each request.
+	p.recorded(view.UID, "zk-s-003", protocol.AgentRecord).Signal(syscall.SIGSTOP)
+
+	lift := p.inject("zk", wire.PhaseVerify, "fail")
+	p.exits(1, "cluster", "restore", "zk", "--from", "latest", "--yes")
+	lift()
+	assert.Contains(t, znodesOf(t, connectToZooKeeper(t, view)), "after")
+
+	p.ok("cluster", "restore", "zk", "--from", "latest", "--yes")
+	client := connectToZooKeeper(t, p.requireHealthy("zk", 3))
+	assert.NotContains(t, znodesOf(t, client), "after")
+	config, _, err := client.Get("/zookeeper/config")
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"server.1", "server.2", "server.5"}, regexp.MustCompile(`server\.\d+`).FindAllString(string(config), -1))
 }
 
 func TestAZooKeeperWithATornLogIsReplacedWithoutLoss(t *testing.T) {

@@ -77,9 +77,9 @@ func (Plugin) Operate(_ context.Context, call *plugin.Call) (steps []plugin.Step
 				dataStep(server, "unpack the archive", "unpack", staged, epoch))
 		}
 		steps = append(steps, plugin.Step{Summary: "stop", Stop: &plugin.Stop{}})
-		return append(steps, forgetMembers(servers, epoch)...), nil
+		return append(steps, refound(call, servers, epoch)...), nil
 	case plugin.Recover:
-		steps = append(forgetMembers(servers, epoch), dataStep(call.Node, "copy the data of "+call.Node, "copy", staged, epoch))
+		steps = append(refound(call, []string{call.Node}, epoch), dataStep(call.Node, "copy the data of "+call.Node, "copy", staged, epoch))
 		return slices.Insert(steps, 0, plugin.Step{Summary: "stop", Stop: &plugin.Stop{Founders: []string{call.Node}}}), nil
 	}
 	for _, server := range servers {
@@ -90,9 +90,21 @@ func (Plugin) Operate(_ context.Context, call *plugin.Call) (steps []plugin.Step
 	return nil, problem.New("no server is healthy", "bring them back; if the quorum is lost for good, see `caravan cluster recover`")
 }
 
-func forgetMembers(servers []string, epoch string) (steps []plugin.Step) {
+// refound parts every server from its old list of members, and gives the founders a new one.
+func refound(call *plugin.Call, founders []string, epoch string) (steps []plugin.Step) {
+	servers := call.Cluster.Running(name)
+	var members []string
 	for _, server := range servers {
-		step := dataStep(server, "give the new data its own list of members", "forget", plugin.Staged(dataDisk), epoch)
+		if slices.Contains(founders, server.Name) {
+			members = append(members, serverLine(call, server))
+		}
+	}
+	for _, server := range servers {
+		args := []string{"members", plugin.Staged(dataDisk), epoch}
+		if slices.Contains(founders, server.Name) {
+			args = append(args, members...)
+		}
+		step := dataStep(server.Name, "give the new data its own list of members", args...)
 		step.Run.Undo = new(dataCommand("keep-epoch", epoch, protocol.Undone(dataDisk)))
 		steps = append(steps, step)
 	}

@@ -1,4 +1,4 @@
-# Usage: data.sh backup | unpack|copy|forget DIRECTORY EPOCH | keep-epoch EPOCH UNDONE | position | verify
+# Usage: data.sh backup | unpack|copy DIRECTORY EPOCH | members DIRECTORY EPOCH [SERVER...] | keep-epoch EPOCH UNDONE | position | verify
 # It follows the start of zk.sh, and each verb is safe to repeat.
 live=data/zookeeper/version-2
 
@@ -25,6 +25,26 @@ keep_epoch() {
 	printf %s "$accepted" >$live/acceptedEpoch.next
 	sync $live/acceptedEpoch.next
 	mv $live/acceptedEpoch.next $live/acceptedEpoch
+}
+
+# set_members DIRECTORY EPOCH [SERVER...] gives new data a directory for its list of members, and deletes those of earlier data.
+# A server that is given no list starts from Caravan's, and joins the others.
+set_members() {
+	conf=var/zookeeper.$2
+	# In an election, a server takes any list with a higher version than its own, even from a lost server that still runs.
+	list=$conf/zoo.cfg.dynamic.$(printf %x $(($2 << 32)))
+	mkdir -p var
+	in_use=zookeeper$(cat data/zookeeper/conf-suffix 2>/dev/null || true)
+	find var -maxdepth 1 -type d -name 'zookeeper*' ! -name "$in_use" -exec rm -rf {} +
+	printf .%s "$2" >"$1/conf-suffix"
+	sync "$1/conf-suffix"
+
+	shift 2
+	[ $# -gt 0 ] || return 0
+	mkdir -p "$conf"
+	printf '%s\n' "$@" >"$list"
+	echo "dynamicConfigFile=$list" >"$conf/zoo.cfg"
+	sync "$list" "$conf/zoo.cfg" "$conf" var
 }
 
 tool() {
@@ -127,13 +147,9 @@ copy)
 	find "$2/version-2" -name 'log.*' -empty -delete
 	set_epoch "$2/version-2" "$3"
 	;;
-forget)
-	# The new data gets no list of members from the old, and so starts from Caravan's. Lists of earlier data are deleted.
-	mkdir -p var
-	in_use=zookeeper$(cat data/zookeeper/conf-suffix 2>/dev/null || true)
-	find var -maxdepth 1 -type d -name 'zookeeper*' ! -name "$in_use" -exec rm -rf {} +
-	printf .%s "$3" >"$2/conf-suffix"
-	sync "$2/conf-suffix"
+members)
+	shift
+	set_members "$@"
 	;;
 keep-epoch) keep_epoch "$2" "$3" ;;
 verify)
