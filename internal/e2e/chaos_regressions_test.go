@@ -1,7 +1,12 @@
 package e2e
 
 import (
+	"net"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -9,6 +14,8 @@ import (
 	"go.temporal.io/api/enums/v1"
 	workflowpb "go.temporal.io/api/workflow/v1"
 
+	"caravan/agent/protocol"
+	"caravan/internal/sys/durable"
 	"caravan/internal/testkit"
 	"caravan/internal/wire"
 )
@@ -67,5 +74,31 @@ func TestAChangeWhoseWorkerDiesRightAfterItsCancelIsStillCancelled(t *testing.T)
 	p.up()
 	p.exits(1, "cluster", "wait", "b")
 	assert.Equal(t, wire.StateCancelled, p.lastChange("b").State)
+	p.requireHealthy("b", 1)
+}
+
+func TestALocalAgentThatFailsToStartIsTriedAgain(t *testing.T) {
+	p := startPlane(t)
+	p.apply(0, bareFile("b", 1, ""))
+	view := p.requireHealthy("b", 1)
+	const node = "b-n-001"
+	stateDir := filepath.Join(p.nodeRoot(view.UID, node), protocol.StateDir)
+	config, err := durable.ReadJSON[protocol.Config](filepath.Join(stateDir, protocol.ConfigFile))
+	require.NoError(t, err)
+	p.switchOff(view.UID, node)
+
+	// A full disk has the same effect, but leaves nothing in the log to wait for.
+	var squatter net.Listener
+	testkit.Await(t, "the agent's port is free", func() bool {
+		squatter, err = new(net.ListenConfig).Listen(t.Context(), "tcp", net.JoinHostPort(config.Address, strconv.Itoa(config.Port)))
+		return err == nil
+	})
+	p.up()
+	testkit.Await(t, "the agent has failed", func() bool {
+		log, _ := os.ReadFile(filepath.Join(stateDir, protocol.LogFile))
+		return strings.Contains(string(log), "address already in use")
+	})
+	require.NoError(t, squatter.Close())
+
 	p.requireHealthy("b", 1)
 }

@@ -12,6 +12,7 @@ import (
 
 	"caravan/agent/protocol"
 	"caravan/internal/provider"
+	"caravan/internal/sys/agentproc"
 	"caravan/internal/sys/durable"
 	"caravan/internal/sys/proc"
 )
@@ -19,6 +20,15 @@ import (
 // Revive implements provider.Reviver.
 func (p *Provider) Revive(_ context.Context, owner, name string) error {
 	node := p.node(owner, name)
+	p.failed.Delete(node)
+	err := p.startAgent(node)
+	if err != nil {
+		p.noteFailure(node)
+	}
+	return err
+}
+
+func (p *Provider) startAgent(node agentproc.Node) error {
 	config, err := durable.ReadJSON[protocol.Config](configPath(node.Root))
 	if errors.Is(err, fs.ErrNotExist) {
 		return provider.ErrGone
@@ -39,17 +49,35 @@ func (p *Provider) Revive(_ context.Context, owner, name string) error {
 	if err != nil {
 		return fmt.Errorf("starting the agent: %w", err)
 	}
-	reap(agent)
+	go func() {
+		if reap(agent) {
+			p.noteFailure(node)
+		}
+	}()
 	return nil
 }
 
-// Crashed reports whether a node's agent has died while something that it started still runs.
-// A node on which nothing runs is like a machine that is switched off, and stays so.
-func (p *Provider) Crashed(owner, name string) bool {
-	node := p.node(owner, name)
+func (p *Provider) noteFailure(node agentproc.Node) {
+	if lacksAgent(node) {
+		p.failed.Store(node, true)
+	}
+}
+
+func lacksAgent(node agentproc.Node) bool {
 	// Trying the lock makes its file, which must not happen in a node that is being released.
 	_, err := os.Stat(configPath(node.Root))
-	return err == nil && !node.AgentRuns() && slices.ContainsFunc(node.Recorded(), proc.ID.Alive)
+	return err == nil && !node.AgentRuns()
+}
+
+// Crashed reports whether a node's agent has failed, or was killed while something that it started still runs.
+// A node on which everything was killed is like a machine that is switched off, and stays so.
+func (p *Provider) Crashed(owner, name string) bool {
+	node := p.node(owner, name)
+	if !lacksAgent(node) {
+		return false
+	}
+	_, failed := p.failed.Load(node)
+	return failed || slices.ContainsFunc(node.Recorded(), proc.ID.Alive)
 }
 
 // UpgradeAgent implements provider.AgentUpgrader.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
@@ -30,6 +31,9 @@ type Provider struct {
 	Agent string
 	// Server is where workers listen for agents.
 	Server string
+
+	// failed has as keys the nodes whose agent could not be started, or has ended with an error.
+	failed sync.Map
 }
 
 func (p *Provider) root(owner, name string) string { return filepath.Join(p.Dir, owner, name) }
