@@ -21,6 +21,15 @@ func (b *builder) findLosses(context.Context) error {
 	return nil
 }
 
+// HasFollowers reports whether the nodes that come or go may copy a leader that stays. If every node was down when the
+// plan was made, any of them may have come back as one.
+func (p *Plan) HasFollowers() bool {
+	if p.Live.Leader != "" {
+		return !slices.Contains(p.Remove, p.Live.Leader)
+	}
+	return len(p.Live.Nodes) > 0 && !slices.ContainsFunc(p.From.Cluster.NodeNames(), p.Live.Healthy)
+}
+
 // Removal is some nodes that are about to be destroyed.
 type Removal struct {
 	Plugin plugin.Guarded
@@ -32,8 +41,8 @@ type Removal struct {
 	Successors []cluster.Node
 	// Newcomers never became part of a revision, so the volumes made for them go too, whatever their group keeps.
 	Newcomers []string
-	// Followed is the leader that the nodes were taken to copy, when a change that is under way was planned.
-	Followed string
+	// Followers says that the nodes of a change that is under way are taken to copy a leader.
+	Followers bool
 	// Unattended counts any doubt as a loss.
 	Unattended bool
 }
@@ -79,8 +88,7 @@ func (r Removal) Sharing(nodes []string) []string {
 		}
 		if !r.Plugin.DeclaresData() {
 			state := r.From.Layout.Nodes[name]
-			follows := r.Followed != "" && r.Followed != name
-			return (state.Voter || follows) && len(state.Disks) > 0
+			return (state.Voter || r.Followers) && len(state.Disks) > 0
 		}
 		held := r.Plugin.DataOf(node.Group)
 		return len(held) > 0 && !slices.ContainsFunc(held, func(data plugin.Data) bool { return data.Holds == plugin.OwnData })

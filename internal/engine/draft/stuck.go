@@ -137,10 +137,7 @@ func (d *Drafter) LastCopies(ctx context.Context, uid string, p *plan.Plan, chan
 		software = plugin.Guarded{}
 	}
 	all := p.BothSides()
-	removal := plan.Removal{Plugin: software, From: &all, Nodes: releasing, Newcomers: p.Add}
-	if !slices.Contains(p.Remove, p.Live.Leader) {
-		removal.Followed = p.Live.Leader
-	}
+	removal := plan.Removal{Plugin: software, From: &all, Nodes: releasing, Newcomers: p.Add, Followers: p.HasFollowers()}
 	if len(removal.Sharing(holders)) == 0 {
 		return nil
 	}
