@@ -120,7 +120,8 @@ func TestARecoverAfterEverySurvivorHasRestartedGoesOnFromTheOneThatIsNamed(t *te
 	p.etcdctl("db", "put", "precious", "yes")
 	survivors, lost := view.NodeNames()[:2], view.NodeNames()[2:]
 	for _, node := range survivors {
-		p.ok("cluster", "exec", "db", "--node", node, "--", "sh", "-c", `etcdctl get precious | grep -q yes`)
+		// A member writes down that an entry is committed only along with the next one, which listing the alarms makes.
+		p.ok("cluster", "exec", "db", "--node", node, "--", "sh", "-c", `etcdctl get precious | grep -q yes && etcdctl alarm list`)
 	}
 	for _, node := range lost {
 		p.destroyNode(view, node)

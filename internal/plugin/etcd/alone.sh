@@ -1,4 +1,4 @@
-# Makes a stopped member the only one, if member.sh has left the file MARK. etcd keeps all that it had applied.
+# Makes a stopped member the only one, if member.sh has left the file MARK. etcd keeps what it has recorded as committed.
 set -eu
 [ -e "$MARK" ] || exit 0
 set -- --force-new-cluster
