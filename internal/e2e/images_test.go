@@ -84,7 +84,8 @@ func TestAnEtcdVolumeOutlivesItsClusterAndSeedsAnother(t *testing.T) {
 	p.apply(1, on("old", "volume_size: 1"))
 	assert.Empty(t, volumes(), "a rollback takes its volumes along")
 	lift()
-	p.apply(0, on("old", "volume_size: 1, delete_on_termination: false"))
+	// With this interval, the last write reaches etcd's database only if the delete stops etcd rather than killing it.
+	p.apply(0, on("old", "volume_size: 1, delete_on_termination: false")+"cluster_configs: {etcd.unlisted: {backend-batch-interval: 1h}}\n")
 	p.etcdctl("old", "put", "k", "kept")
 	id := volumes()[0].ID
 	p.exits(2, "volume", "snapshot", id)

@@ -92,8 +92,13 @@ func (b *builder) afterStopSteps(node string) []protocol.Step {
 func (b *builder) shutDownSteps(node string, set plugin.Set) []protocol.Step {
 	present := slices.Sorted(maps.Keys(b.Live.Nodes[node].Services))
 	present = keep(present, func(service string) bool { return b.To.Layout.SetOf(service).Name == set.Name })
-	inOrder := keep(serviceNames(b.From.Layout.Nodes[node].Services), func(name string) bool { return slices.Contains(present, name) })
-	return stopSteps(append(inOrder, without(present, inOrder...)...))
+	return b.From.StopSteps(node, present)
+}
+
+// StopSteps stop some services of a node, in the reverse of the order in which this revision starts them.
+func (r *Revision) StopSteps(node string, services []string) []protocol.Step {
+	inOrder := keep(serviceNames(r.Layout.Nodes[node].Services), func(name string) bool { return slices.Contains(services, name) })
+	return stopSteps(append(inOrder, without(services, inOrder...)...))
 }
 
 func (b *builder) skip(node, what string) {

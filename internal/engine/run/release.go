@@ -9,6 +9,7 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/engine/changes"
+	"caravan/internal/engine/volumes"
 	"caravan/internal/plan"
 	"caravan/internal/provider"
 	"caravan/internal/store"
@@ -113,6 +114,13 @@ func (j *job) destroy(ctx context.Context, names []string) (map[string]error, er
 	if err != nil {
 		return nil, err
 	}
+	leaving, err := j.runner.volumes.LeavingFrom(ctx, record, j.change.Request.AllowDataLoss)
+	if err != nil {
+		return nil, err
+	}
+	if err := j.stopWhereVolumesStay(ctx, leaving, names); err != nil {
+		return nil, err
+	}
 	failures := map[string]error{}
 	maps.Copy(failures, source.Release(ctx, record.UID, names))
 	for _, err := range failures {
@@ -120,11 +128,23 @@ func (j *job) destroy(ctx context.Context, names []string) (map[string]error, er
 			return nil, err
 		}
 	}
-	leaving, err := j.runner.volumes.LeavingFrom(ctx, record, j.change.Request.AllowDataLoss)
-	if err != nil {
-		return nil, err
-	}
 	return failures, j.runner.volumes.Release(ctx, leaving, names, failures)
+}
+
+// stopWhereVolumesStay lets the software write its data out, since a release kills it.
+func (j *job) stopWhereVolumesStay(ctx context.Context, leaving volumes.Leaving, names []string) error {
+	keeping, err := j.runner.volumes.Keeping(ctx, leaving, names)
+	if err != nil || len(keeping) == 0 {
+		return err
+	}
+	current, err := j.runner.store.CurrentRevision(ctx, leaving.Cluster)
+	if err != nil {
+		return err
+	}
+	// A rollback has closed the change's own journal.
+	journal := j.change.ID + "/release"
+	j.fleet.StopServices(ctx, &current, keeping, journal)
+	return nil
 }
 
 // recordRelease forgets a node only once it is gone, or its provider has taken over the duty to remove it.

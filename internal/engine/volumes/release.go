@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"caravan/internal/cluster"
@@ -55,6 +56,22 @@ func (v *Volumes) Attached(ctx context.Context, record store.Cluster) (map[strin
 		}
 	}
 	return attached, nil
+}
+
+// Keeping lists those of some nodes that have a volume which outlives them.
+func (v *Volumes) Keeping(ctx context.Context, leaving Leaving, nodes []string) ([]string, error) {
+	attached, err := v.Attached(ctx, leaving.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	var keeping []string
+	for _, node := range nodes {
+		outlives := func(volume disk.Volume) bool { return leaving.Outlives(volume, node) }
+		if slices.ContainsFunc(attached[node], outlives) {
+			keeping = append(keeping, node)
+		}
+	}
+	return keeping, nil
 }
 
 // Release detaches those volumes of released nodes that are to be kept, and deletes the rest. It is given why some of
