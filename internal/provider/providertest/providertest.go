@@ -10,6 +10,7 @@ import (
 	"caravan/agent/protocol"
 	"caravan/internal/cluster"
 	"caravan/internal/provider"
+	"caravan/internal/testkit"
 )
 
 // The owners of the suite's nodes.
@@ -57,7 +58,8 @@ func Check(t testing.TB, s Subject) {
 	assert.Equal(t, machine, acquire(order), "a second try adopts what the first has made")
 	assert.NotEqual(t, machine, acquire(orderFor(Second)))
 	assert.Equal(t, []string{name}, list(First))
-	require.Equal(t, 2, s.Count())
+	// A process that has just been started shows its environment only once the kernel has loaded it.
+	testkit.Await(t, "both machines have a node", func() bool { return s.Count() == 2 })
 
 	if power, hasPower := s.New().(provider.Power); hasPower {
 		checkPower(t, power, First, name)
