@@ -99,8 +99,10 @@ func (c *comparison) run(ctx context.Context) error {
 	c.report.Project, c.report.Cluster = record.Project, record.Name
 	c.report.FromRevision, c.report.ToRevision = record.Revision, record.Revision
 
-	said := c.read(ctx, uid, c.targets(nodes))
-	if err := c.noteSilence(ctx, record, len(nodes) > 0 && !said.answered); err != nil {
+	witnesses := c.witnesses(nodes)
+	said := c.read(ctx, uid, withTheRest(witnesses, nodes))
+	isVouchedFor := slices.ContainsFunc(witnesses, func(witness protocol.Target) bool { return said.answered[witness] })
+	if err := c.noteSilence(ctx, record, len(nodes) > 0 && !isVouchedFor); err != nil {
 		return err
 	}
 	if newest := said.newest; newest != nil && newest.Revision.Number > record.Revision {
@@ -147,8 +149,9 @@ func (c *comparison) noteSilence(ctx context.Context, record store.Cluster, isSi
 	})
 }
 
-// targets are the holders on record, those that have taken over if these have left, and every node that is not on record.
-func (c *comparison) targets(nodes map[string]store.Node) (targets []protocol.Target) {
+// witnesses are the nodes that should have a newer note if there is one: the holders on record, those that have taken over if
+// these have left, and every node that is not on record.
+func (c *comparison) witnesses(nodes map[string]store.Node) (targets []protocol.Target) {
 	remaining := map[string]store.Node{}
 	for _, found := range c.found {
 		if node, known := nodes[found.Name]; known {
@@ -163,6 +166,18 @@ func (c *comparison) targets(nodes map[string]store.Node) (targets []protocol.Ta
 	for _, found := range c.found {
 		if _, known := nodes[found.Name]; !known {
 			targets = append(targets, store.Node{ID: cluster.NodeID(found.Owner, found.Name), Machine: found.Machine}.Target())
+		}
+	}
+	return targets
+}
+
+// withTheRest adds the other nodes on record. Any of them may be a holder by now, since a node that could not be removed
+// looks as if it had never left.
+func withTheRest(witnesses []protocol.Target, nodes map[string]store.Node) []protocol.Target {
+	targets := slices.Clone(witnesses)
+	for _, node := range nodes {
+		if node.KeyState == store.KeyAccepted && !slices.Contains(witnesses, node.Target()) {
+			targets = append(targets, node.Target())
 		}
 	}
 	return targets

@@ -88,6 +88,17 @@ func TestTheNoteIsFoundWhenAllOfItsOldHoldersHaveLeft(t *testing.T) {
 	h.RequireSettled()
 }
 
+func TestTheNoteIsFoundWhenItsOldHoldersCouldNotBeRemoved(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(7, 0))
+	backup := h.Backup()
+	h.World.FailReleases()
+	require.True(t, h.Run(wire.Request{Kind: wire.KindScale, Remove: h.World.Members()[:6]}).Committed)
+	h.World.Heal()
+	h.Restore(backup)
+	h.CatchUp(wire.CatchUpRequest{})
+	require.Equal(t, 2, h.Record().Revision)
+}
+
 func TestTheNewestNoteWins(t *testing.T) {
 	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
 	backup := h.Backup()

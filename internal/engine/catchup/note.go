@@ -138,7 +138,7 @@ func isOf(nodeID, uid string) bool { return strings.HasSuffix(nodeID, "."+uid) }
 
 // reading is what some nodes have said of their cluster's records.
 type reading struct {
-	answered bool
+	answered map[protocol.Target]bool
 	// highest is the newest revision that a node has a note of, and newest the newest note that can be decrypted.
 	highest int
 	newest  *note
@@ -146,8 +146,9 @@ type reading struct {
 
 func (n *Notes) read(ctx context.Context, uid string, targets []protocol.Target) (all reading) {
 	readings := fanout.Regardless(wire.BatchSize, targets, func(target protocol.Target) reading { return n.readFrom(ctx, uid, target) })
+	all.answered = map[protocol.Target]bool{}
 	for _, one := range readings {
-		all.answered = all.answered || one.answered
+		maps.Copy(all.answered, one.answered)
 		all.highest = max(all.highest, one.highest)
 		if one.newest != nil && (all.newest == nil || one.newest.Revision.Number > all.newest.Revision.Number) {
 			all.newest = one.newest
@@ -158,11 +159,12 @@ func (n *Notes) read(ctx context.Context, uid string, targets []protocol.Target)
 
 func (n *Notes) readFrom(ctx context.Context, uid string, target protocol.Target) (one reading) {
 	var kept protocol.Note
-	one.answered = wait.Until(ctx, n.startTime, func() bool {
+	hasAnswered := wait.Until(ctx, n.startTime, func() bool {
 		var err error
 		kept, err = n.agents.Note(ctx, target, protocol.NoteRequest{})
 		return !errors.Is(err, protocol.ErrUnreachable)
 	})
+	one.answered = map[protocol.Target]bool{target: hasAnswered}
 	one.highest = kept.Revision
 	plain, err := n.store.Unseal(label(uid), kept.Sealed)
 	var found note

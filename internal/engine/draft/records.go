@@ -70,7 +70,7 @@ func (d *Drafter) compareRecords(ctx context.Context, record store.Cluster, p *P
 	return nil
 }
 
-// newestNote returns the highest revision that a node has been told of. It asks those that a survey has not.
+// newestNote returns the highest revision that a node has been told of. It asks the holders that a survey has not.
 func newestNote(ctx context.Context, f *fleet.Fleet, live plan.Survey) (revision int, answered bool) {
 	const silent = -1
 	ctx, cancel := context.WithTimeout(ctx, catchup.NoteTimeout)
@@ -90,7 +90,12 @@ func newestNote(ctx context.Context, f *fleet.Fleet, live plan.Survey) (revision
 		return seen.NoteRevision
 	})
 	revision = slices.Max(append(revisions, silent))
-	return revision, revision != silent
+	answered = revision != silent
+	// Others have taken over if the holders on record have left.
+	for _, report := range live.Nodes {
+		revision = max(revision, report.NoteRevision)
+	}
+	return revision, answered
 }
 
 func mayRunServices(ctx context.Context, f *fleet.Fleet, name string) bool {
