@@ -34,7 +34,7 @@ func (a *app) agree(ctx context.Context, name string, request *wire.ChangeReques
 	asked := true
 	if kind.Deletes() {
 		nodes := wire.Plural(len(preview.Removed(true)), "node")
-		err = a.confirm(ctx, "delete cluster "+name+" with "+nodes+" and all their data"+endingJobs(preview))
+		err = a.confirm(ctx, "delete cluster "+name+" with "+nodes+" and all their data"+plantext.ExceptKept(preview)+endingJobs(preview))
 	} else {
 		asked, err = a.confirmPlan(ctx, preview)
 	}
@@ -58,7 +58,8 @@ func (a *app) agree(ctx context.Context, name string, request *wire.ChangeReques
 func (a *app) confirmPlan(ctx context.Context, preview *wire.Preview) (asked bool, err error) {
 	var questions []string
 	if removed := preview.Removed(true); len(removed) > 0 {
-		questions = append(questions, "remove "+wire.Abridge(strings.Join(removed, ", "), maxNamesLength)+", with all data"+endingJobs(preview))
+		names := wire.Abridge(strings.Join(removed, ", "), maxNamesLength)
+		questions = append(questions, "remove "+names+", with all data"+plantext.ExceptKept(preview)+endingJobs(preview))
 	}
 	if preview.Confirm != "" {
 		questions = append(questions, preview.Confirm)

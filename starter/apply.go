@@ -153,7 +153,7 @@ func (a *app) confirmPruning(ctx context.Context, reply wire.ApplyReply) ([]stri
 			doomed = append(doomed, item.Kind+" "+item.Name)
 		default:
 			nodes := wire.Plural(len(item.Preview.Removed(true)), "node")
-			doomed = append(doomed, "cluster "+item.Name+" with "+nodes+" and all their data")
+			doomed = append(doomed, "cluster "+item.Name+" with "+nodes+" and all their data"+plantext.ExceptKept(item.Preview))
 			digests = append(digests, item.Preview.Digest)
 		}
 	}

@@ -124,6 +124,9 @@ type Action struct {
 	Offline bool `json:"offline,omitempty"`
 }
 
+// StopTime is the time from SIGTERM to SIGKILL for a service that names none.
+const StopTime = 10 * time.Second
+
 // Service is a process that the agent keeps running.
 type Service struct {
 	Name string   `json:"name"`
@@ -140,6 +143,9 @@ type Service struct {
 	// Limits are set by Caravan, from the node's flavor.
 	Limits *Limits `json:"limits,omitempty"`
 }
+
+// Grace is the service's time from SIGTERM to SIGKILL.
+func (s Service) Grace() time.Duration { return Duration(s.StopSeconds, StopTime) }
 
 // Fingerprint identifies the definition: a service is restarted when it changes.
 func (s Service) Fingerprint() string {

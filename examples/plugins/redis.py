@@ -103,6 +103,7 @@ def node_state(request: Json, group: Json, node: Json) -> Json:
             "name": "redis",
             "args": ["redis-server", "etc/redis.conf"],
             "ready": {**info, "expect": "role:master|master_link_status:up"},
+            "stop_seconds": 300,  # It writes its dump as it stops.
         }],
         # Redis refuses a script that might write whenever it would refuse a write.
         "probes": {"replication": info, **({"writes": {"exec": ["redis", "eval", "#!lua\nreturn 1", "0"]}} if node == leader else {})},

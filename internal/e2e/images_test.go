@@ -19,6 +19,7 @@ import (
 	"caravan/internal/document"
 	"caravan/internal/image"
 	"caravan/internal/testkit"
+	"caravan/internal/wire"
 	"caravan/internal/wire/client"
 )
 
@@ -111,6 +112,30 @@ func TestAnEtcdVolumeOutlivesItsClusterAndSeedsAnother(t *testing.T) {
 		entries, _ := os.ReadDir(p.home.Path(dir))
 		assert.Empty(t, entries, dir)
 	}
+}
+
+func TestADeleteWarnsOfAServiceThatHadToBeKilledEvenIfTheWorkerDiesMeanwhile(t *testing.T) {
+	p := startPlane(t)
+	p.installPlugin("stubborn", readFile(t, "testdata", "stubborn.sh"))
+	p.apply(0, `{name: s, plugin_name: stubborn, plugin_version: "1",
+  node_groups: [{name: n, node_processes: [n], count: 1, block_device_mapping: [{device_name: sdb, volume_size: 1}]}]}`)
+	asked := filepath.Join(p.nodeRoot(p.show("s").UID, "s-n-001"), "asked")
+	change := decode[wire.ChangeReply](p, "cluster", "delete", "s", "--yes", "--detach").Change
+	testkit.Await(t, "the service is asked to stop", func() bool {
+		_, err := os.Stat(asked)
+		return err == nil
+	})
+	p.killWorker()
+	p.up()
+	records := p.store()
+	testkit.Await(t, "the delete has ended", func() bool {
+		stored, err := records.Change(t.Context(), change.ID)
+		require.NoError(t, err)
+		change = &stored.Change
+		return change.Finished()
+	})
+	assert.Equal(t, wire.StateSucceeded, change.State)
+	assert.Contains(t, strings.Join(change.Warnings, "\n"), "stubborn did not stop within 2s, and was killed")
 }
 
 func TestEditsAndUploadsLoseNothing(t *testing.T) {

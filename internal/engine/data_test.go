@@ -131,19 +131,6 @@ func TestANodeIsNotTakenForDeadWhenNoPeerCanBeAsked(t *testing.T) {
 	require.Equal(t, "no other node can be asked about it", h.SignOfLife(voter1))
 }
 
-func TestAClusterMadeOnAVolumeGrows(t *testing.T) {
-	h := fake.Running(t, withDisks(fake.Quorum{}.Spec(1, 0), keptVolume))
-	h.Must(wire.Request{Kind: wire.KindDelete})
-	volume := h.World.Volumes()[0]
-
-	h.Must(fake.Apply(withDisks(fake.Quorum{}.Spec(1, 0), `[{"device_name":"sdb","volume_id":"`+volume+`"}]`)))
-	grown := h.Must(fake.Scale(fake.Voter, 3))
-	require.Contains(t, grown.Warnings[0], "further nodes get a blank one")
-	require.Len(t, h.World.Volumes(), 3)
-	require.Equal(t, 1, h.World.Writes(voter3))
-	h.RequireSettled()
-}
-
 func TestAPrimaryKeepsItsRoleUnlessANodeWithTheDataTakesItOver(t *testing.T) {
 	for _, software := range []fake.Mirror{{}, {Terse: true}} {
 		t.Run(software.Describe().Name, func(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"caravan/internal/wire"
 )
 
-// findLosses lists the nodes that take what may be the last copy of data with them.
+// findLosses lists the nodes on which what may be the last copy of data is lost.
 func (b *builder) findLosses(context.Context) error {
 	removal := Removal{Plugin: b.software, From: &b.From, Live: b.Live, Nodes: b.Remove, Unattended: b.Unattended}
 	for node := range b.To.Cluster.Nodes() {
@@ -17,7 +17,7 @@ func (b *builder) findLosses(context.Context) error {
 			removal.Successors = append(removal.Successors, node)
 		}
 	}
-	b.Losses = append(removal.Losses(), b.roleLosses()...)
+	b.Losses = slices.Concat(removal.Losses(), b.roleLosses(), b.lentVolumeLosses())
 	return nil
 }
 

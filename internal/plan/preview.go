@@ -12,6 +12,8 @@ import (
 	"caravan/internal/wire"
 )
 
+const releaseWithAll = "release, with all data, "
+
 // Preview describes the plan for a user, with secrets masked.
 func (p *Plan) Preview() *wire.Preview {
 	preview := &wire.Preview{
@@ -52,7 +54,30 @@ func releaseStep(phase wire.Phase, nodes []string) []wire.StepPreview {
 	if len(nodes) == 0 {
 		return nil
 	}
-	return []wire.StepPreview{{Phase: phase, Summary: "release, with all data, " + Describe(nodes), Irreversible: true}}
+	return []wire.StepPreview{{Phase: phase, Summary: releaseWithAll + Describe(nodes), Irreversible: true}}
+}
+
+// ShowKeptVolumes brings the release steps of a preview into line with the volumes that its nodes keep.
+func ShowKeptVolumes(preview *wire.Preview) {
+	var steps []wire.StepPreview
+	for _, step := range preview.Steps {
+		released, isRelease := strings.CutPrefix(step.Summary, releaseWithAll)
+		if keeping := keepingIn(preview, step.Phase); isRelease && len(keeping) > 0 {
+			steps = append(steps, wire.StepPreview{Phase: step.Phase, Summary: "stop what still runs on " + Describe(keeping)})
+			step.Summary = "release, with all data but the kept volumes, " + released
+		}
+		steps = append(steps, step)
+	}
+	preview.Steps = steps
+}
+
+func keepingIn(preview *wire.Preview, phase wire.Phase) (names []string) {
+	for _, node := range preview.Nodes {
+		if len(node.KeptVolumes) > 0 && node.Stale == (phase == wire.PhaseSweep) {
+			names = append(names, node.Name)
+		}
+	}
+	return names
 }
 
 func stageSteps(stages []Stage) (steps []wire.StepPreview) {

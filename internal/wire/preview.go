@@ -71,6 +71,16 @@ func (p *Preview) AllLosses() (losses []Loss) {
 	return losses
 }
 
+// KeptVolumes lists those that outlive the nodes which the preview and its sequel would remove.
+func (p *Preview) KeptVolumes() (names []string) {
+	for ; p != nil; p = p.Then {
+		for _, node := range p.Nodes {
+			names = append(names, node.KeptVolumes...)
+		}
+	}
+	return names
+}
+
 // Upgrade returns the upgrade that cannot be undone in the preview or its sequel, or "".
 func (p *Preview) Upgrade() string {
 	if p == nil {

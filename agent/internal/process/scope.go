@@ -4,7 +4,6 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -14,18 +13,10 @@ import (
 	"caravan/internal/sys/wait"
 )
 
-// StopTime is the time from SIGTERM to SIGKILL for a service that names none.
-const StopTime = 10 * time.Second
-
 // Service is a definition, with the names of the node's services that come before and after it.
 type Service struct {
 	protocol.Service
 	Earlier, Later []string
-}
-
-// Grace is the service's time from SIGTERM to SIGKILL.
-func Grace(service protocol.Service) time.Duration {
-	return protocol.Duration(service.StopSeconds, StopTime)
 }
 
 func (h Host) serviceScope(service Service, leader int) scopes.Scope {
@@ -34,7 +25,7 @@ func (h Host) serviceScope(service Service, leader int) scopes.Scope {
 		Description: "Caravan's service " + service.Name,
 		PIDs:        []int{leader},
 		Dir:         h.Root,
-		Grace:       Grace(service.Service),
+		Grace:       service.Grace(),
 		Needs:       h.scopesOf(service.Earlier),
 		NeededBy:    h.scopesOf(service.Later),
 	}
@@ -63,7 +54,7 @@ func (h Host) commandScope(leader int) scopes.Scope {
 		Description: "A command of Caravan's",
 		PIDs:        []int{leader},
 		Dir:         h.Root,
-		Grace:       StopTime,
+		Grace:       protocol.StopTime,
 	}
 }
 

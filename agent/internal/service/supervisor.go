@@ -165,7 +165,7 @@ func (s *Supervisor) stop(name string) error {
 	delete(s.units, name)
 	s.mu.Unlock()
 	if stopping == nil {
-		return s.host.StopService(name, process.StopTime)
+		return s.host.StopService(name, protocol.StopTime)
 	}
 	err := s.stopUnit(stopping)
 	s.notify(protocol.ServiceChange{Service: name, State: protocol.ServiceStopped})
@@ -174,7 +174,7 @@ func (s *Supervisor) stop(name string) error {
 
 func (s *Supervisor) stopUnit(u *unit) error {
 	u.abandon()
-	return s.host.StopService(u.definition.Name, process.Grace(u.definition))
+	return s.host.StopService(u.definition.Name, u.definition.Grace())
 }
 
 // Suspend stops every service, and returns what starts them again.

@@ -144,7 +144,7 @@ func (d *Drafter) draftSequel(ctx context.Context, record store.Cluster, first *
 
 func (d *Drafter) placeAndBuild(ctx context.Context, record store.Cluster, p *plan.Plan, software plugin.Guarded) error {
 	// Disks come first, as a volume that exists ties its node to a host.
-	mappings, err := d.assignDisks(ctx, record.Project, p)
+	mappings, err := d.assignDisks(ctx, record.Project, p, software.Description)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"caravan/internal/cluster/disk"
 	"caravan/internal/cluster/host"
 	"caravan/internal/plan"
+	"caravan/internal/plugin"
 	"caravan/internal/problem"
 	"caravan/internal/provider"
 )
@@ -16,6 +17,7 @@ import (
 // diskPlanner gives a plan's new nodes their disks.
 type diskPlanner struct {
 	plan      *plan.Plan
+	software  plugin.Description
 	source    provider.Provider
 	images    imageFinder
 	volumes   []disk.Volume
@@ -27,8 +29,10 @@ type diskPlanner struct {
 }
 
 // assignDisks also returns the mappings that each new node's disks come from.
-func (d *Drafter) assignDisks(ctx context.Context, project string, p *plan.Plan) (_ map[string][]disk.Mapping, err error) {
-	planner := diskPlanner{plan: p, claimed: map[string]bool{}, located: map[string][]disk.Mapping{}}
+func (d *Drafter) assignDisks(
+	ctx context.Context, project string, p *plan.Plan, software plugin.Description,
+) (_ map[string][]disk.Mapping, err error) {
+	planner := diskPlanner{plan: p, software: software, claimed: map[string]bool{}, located: map[string][]disk.Mapping{}}
 	planner.images = imageFinder{images: d.images, project: project, known: p.To.Images}
 	if planner.source, err = d.providers.Get(p.To.Cluster.Provider); err != nil {
 		return nil, err
@@ -130,6 +134,14 @@ func (d diskPlanner) attachForeign(m *disk.Mapping, group *cluster.NodeGroup) er
 			return nil
 		}
 	}
+	if d.hasServed(*m, group) && !m.Root {
+		sibling := d.plan.From.Cluster.Group(group.Name).Instances[0]
+		if at := slices.IndexFunc(sibling.Disks, func(had cluster.Disk) bool { return had.Device == m.Device }); at >= 0 {
+			m.SizeMiB = sibling.Disks[at].SizeMiB
+			d.giveBlank(m, group)
+			return nil
+		}
+	}
 	if d.claimed[m.VolumeID] {
 		return oneNodeOnly(m.VolumeID)
 	}
@@ -140,7 +152,7 @@ func (d diskPlanner) attachForeign(m *disk.Mapping, group *cluster.NodeGroup) er
 
 // giveBlank is for a volume that has given the cluster its first data. The other nodes start like any new one.
 func (d diskPlanner) giveBlank(m *disk.Mapping, group *cluster.NodeGroup) {
-	d.notice(fmt.Sprintf("group %s: volume %s can be attached to one node only, so further nodes get a blank one", group.Name, m.VolumeID))
+	d.notice(fmt.Sprintf("group %s: volume %s is for its first node only, so further nodes get a blank one", group.Name, m.VolumeID))
 	m.VolumeID = ""
 }
 
@@ -166,7 +178,7 @@ func (d diskPlanner) attach(ctx context.Context, m *disk.Mapping, nodeID string,
 		volume.Node = ""
 	}
 	switch {
-	case !m.Boots && d.isInUseHere(volume):
+	case !m.Boots && (d.isInUseHere(volume) || d.hasServed(*m, group)):
 		d.giveBlank(m, group)
 		return nil
 	case volume.Node != "" || d.claimed[volume.ID]:
@@ -177,6 +189,18 @@ func (d diskPlanner) attach(ctx context.Context, m *disk.Mapping, nodeID string,
 	m.VolumeID, m.Existing = volume.ID, true
 	d.claimed[volume.ID] = true
 	return nil
+}
+
+// hasServed reports whether a mapping's volume has given a group its first data already, and a new node would only overwrite it.
+func (d diskPlanner) hasServed(m disk.Mapping, group *cluster.NodeGroup) bool {
+	earlier := d.plan.From.Cluster.Group(group.Name)
+	if earlier == nil || len(earlier.Instances) == 0 {
+		return false
+	}
+	before, _, _ := d.plan.From.DisksOf(earlier)
+	wasNamed := slices.ContainsFunc(before, func(had disk.Mapping) bool { return had.VolumeID == m.VolumeID })
+	isCopied := slices.ContainsFunc(d.software.DataOf(group), func(data plugin.Data) bool { return data.Holds != plugin.OwnData })
+	return wasNamed && isCopied
 }
 
 // isInUseHere reports whether a node of this cluster, which exists, has a volume or is about to get it.

@@ -175,6 +175,7 @@ func (d *Drafter) showVolumes(ctx context.Context, record store.Cluster, request
 				}
 			}
 		}
+		plan.ShowKeptVolumes(preview)
 	}
 	return nil
 }

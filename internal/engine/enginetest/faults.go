@@ -16,6 +16,7 @@ type StepFault func(node string, step protocol.Step) bool
 type troubles struct {
 	failBefore, failAfter, failUndo StepFault
 	failAcquire, failRelease        bool
+	delayRelease                    bool
 	// patch follows the version in the release that the voters report.
 	patch string
 }
@@ -44,6 +45,9 @@ func (w *World) FailAcquires() { w.befall(func() { w.failAcquire = true }) }
 
 // FailReleases makes the provider fail to remove nodes.
 func (w *World) FailReleases() { w.befall(func() { w.failRelease = true }) }
+
+// DelayRelease has the provider's next release take the nodes away, and ask to be called again.
+func (w *World) DelayRelease() { w.befall(func() { w.delayRelease = true }) }
 
 // SetPatch gives the voters a release such as 1.4, for the patch ".4".
 func (w *World) SetPatch(patch string) { w.befall(func() { w.patch = patch }) }

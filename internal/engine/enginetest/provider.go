@@ -81,7 +81,11 @@ func (m machines) Release(_ context.Context, owner string, names []string) map[s
 			continue
 		}
 		m.remove(name)
+		if m.delayRelease {
+			failures[name] = provider.ErrRetry
+		}
 	}
+	m.delayRelease = false
 	return failures
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"caravan/internal/cluster"
 	"caravan/internal/engine/changes"
-	"caravan/internal/engine/volumes"
 	"caravan/internal/plan"
 	"caravan/internal/provider"
 	"caravan/internal/store"
@@ -43,7 +42,7 @@ func (r *Runner) Release(ctx context.Context, task wire.Task) error {
 			return fmt.Errorf("saving the logs of the new nodes: %w", err)
 		}
 	}
-	failures, err := j.destroy(ctx, names)
+	failures, err := j.destroy(ctx, task, names)
 	if errors.Is(err, provider.ErrRetry) {
 		return errors.Join(err, j.announce(ctx, phase, err.Error()))
 	}
@@ -105,7 +104,7 @@ func (j *job) checkRelease(ctx context.Context, phase wire.Phase, names []string
 }
 
 // destroy has the provider remove nodes and their volumes, and returns why any node could not be removed.
-func (j *job) destroy(ctx context.Context, names []string) (map[string]error, error) {
+func (j *job) destroy(ctx context.Context, task wire.Task, names []string) (map[string]error, error) {
 	record, err := j.runner.store.ClusterByUID(ctx, j.change.ClusterUID)
 	if err != nil {
 		return nil, err
@@ -118,7 +117,7 @@ func (j *job) destroy(ctx context.Context, names []string) (map[string]error, er
 	if err != nil {
 		return nil, err
 	}
-	if err := j.stopWhereVolumesStay(ctx, leaving, names); err != nil {
+	if err := j.stopWhereVolumesStay(ctx, task, leaving, names); err != nil {
 		return nil, err
 	}
 	failures := map[string]error{}
@@ -129,22 +128,6 @@ func (j *job) destroy(ctx context.Context, names []string) (map[string]error, er
 		}
 	}
 	return failures, j.runner.volumes.Release(ctx, leaving, names, failures)
-}
-
-// stopWhereVolumesStay lets the software write its data out, since a release kills it.
-func (j *job) stopWhereVolumesStay(ctx context.Context, leaving volumes.Leaving, names []string) error {
-	keeping, err := j.runner.volumes.Keeping(ctx, leaving, names)
-	if err != nil || len(keeping) == 0 {
-		return err
-	}
-	current, err := j.runner.store.CurrentRevision(ctx, leaving.Cluster)
-	if err != nil {
-		return err
-	}
-	// A rollback has closed the change's own journal.
-	journal := j.change.ID + "/release"
-	j.fleet.StopServices(ctx, &current, keeping, journal)
-	return nil
 }
 
 // recordRelease forgets a node only once it is gone, or its provider has taken over the duty to remove it.

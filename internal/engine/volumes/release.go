@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"caravan/internal/cluster"
 	"caravan/internal/cluster/disk"
+	"caravan/internal/plan"
 	"caravan/internal/provider"
 	"caravan/internal/store"
 )
@@ -17,8 +17,7 @@ import (
 // Leaving is some nodes of a cluster whose volumes are to be dealt with.
 type Leaving struct {
 	Cluster store.Cluster
-	// Members is the cluster at its current revision.
-	Members *cluster.Cluster
+	Current *plan.Revision
 	// InDoubt is set when the records may be older than the nodes, so that any of them may have been a member.
 	InDoubt bool
 }
@@ -30,13 +29,13 @@ func (v *Volumes) LeavingFrom(ctx context.Context, record store.Cluster, allowsL
 		return Leaving{}, err
 	}
 	restored, err := v.store.IsStuckByRestore(ctx, record)
-	return Leaving{Cluster: record, Members: &current.Cluster, InDoubt: allowsLoss || restored}, err
+	return Leaving{Cluster: record, Current: &current, InDoubt: allowsLoss || restored}, err
 }
 
 // Outlives reports whether a volume is kept when its node goes. A node that never became a member takes along the
 // volumes made for it, and spares those that it was lent.
 func (l Leaving) Outlives(volume disk.Volume, node string) bool {
-	if _, isMember := l.Members.Node(node); isMember {
+	if _, isMember := l.Current.Cluster.Node(node); isMember {
 		return volume.Keep
 	}
 	wasLent := volume.MadeFor != volume.Node

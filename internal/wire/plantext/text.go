@@ -43,7 +43,7 @@ func Headline(preview *wire.Preview) string {
 	addsNodes := slices.ContainsFunc(preview.Nodes, func(node wire.NodePreview) bool { return node.Action == wire.ActionAdd })
 	switch {
 	case preview.Deletes:
-		return fmt.Sprintf("Cluster %s would be deleted, with its data.", preview.Cluster)
+		return fmt.Sprintf("Cluster %s would be deleted, with its data%s.", preview.Cluster, ExceptKept(preview))
 	case !preview.Changed && len(preview.Unchecked) > 0:
 		return fmt.Sprintf("Cluster %s has nothing to change on the nodes that answer, at revision %d. Not checked: %s.",
 			preview.Cluster, preview.Revision, wire.Abridge(Names(preview.Unchecked), maxUncheckedLength))
@@ -53,6 +53,15 @@ func Headline(preview *wire.Preview) string {
 		return fmt.Sprintf("Cluster %s would be created.", preview.Cluster)
 	}
 	return fmt.Sprintf("Cluster %s would change from revision %d.", preview.Cluster, preview.Revision)
+}
+
+// ExceptKept follows words about the data that a change deletes. It is empty if no volume is kept.
+func ExceptKept(preview *wire.Preview) string {
+	kept := len(preview.KeptVolumes())
+	if kept == 0 {
+		return ""
+	}
+	return ", except for " + wire.Plural(kept, "kept volume")
 }
 
 // Timing says what the change would wait for, or is empty.
