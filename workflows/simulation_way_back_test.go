@@ -87,7 +87,9 @@ func (s *simulation) remedies() []wire.Request {
 		}
 	}
 	// One restart of all is the advice where several voters wait for a leader.
-	return append(remedies, wire.Request{Kind: wire.KindRestart})
+	remedies = append(remedies, wire.Request{Kind: wire.KindRestart})
+	// No restart helps if it is the revision's own setting that keeps the voters down.
+	return append(remedies, enginetest.Apply(s.wantedSpec()))
 }
 
 func (s *simulation) deleteBegun(record store.Cluster) bool {

@@ -107,6 +107,28 @@ func TestAScaleInTakesTheUnhealthyFirstAndNeverTheLeader(t *testing.T) {
 	h.RequireSettled()
 }
 
+func TestNewSettingsMayBringAQuorumBackThoughAVoterIsLost(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
+	tuning := fake.Apply(fake.SetLevel(fake.Quorum{}.Spec(3, 0), fake.Tuned))
+	h.World.LoseHost(voter2)
+	requireRefused(t, h, tuning, "would lose the quorum")
+
+	h.World.Crash(voter1)
+	h.World.Crash(voter3)
+	change := h.Run(tuning)
+	require.True(t, change.Committed, change.Reason())
+	require.Len(t, change.Leftovers, 1)
+	require.Equal(t, voter2, change.Leftovers[0].Node)
+	require.True(t, h.World.HasQuorum())
+}
+
+func TestNewSettingsAreRefusedIfTooFewVotersAnswerForAQuorum(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
+	h.World.LoseHost(voter1)
+	h.World.LoseHost(voter2)
+	requireRefused(t, h, fake.Apply(fake.SetLevel(fake.Quorum{}.Spec(3, 0), fake.Tuned)), "caravan cluster recover")
+}
+
 func TestPeersTellASilentNodeFromALostOne(t *testing.T) {
 	for _, test := range []struct {
 		software   fake.Plugin

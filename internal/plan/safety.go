@@ -62,6 +62,7 @@ func (b *builder) checkUpgrade() error {
 // checkSurvivors looks at the nodes that stay.
 func (b *builder) checkSurvivors() error {
 	electorates := b.electorates()
+	mayMendQuorum := b.mayMendQuorum()
 	var problems problem.List
 	for _, node := range without(b.members, b.Remove...) {
 		obstacle := b.obstacle(node)
@@ -72,7 +73,7 @@ func (b *builder) checkSurvivors() error {
 		case obstacle == "":
 		case b.deltas[node].isEmpty():
 			b.warn("%s was not checked or updated, as it %s", node, obstacle)
-		case len(b.Remove) > 0 || b.bringsOthersBack(node) || !b.deltas[node].disrupts():
+		case len(b.Remove) > 0 || b.bringsOthersBack(node) || mayMendQuorum || !b.deltas[node].disrupts():
 			// A node that is down must not keep another from being removed or brought back, nor hold up what restarts nothing.
 			b.warn("%s was not checked or updated, as it %s", node, obstacle)
 			b.Skipped = append(b.Skipped, wire.Leftover{Node: node, What: "not updated, as it " + obstacle})
@@ -86,6 +87,22 @@ func (b *builder) checkSurvivors() error {
 		}
 	}
 	return problems.Err()
+}
+
+// mayMendQuorum reports whether a quorum is down, and the change gives new settings to enough of its voters to bring it back.
+// No member can be removed until then, so a setting that has taken the voters down could not be put right otherwise.
+func (b *builder) mayMendQuorum() bool {
+	isUpgrade := b.From.Cluster.PluginVersion != b.To.Cluster.PluginVersion
+	if isUpgrade || len(b.Add) > 0 || len(cluster.Diff(&b.From.Cluster, &b.To.Cluster)) == 0 || !b.lacksQuorum() {
+		return false
+	}
+	for _, e := range b.electorates() {
+		mended := keep(without(e.voters, e.healthy...), func(node string) bool { return b.canUpdate(node) && b.deltas[node].disrupts() })
+		if len(e.healthy)+len(mended) < Majority(len(e.voters)) {
+			return false
+		}
+	}
+	return true
 }
 
 // obstacle says why the change leaves a node that stays as it is, or is empty.
