@@ -69,6 +69,13 @@ func (w Work) SetAside() (dirs []string) {
 	return dirs
 }
 
+// ReliesOnJournal reports whether the stage does something that a look at the nodes would not show to be in need of an undo.
+func (s Stage) ReliesOnJournal() bool {
+	return s.Scripts != nil || slices.ContainsFunc(s.Work, func(work Work) bool {
+		return len(work.SetAside()) > 0 || len(work.UndoCommands().Steps) > 0
+	})
+}
+
 // UndoCommands returns the undos of the work's commands as work of its own, for a node that has lost its journal.
 func (w Work) UndoCommands() Work {
 	undo := Work{Node: w.Node}

@@ -20,6 +20,8 @@ type Change struct {
 	Reached int `json:"reached,omitempty"`
 	// Furthest counts the stages that were ever begun. All but the last of them were finished.
 	Furthest int `json:"furthest,omitempty"`
+	// KnownDone counts stages that were finished. It tells of the last one begun only if its undo relies on the nodes' journals.
+	KnownDone int `json:"known_done,omitempty"`
 	// StoppedBatches are those of a release whose services have been stopped, for the sake of their kept volumes.
 	StoppedBatches []string `json:"stopped_batches,omitempty"`
 	// Restored marks a change that a restore has ended.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"caravan/internal/engine/changes"
 	"caravan/internal/plan"
 	"caravan/internal/wire"
 )
@@ -25,9 +26,26 @@ func (r *Runner) RunSteps(ctx context.Context, task wire.Task) error {
 		return err
 	}
 	if stage.Scripts != nil {
-		return j.runScripts(ctx, task)
+		err = j.runScripts(ctx, task)
+	} else {
+		err = j.recordFailure(ctx, task.Phase, j.runWork(ctx, task, stage))
 	}
-	return j.recordFailure(ctx, task.Phase, j.runWork(ctx, task, stage))
+	if err != nil {
+		return err
+	}
+	return j.recordDone(ctx, task, stage)
+}
+
+// recordDone lets a rollback that begins before the next stage tell a lost journal from work that was never done.
+func (j *job) recordDone(ctx context.Context, task wire.Task, stage plan.Stage) error {
+	isWholeStage := len(stage.Work) <= wire.BatchSize
+	if !isWholeStage || !stage.ReliesOnJournal() {
+		return nil
+	}
+	return j.update(ctx, func(u *changes.Update) error {
+		u.Change.KnownDone = max(u.Change.KnownDone, task.Stage+1)
+		return nil
+	})
 }
 
 func (j *job) runWork(ctx context.Context, task wire.Task, stage plan.Stage) error {

@@ -55,7 +55,7 @@ func (r *Runner) UndoSteps(ctx context.Context, task wire.Task) error {
 
 // hasBegun reports whether a node's journal must know a stage: the stage was finished, or a step of it failed there.
 func hasBegun(owner store.Change, stage int, phase wire.Phase, node string) bool {
-	if stage < owner.Furthest-1 {
+	if stage < max(owner.Furthest-1, owner.KnownDone) {
 		return true
 	}
 	failure := owner.Failure
