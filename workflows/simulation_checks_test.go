@@ -211,6 +211,9 @@ func (r *observed) checkEnding() {
 
 // checkRolledBack: a node is as it was. Drift that only a lost journal knew may have given way to what the revision says.
 func (r *observed) checkRolledBack(node, state, goal string) {
+	if r.journalsLost && state == goal {
+		return
+	}
 	before := r.before[node]
 	mended := slices.Contains(r.last.Warnings, "the journal of "+node+" did not bring it back, so it was mended from its revision")
 	if !mended || before == goal {

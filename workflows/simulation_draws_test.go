@@ -118,6 +118,7 @@ func faults() map[string]func(s *simulation, number int) {
 			for _, node := range s.World.Nodes() {
 				s.World.LoseJournals(node)
 			}
+			s.journalsLost = true
 		},
 		"failing acquire": func(s *simulation, _ int) { s.World.FailAcquires() },
 		"failing release": func(s *simulation, _ int) { s.World.FailReleases() },

@@ -32,6 +32,8 @@ type simulation struct {
 	backup    enginetest.Backup
 	// behind is set from a restore until the records have been caught up, and restored until the cluster has settled.
 	behind, restored bool
+	// journalsLost is set from that fault until the cluster has settled.
+	journalsLost bool
 	// untold is set with restored if the restore made Caravan forget a change of which no node has the records.
 	untold bool
 	// lossAgreed is set while a change that was allowed to lose data has not settled.

@@ -28,6 +28,7 @@ func (s *simulation) findWayBack() {
 			require.Equal(s.t, plugin.Green, s.Health().Status, "%+v", s.Health().Checks)
 			s.restored, s.untold, s.lossAgreed = false, false, false
 			s.passedOver = nil
+			s.journalsLost = false
 			return
 		}
 	}
