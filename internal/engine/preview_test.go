@@ -62,6 +62,16 @@ func TestARetryPastTheReturnShowsTheRestOfTheChange(t *testing.T) {
 	h.RequireSettled()
 }
 
+func TestARetryTakesOutNoLivingVoterAheadOfOneThatHasDied(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
+	h.World.FailSteps(step("remove " + voter1))
+	require.True(t, h.Run(wire.Request{Kind: wire.KindScale, Remove: []string{voter1, voter2}}).Stuck)
+	h.World.Heal()
+	h.World.LoseHost(voter2)
+	_, err := h.Preview(wire.Request{Kind: wire.KindRetry})
+	require.ErrorContains(t, err, "taking "+voter1+" out would lose the quorum, for lack of "+voter2)
+}
+
 func TestARetryTakesOutNoVoterThatTheQuorumHasComeToNeed(t *testing.T) {
 	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
 	h.World.FailSteps(step("remove " + voter3))

@@ -43,18 +43,38 @@ func (r Retry) TakesMembersOut() bool {
 func (r Retry) CheckQuorumStays(staying, leaving Survey) error {
 	p := r.Plan
 	for _, set := range p.To.Layout.Quorums() {
+		leavers := keep(r.yetToLeave(), func(node string) bool { return set.HasVoter(p.From.Layout.Nodes[node]) })
 		voters := p.To.Voters(set)
-		leavers := keep(p.From.Voters(set), func(node string) bool { return slices.Contains(p.Remove, node) })
-		broken := keep(voters, func(node string) bool { return !staying.Serves(node, set) })
-		healthy := len(voters) - len(broken)
-		healthyLeavers := len(keep(leavers, func(node string) bool { return leaving.Serves(node, set) }))
-		hasQuorum := healthy+healthyLeavers >= Majority(len(voters)+len(leavers))
-		if hasQuorum && len(broken) > 0 && healthy < Majority(len(voters)) {
-			return problem.New("taking "+Describe(leavers)+" out would lose the quorum, for lack of "+Describe(broken),
-				"bring that back first, or run `caravan change abandon "+p.To.Cluster.Name+"`")
+		members := slices.Concat(voters, leavers)
+		broken := slices.Concat(
+			keep(voters, func(node string) bool { return !staying.Serves(node, set) }),
+			keep(leavers, func(node string) bool { return !leaving.Serves(node, set) }),
+		)
+		if !haveQuorum(members, broken) {
+			continue
+		}
+		for _, leaver := range leavers {
+			members = without(members, leaver)
+			broken = without(broken, leaver)
+			if len(broken) > 0 && !haveQuorum(members, broken) {
+				return problem.New("taking "+leaver+" out would lose the quorum, for lack of "+Describe(broken),
+					"bring that back first, or run `caravan change abandon "+p.To.Cluster.Name+"`")
+			}
 		}
 	}
 	return nil
+}
+
+// yetToLeave lists the nodes that the retry takes out, in order.
+func (r Retry) yetToLeave() (nodes []string) {
+	for _, stage := range r.Plan.Stages[r.Reached-1:] {
+		nodes = append(nodes, stage.Expels...)
+	}
+	return nodes
+}
+
+func haveQuorum(members, broken []string) bool {
+	return len(members)-len(broken) >= Majority(len(members))
 }
 
 // Warnings says what the retry leaves undone.
