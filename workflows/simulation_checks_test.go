@@ -84,6 +84,9 @@ func (r *observed) checkRefusal(scriptEdited bool) {
 	case len(r.preview.AllLosses()) > 0 && !lossAllowed:
 		r.note("loss refused")
 		require.True(r.t, refused, "it ran despite %v", r.preview.AllLosses())
+	case r.last.Previous > 0 && r.behind:
+		// A sequel is the first to meet the nodes that old records lack, and must then refuse a plan that was not shown.
+		require.True(r.t, !refused || r.disturbed || strings.Contains(r.last.Reason(), "no longer the one that was shown"))
 	case r.last.Previous == 0 || !r.disturbed:
 		require.False(r.t, refused, "nothing has changed since the preview")
 	}
