@@ -81,6 +81,10 @@ func (s *simulation) remedies() []wire.Request {
 		return append([]wire.Request{apply}, remedies...)
 	}
 	remedies = append(remedies, apply)
+	// No restart helps if it is the revision's own setting that keeps the voters down.
+	if revision.Spec.ClusterConfigs["fake"]["level"].Text() == enginetest.DiesLater {
+		remedies = append(remedies, enginetest.Apply(s.wantedSpec()))
+	}
 	// The quorum may also lack a voter that an abandoned change has left stopped.
 	for _, node := range revision.Cluster.NodeNames() {
 		if !slices.Contains(broken, node) && !s.World.Ready(node) {
@@ -88,9 +92,7 @@ func (s *simulation) remedies() []wire.Request {
 		}
 	}
 	// One restart of all is the advice where several voters wait for a leader.
-	remedies = append(remedies, wire.Request{Kind: wire.KindRestart})
-	// No restart helps if it is the revision's own setting that keeps the voters down.
-	return append(remedies, enginetest.Apply(s.wantedSpec()))
+	return append(remedies, wire.Request{Kind: wire.KindRestart})
 }
 
 func (s *simulation) deleteBegun(record store.Cluster) bool {
