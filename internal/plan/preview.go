@@ -62,7 +62,11 @@ func ShowKeptVolumes(preview *wire.Preview) {
 	var steps []wire.StepPreview
 	for _, step := range preview.Steps {
 		released, isRelease := strings.CutPrefix(step.Summary, releaseWithAll)
-		if keeping := keepingIn(preview, step.Phase); isRelease && len(keeping) > 0 {
+		if !isRelease {
+			steps = append(steps, step)
+			continue
+		}
+		if keeping := keepingIn(preview, step.Phase); len(keeping) > 0 {
 			steps = append(steps, wire.StepPreview{Phase: step.Phase, Summary: "stop what still runs on " + Describe(keeping)})
 			step.Summary = "release, with all data but the kept volumes, " + released
 		}

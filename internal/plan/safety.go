@@ -62,7 +62,7 @@ func (b *builder) checkUpgrade() error {
 // checkSurvivors looks at the nodes that stay.
 func (b *builder) checkSurvivors() error {
 	electorates := b.electorates()
-	mayMendQuorum := b.mayMendQuorum()
+	mayMendQuorum := b.mayMendQuorum(electorates)
 	var problems problem.List
 	for _, node := range without(b.members, b.Remove...) {
 		obstacle := b.obstacle(node)
@@ -91,12 +91,12 @@ func (b *builder) checkSurvivors() error {
 
 // mayMendQuorum reports whether a quorum is down, and the change gives new settings to enough of its voters to bring it back.
 // No member can be removed until then, so a setting that has taken the voters down could not be put right otherwise.
-func (b *builder) mayMendQuorum() bool {
+func (b *builder) mayMendQuorum(electorates []electorate) bool {
 	isUpgrade := b.From.Cluster.PluginVersion != b.To.Cluster.PluginVersion
-	if isUpgrade || len(b.Add) > 0 || len(cluster.Diff(&b.From.Cluster, &b.To.Cluster)) == 0 || !b.lacksQuorum() {
+	if isUpgrade || len(b.Add) > 0 || !b.lacksQuorum() || len(cluster.Diff(&b.From.Cluster, &b.To.Cluster)) == 0 {
 		return false
 	}
-	for _, e := range b.electorates() {
+	for _, e := range electorates {
 		mended := keep(without(e.voters, e.healthy...), func(node string) bool { return b.canUpdate(node) && b.deltas[node].disrupts() })
 		if len(e.healthy)+len(mended) < Majority(len(e.voters)) {
 			return false

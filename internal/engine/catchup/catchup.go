@@ -101,7 +101,7 @@ func (c *comparison) run(ctx context.Context) error {
 
 	witnesses := c.witnesses(nodes)
 	said := c.read(ctx, uid, withTheRest(witnesses, nodes))
-	isVouchedFor := slices.ContainsFunc(witnesses, func(witness protocol.Target) bool { return said.answered[witness] })
+	isVouchedFor := slices.ContainsFunc(witnesses, func(witness protocol.Target) bool { return slices.Contains(said.answered, witness) })
 	if err := c.noteSilence(ctx, record, len(nodes) > 0 && !isVouchedFor); err != nil {
 		return err
 	}

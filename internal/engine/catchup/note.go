@@ -138,7 +138,7 @@ func isOf(nodeID, uid string) bool { return strings.HasSuffix(nodeID, "."+uid) }
 
 // reading is what some nodes have said of their cluster's records.
 type reading struct {
-	answered map[protocol.Target]bool
+	answered []protocol.Target
 	// highest is the newest revision that a node has a note of, and newest the newest note that can be decrypted.
 	highest int
 	newest  *note
@@ -146,9 +146,8 @@ type reading struct {
 
 func (n *Notes) read(ctx context.Context, uid string, targets []protocol.Target) (all reading) {
 	readings := fanout.Regardless(wire.BatchSize, targets, func(target protocol.Target) reading { return n.readFrom(ctx, uid, target) })
-	all.answered = map[protocol.Target]bool{}
 	for _, one := range readings {
-		maps.Copy(all.answered, one.answered)
+		all.answered = append(all.answered, one.answered...)
 		all.highest = max(all.highest, one.highest)
 		if one.newest != nil && (all.newest == nil || one.newest.Revision.Number > all.newest.Revision.Number) {
 			all.newest = one.newest
@@ -164,7 +163,9 @@ func (n *Notes) readFrom(ctx context.Context, uid string, target protocol.Target
 		kept, err = n.agents.Note(ctx, target, protocol.NoteRequest{})
 		return !errors.Is(err, protocol.ErrUnreachable)
 	})
-	one.answered = map[protocol.Target]bool{target: hasAnswered}
+	if hasAnswered {
+		one.answered = []protocol.Target{target}
+	}
 	one.highest = kept.Revision
 	plain, err := n.store.Unseal(label(uid), kept.Sealed)
 	var found note
