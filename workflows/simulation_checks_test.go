@@ -122,7 +122,11 @@ func (r *observed) checkHarm() {
 
 // isOfPassedOverNode is true of a loss that was agreed to, and comes late because the node did not answer then.
 func (r *observed) isOfPassedOverNode(loss string) bool {
-	return slices.ContainsFunc(r.passedOver, func(left wire.Leftover) bool { return strings.HasPrefix(loss, left.Node+": start ") })
+	return slices.ContainsFunc(r.passedOver, func(left wire.Leftover) bool {
+		volume := r.volumes[left.Node+"-sdb"]
+		ways := []string{left.Node + ": start ", "releasing " + left.Node + " ", "deleting " + volume + " "}
+		return slices.ContainsFunc(ways, func(way string) bool { return strings.HasPrefix(loss, way) })
+	})
 }
 
 // onlyFinishesRemovals is true if each node that went had been checked and removed before, and only its machine was left.
