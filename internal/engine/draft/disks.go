@@ -126,21 +126,10 @@ func (d diskPlanner) locate(ctx context.Context, m disk.Mapping, nodeID string, 
 
 // attachForeign gives a node a volume that only the provider knows.
 func (d diskPlanner) attachForeign(m *disk.Mapping, group *cluster.NodeGroup) error {
-	for node := range d.plan.From.Cluster.Nodes() {
-		at := slices.IndexFunc(node.Disks, func(had cluster.Disk) bool { return had.VolumeID == m.VolumeID })
-		if at >= 0 && !m.Root {
-			m.SizeMiB = node.Disks[at].SizeMiB
-			d.giveBlank(m, group)
-			return nil
-		}
-	}
-	if d.hasServed(*m, group) && !m.Root {
-		sibling := d.plan.From.Cluster.Group(group.Name).Instances[0]
-		if at := slices.IndexFunc(sibling.Disks, func(had cluster.Disk) bool { return had.Device == m.Device }); at >= 0 {
-			m.SizeMiB = sibling.Disks[at].SizeMiB
-			d.giveBlank(m, group)
-			return nil
-		}
+	if model, isTaken := d.modelOfBlank(*m, group); isTaken && !m.Root {
+		m.SizeMiB = model.SizeMiB
+		d.giveBlank(m, group)
+		return nil
 	}
 	if d.claimed[m.VolumeID] {
 		return oneNodeOnly(m.VolumeID)
@@ -148,6 +137,20 @@ func (d diskPlanner) attachForeign(m *disk.Mapping, group *cluster.NodeGroup) er
 	d.claimed[m.VolumeID] = true
 	m.Existing, m.Foreign, m.Keep = true, true, true
 	return nil
+}
+
+// modelOfBlank finds the disk that is a mapping's foreign volume, or that has followed it in a group which it has served.
+func (d diskPlanner) modelOfBlank(m disk.Mapping, group *cluster.NodeGroup) (_ cluster.Disk, found bool) {
+	hasServed := d.hasServed(m, group)
+	for node := range d.plan.From.Cluster.Nodes() {
+		for _, had := range node.Disks {
+			hasFollowed := hasServed && node.Group.Name == group.Name && had.Device == m.Device
+			if had.VolumeID == m.VolumeID || hasFollowed {
+				return had, true
+			}
+		}
+	}
+	return cluster.Disk{}, false
 }
 
 // giveBlank is for a volume that has given the cluster its first data. The other nodes start like any new one.

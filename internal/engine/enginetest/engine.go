@@ -34,10 +34,11 @@ func (h *Harness) buildEngine() {
 	h.Files = image.Files{Dir: filepath.Join(h.dir, "images")}
 	h.Shelf = &Shelf{Dir: shelf.Dir(filepath.Join(h.dir, "backups"))}
 	h.World.download = h.download
+	h.providers = provider.Registry{provider.Default: machines{h.World}}
 	h.Engine = engine.New(engine.Dependencies{
 		Shelf: h.Shelf, Store: h.Store, Plugins: h.Plugins, Files: h.Files, Authorities: authorities, SoakSeconds: 10,
 		SecretKey: rekey.Settings{File: h.KeyFile(), OwnsFile: true},
-		Agents:    agents{h.World}, Providers: provider.Registry{provider.Default: machines{h.World}},
+		Agents:    agents{h.World}, Providers: h.providers,
 		Timeouts: fleet.Timeouts{
 			Enrolment: once, Unreachable: once, Quorum: once, Election: once, SoakSecond: once, AgentStart: once,
 			Checks: once, Progress: time.Millisecond,

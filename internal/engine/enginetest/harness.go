@@ -17,6 +17,7 @@ import (
 	"caravan/internal/image"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
+	"caravan/internal/provider"
 	"caravan/internal/store"
 	"caravan/internal/wire"
 )
@@ -45,11 +46,12 @@ type Harness struct {
 	// After, if it is set, is called after each piece of a change that the default runner has carried out.
 	After func(wire.Task)
 
-	t      T
-	ctx    context.Context
-	dir    string
-	path   string
-	events eventLog
+	t         T
+	ctx       context.Context
+	dir       string
+	path      string
+	events    eventLog
+	providers provider.Registry
 }
 
 // New returns a control plane with an empty world. None of its waits takes any time.

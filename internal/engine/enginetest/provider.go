@@ -150,3 +150,11 @@ func (m machines) DeleteVolume(_ context.Context, id string) error {
 	}
 	return nil
 }
+
+// UseBlockDevices makes the provider one like a cloud, which has volumes that are on no record. They hold no data in this world.
+func (h *Harness) UseBlockDevices() {
+	h.providers[provider.Default] = struct {
+		provider.Provider
+		provider.Volumes
+	}{machines{h.World}, machines{h.World}}
+}
