@@ -129,10 +129,11 @@ func (r *observed) isOfPassedOverNode(loss string) bool {
 	})
 }
 
-// onlyFinishesRemovals is true if each node that went had been checked and removed before, and only its machine was left.
+// onlyFinishesRemovals is true if each old node that went had been checked and removed before, and only its machine was left.
 func (r *observed) onlyFinishesRemovals() bool {
+	old := slices.DeleteFunc(slices.Clone(r.trace.Removed), func(node string) bool { return slices.Contains(r.trace.Added, node) })
 	isNewlyRemoved := func(node string) bool { return !r.records[node].Released }
-	return len(r.trace.Removed) > 0 && !slices.ContainsFunc(r.trace.Removed, isNewlyRemoved)
+	return len(old) > 0 && !slices.ContainsFunc(old, isNewlyRemoved)
 }
 
 // shown is what a preview and its sequel say, of the things that exist.
