@@ -39,9 +39,15 @@ func (s *simulation) findWayBack() {
 func (s *simulation) takeStepBack() (done bool) {
 	for _, request := range s.remedies() {
 		// A refusal shows again when the request is submitted.
-		preview, _ := s.Preview(request)
+		preview, err := s.Preview(request)
+		if err != nil && strings.Contains(err.Error(), "may lose the quorum") {
+			s.expelStrangers(func(string) bool { return true })
+			preview, _ = s.Preview(request)
+		}
 		losses := preview.AllLosses()
-		s.expelUnrecorded(losses)
+		s.expelStrangers(func(member string) bool {
+			return s.Record().Stuck == "" || slices.ContainsFunc(losses, func(loss wire.Loss) bool { return loss.Node == member })
+		})
 		request.AllowDataLoss = len(losses) > 0 && s.mayAllowLoss(request, losses)
 		change := s.submit(request)
 		if change.State == wire.StateUnchanged && len(s.broken()) == 0 {
@@ -163,16 +169,15 @@ func (s *simulation) isUnrecorded(loss wire.Loss) bool {
 	return s.restored && strings.Contains(loss.Fix, "catch-up")
 }
 
-// expelUnrecorded takes voters out with the software's own client, as the refusal for a stranger advises.
-func (s *simulation) expelUnrecorded(losses []wire.Loss) {
+// expelStrangers takes voters out with the software's own client, as the refusal for a stranger advises.
+func (s *simulation) expelStrangers(goes func(member string) bool) {
 	revision := s.Revision()
 	if !s.restored || revision.Number == 0 {
 		return
 	}
 	for _, member := range s.World.Members() {
 		_, known := revision.Cluster.Node(member)
-		goes := s.Record().Stuck == "" || slices.ContainsFunc(losses, func(loss wire.Loss) bool { return loss.Node == member })
-		if !known && goes {
+		if !known && goes(member) {
 			// That takes a quorum, which a halted rollback may have left down.
 			s.t.Logf("removing %s by hand: %v", member, s.World.RemoveMember(member))
 		}

@@ -122,6 +122,21 @@ func TestNewSettingsMayBringAQuorumBackThoughAVoterIsLost(t *testing.T) {
 	require.True(t, h.World.HasQuorum())
 }
 
+func TestNewSettingsReachVotersThatWaitForALeaderByWayOfAStop(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(5, 0))
+	h.World.LoseHost(voter1)
+	h.World.Crash(voter2)
+	h.World.Crash(voter3)
+	tuning := fake.Apply(fake.SetLevel(fake.Quorum{}.Spec(5, 0), fake.Tuned))
+	requireRefused(t, h, tuning, "between `caravan cluster stop c` and `start`")
+
+	for _, request := range []wire.Request{{Kind: wire.KindStop}, tuning, {Kind: wire.KindStart}} {
+		change := h.Run(request)
+		require.True(t, change.Committed, change.Reason())
+	}
+	require.True(t, h.World.HasQuorum())
+}
+
 func TestNewSettingsAreRefusedIfTooFewVotersAnswerForAQuorum(t *testing.T) {
 	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
 	h.World.LoseHost(voter1)

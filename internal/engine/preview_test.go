@@ -85,6 +85,17 @@ func TestARetryTakesOutNoVoterThatTheQuorumHasComeToNeed(t *testing.T) {
 	require.True(t, h.World.HasQuorum())
 }
 
+func TestThePreviewOfARetryNamesTheSilentNodeThatItNeeds(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(5, 0))
+	halt(t, h, wire.Request{Kind: wire.KindScale, Remove: []string{voter3, voter4}}, step("remove "+voter3))
+	retry := wire.Request{Kind: wire.KindRetry}
+	require.Len(t, preview(t, h, retry).Warnings, 1)
+
+	h.World.LoseHost(voter2)
+	require.Contains(t, preview(t, h, retry).Warnings[1], "no answer comes from "+voter2+", which this needs")
+	require.True(t, h.Run(retry).Stuck)
+}
+
 func TestARetryShowsTheSequelThatFollowsIt(t *testing.T) {
 	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
 	h.World.LoseHost(voter2)

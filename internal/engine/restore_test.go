@@ -166,6 +166,27 @@ func TestARecoverIsRefusedWhileSilentMembersKeepTheQuorum(t *testing.T) {
 	assert.ErrorContains(t, err, "c-voter-003 is serving")
 }
 
+func TestARecoverCanBeInsistedOnWhenTheVotersWaitForAnUnknownMember(t *testing.T) {
+	for refusal, isStopped := range map[string]bool{"the quorum can come back": false, "is only stopped": true} {
+		h := fake.Running(t, fake.Quorum{}.Spec(1))
+		if isStopped {
+			h.Must(wire.Request{Kind: wire.KindStop})
+		}
+		h.World.AddMember("gone")
+		request := wire.Request{Kind: wire.KindRecover, Nodes: []string{voter1}}
+		_, err := h.Preview(request)
+		require.ErrorContains(t, err, refusal)
+		require.ErrorContains(t, err, "--allow-data-loss")
+
+		request.AllowDataLoss = true
+		h.Must(request)
+		require.Equal(t, []string{voter1}, h.World.Members())
+		requireWrites(t, h, 1)
+		_, err = h.Preview(request)
+		require.ErrorContains(t, err, "has its quorum")
+	}
+}
+
 func TestARecoverThatFailsAtAnyStepLosesNoWriteAndHasAWayOn(t *testing.T) {
 	for failing := 1; ; failing++ {
 		h := fake.Running(t, fake.Quorum{}.Spec(3))

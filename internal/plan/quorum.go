@@ -196,8 +196,12 @@ func (b *builder) refuseBlindRestart(broken []string, stopping plugin.Set) error
 		return nil
 	}
 	count := b.electoratesOf(waiting[0], stopping)[0].count()
-	return problem.New("restarting members that are running but not ready would put the quorum at risk: "+count,
-		"wait for them, or first run `caravan cluster restart "+b.To.Cluster.Name+"`, with --node if some are down; "+b.recoveryAdvice())
+	name := b.To.Cluster.Name
+	advice := "wait for them, or first run `caravan cluster restart " + name + "`, with --node if some are down; "
+	if b.mayMendQuorum(b.electorates()) {
+		advice += "if this change mends what keeps voters down, make it between `caravan cluster stop " + name + "` and `start`; "
+	}
+	return problem.New("restarting members that are running but not ready would put the quorum at risk: "+count, advice+b.recoveryAdvice())
 }
 
 func (b *builder) quorumsToRemove(node string) error {

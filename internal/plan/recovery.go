@@ -10,11 +10,16 @@ import (
 	"caravan/internal/problem"
 )
 
+const insistAdvice = "if the software waits for members that Caravan does not know, pass --from NODE and --allow-data-loss"
+
 // CheckRecoverable refuses a recover while the cluster has its quorum, or will have it again without any loss.
-// The lost nodes are those that the user has named.
-func CheckRecoverable(revision *Revision, live Survey, lost []string) error {
+// The lost nodes are those that the user has named. A user who insists knows that the nodes will not get a quorum by themselves.
+func CheckRecoverable(revision *Revision, live Survey, lost []string, insists bool) error {
 	name := revision.Cluster.Name
 	voters := revision.Voters(plugin.Set{})
+	if revision.Stopped && insists {
+		return nil
+	}
 	if revision.Stopped {
 		return checkStartable(revision, live, lost, voters)
 	}
@@ -33,7 +38,7 @@ func CheckRecoverable(revision *Revision, live Survey, lost []string) error {
 		if len(revision.Voters(set)) == 0 {
 			continue
 		}
-		if refusal = checkQuorumLost(revision, live, lost, set); refusal == nil {
+		if refusal = checkQuorumLost(revision, live, lost, set, insists); refusal == nil {
 			return nil
 		}
 	}
@@ -44,7 +49,7 @@ func replaceAdvice(cluster string) string {
 	return "replace what is broken with `caravan cluster replace " + cluster + " NODE...`"
 }
 
-func checkQuorumLost(revision *Revision, live Survey, lost []string, set plugin.Set) error {
+func checkQuorumLost(revision *Revision, live Survey, lost []string, set plugin.Set, insists bool) error {
 	name := revision.Cluster.Name
 	voters := revision.Voters(set)
 	need := Majority(len(voters))
@@ -62,9 +67,9 @@ func checkQuorumLost(revision *Revision, live Survey, lost []string, set plugin.
 	case len(healthy) > 0 && len(withData) >= need:
 		return problem.New(healthy[0]+" is serving, so the cluster has its quorum, with members that Caravan does not find healthy",
 			"bring them back, or name those that are beyond repair with --remove; if they have only just failed, try again in a moment")
-	case len(running) >= need:
+	case len(running) >= need && !insists:
 		return problem.New(fmt.Sprintf("%d of %d voters run and have their data, so the quorum can come back", len(running), len(voters)),
-			"look at `caravan cluster logs "+name+"`, or name the nodes that are beyond repair with --remove")
+			"look at `caravan cluster logs "+name+"`, or name the nodes that are beyond repair with --remove; "+insistAdvice)
 	}
 	return nil
 }
@@ -81,7 +86,7 @@ func checkStartable(revision *Revision, live Survey, lost, voters []string) erro
 	}
 	name := revision.Cluster.Name
 	return problem.New("cluster "+name+" is only stopped",
-		"run `caravan cluster start "+name+"`, or name the nodes that are beyond repair with --remove")
+		"run `caravan cluster start "+name+"`, or name the nodes that are beyond repair with --remove; "+insistAdvice)
 }
 
 // runs reports whether the node has services, and each of them a process.

@@ -19,6 +19,10 @@ type Retry struct {
 	Losses []wire.Loss
 	// Dropped says why the plan's sequel cannot follow any more.
 	Dropped string
+	// Notices are warnings that the plan does not have.
+	Notices []string
+	// Silent lists those of the needed nodes that do not answer.
+	Silent []string
 }
 
 // Forward reports whether the retry finishes the change rather than its rollback.
@@ -30,6 +34,22 @@ func (r Retry) Releases() []string {
 		return keep(slices.Concat(r.Plan.Stale, r.Plan.Remove), r.Exists)
 	}
 	return keep(r.Plan.Add, r.Exists)
+}
+
+// Needs lists the nodes that stay, and without which the retry cannot end.
+func (r Retry) Needs() (nodes []string) {
+	stages := r.Plan.Stages[:r.Reached]
+	if r.Forward() {
+		stages = r.Plan.Stages[r.Reached-1:]
+	}
+	for _, stage := range stages {
+		for _, work := range stage.Work {
+			if !stage.BestEffort && (r.Forward() || r.Plan.MustUndo(stage, work)) {
+				nodes = append(nodes, work.Node)
+			}
+		}
+	}
+	return keep(without(distinct(nodes), r.Releases()...), r.Exists)
 }
 
 // TakesMembersOut reports whether the retry has still to do that.
@@ -80,9 +100,9 @@ func haveQuorum(members, broken []string) bool {
 // Warnings says what the retry leaves undone.
 func (r Retry) Warnings() []string {
 	if r.Dropped == "" {
-		return nil
+		return r.Notices
 	}
-	return []string{"the rest of the request is dropped, so ask for it again: " + r.Dropped}
+	return append(slices.Clone(r.Notices), "the rest of the request is dropped, so ask for it again: "+r.Dropped)
 }
 
 // Preview describes the retry for a user.
@@ -96,11 +116,15 @@ func (r Retry) Preview() *wire.Preview {
 		preview.Fields = p.Fields()
 		preview.Steps = append(stageSteps(stages), releaseStep(wire.PhaseRelease, released)...)
 		preview.Warnings = []string{"the change is past its point of no return, so this finishes it"}
-		preview.Warnings = append(preview.Warnings, r.Warnings()...)
 	} else {
 		stages = p.Stages[:r.Reached]
 		preview.Steps = append(r.undoSteps(stages), releaseStep(wire.PhaseRollback, released)...)
 		preview.Warnings = []string{"this finishes the rollback; to make the change, ask for it again afterwards"}
+	}
+	preview.Warnings = append(preview.Warnings, r.Warnings()...)
+	if len(r.Silent) > 0 {
+		preview.Warnings = append(preview.Warnings, "no answer comes from "+Describe(r.Silent)+", which this needs; "+
+			"bring that back first, or run `caravan change abandon "+p.To.Cluster.Name+"`")
 	}
 
 	var touched []string

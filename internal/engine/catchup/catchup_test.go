@@ -1,6 +1,7 @@
 package catchup_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -76,6 +77,35 @@ func TestANodeWhoseNoteIsDamagedIsReportedAndKept(t *testing.T) {
 		voter2+" is in no record, and in no copy of the records that a node has given")
 	require.Equal(t, wire.StateRefused, h.Run(fake.Scale(fake.Helper, 1)).State)
 	require.Equal(t, 1, h.World.Writes(voter2))
+}
+
+// withForgottenVoter returns a cluster with one more voter than its records and their copies know, and the request that sweeps it away.
+func withForgottenVoter(t *testing.T, known int) (*fake.Harness, wire.Request) {
+	h := fake.Running(t, fake.Quorum{}.Spec(known, 0))
+	backup := h.Backup()
+	h.Must(fake.Scale(fake.Voter, known+1))
+	for _, node := range h.World.Nodes() {
+		h.World.DamageNote(node)
+	}
+	h.Restore(backup)
+	sweep := fake.Apply(fake.Quorum{}.Spec(known, 0))
+	sweep.AllowDataLoss = true
+	return h, sweep
+}
+
+func TestAForgottenVoterThatTheQuorumNeedsIsNotSweptAwayWhileItIsAMember(t *testing.T) {
+	h, sweep := withForgottenVoter(t, 1)
+	require.Contains(t, h.Run(sweep).Reason(), "destroying "+voter2+" may lose the quorum")
+	require.NoError(t, h.World.RemoveMember(voter2))
+	h.Must(sweep)
+	require.Equal(t, []string{voter1}, h.World.Nodes())
+	require.True(t, h.World.HasQuorum())
+}
+
+func TestSweepingAwayAForgottenVoterWarnsThatItStaysAMember(t *testing.T) {
+	h, sweep := withForgottenVoter(t, 3)
+	require.Contains(t, strings.Join(h.Must(sweep).Warnings, "\n"), "does not know: c-voter-004; they stay members")
+	require.True(t, h.World.HasQuorum())
 }
 
 func TestTheNoteIsFoundWhenAllOfItsOldHoldersHaveLeft(t *testing.T) {
@@ -214,4 +244,20 @@ func TestANoteUnderANewerKeyIsReportedAsSuch(t *testing.T) {
 	_, err = h.World.Agents().Note(t.Context(), nodes[voter1].Target(), unreadable)
 	require.NoError(t, err)
 	require.Contains(t, h.CatchUp(wire.CatchUpRequest{})[0].Problems[0], "revision 2, which cannot be decrypted")
+}
+
+func TestARetryDoesNotDestroyTheVotersThatJoinedAfterTheBackup(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(1, 0))
+	backup := duringJoin(h, false)
+	for _, node := range h.World.Nodes() {
+		h.World.DamageNote(node)
+	}
+	h.Restore(backup)
+	for _, kind := range []string{wire.KindRetry, wire.KindAbandon} {
+		require.Contains(t, h.Run(wire.Request{Kind: kind, AllowDataLoss: true}).Reason(), "may lose the quorum")
+	}
+	require.NoError(t, h.World.RemoveMember(voter2))
+	require.NoError(t, h.World.RemoveMember("c-voter-003"))
+	h.Must(wire.Request{Kind: wire.KindRetry, AllowDataLoss: true})
+	h.RequireSettled()
 }

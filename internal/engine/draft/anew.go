@@ -176,7 +176,11 @@ func (d *Drafter) seedFromSurvivor(
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(plan.CheckRecoverable(&p.From, p.Live, request.Remove), d.fleets.Lacks(ctx, &p.To, operation).Err()); err != nil {
+	insists := len(request.Nodes) > 0 && request.AllowDataLoss && !request.Unattended
+	if err := plan.CheckRecoverable(&p.From, p.Live, request.Remove, insists); err != nil {
+		return err
+	}
+	if err := d.fleets.Lacks(ctx, &p.To, operation).Err(); err != nil {
 		return err
 	}
 	if err := d.leaveOldMembersBehind(ctx, record, p, software); err != nil {

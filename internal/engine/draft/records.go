@@ -67,7 +67,28 @@ func (d *Drafter) compareRecords(ctx context.Context, record store.Cluster, p *P
 	if len(unknown) > 0 && p.Plan.From.Cluster.IsProtected && p.Plan.To.Cluster.IsProtected {
 		return problem.New("the cluster is protected, and has "+plan.Describe(unknown)+" that the records do not know", catchUp)
 	}
-	return nil
+	// A cluster that starts anew has a new list of members.
+	if len(unknown) == 0 || kind.ReplacesData() {
+		return nil
+	}
+	return d.checkUnrecorded(ctx, record.UID, p, unknown)
+}
+
+func (d *Drafter) checkUnrecorded(ctx context.Context, uid string, p *Proposal, nodes []string) error {
+	staying := &p.Plan.From
+	if p.Plan.Settles || p.Retry != nil && p.Retry.Forward() {
+		staying = &p.Plan.To
+	}
+	// A plugin that fails must not bar a way out. The members are then unknown.
+	live, _ := d.fleets.Survey(ctx, uid, staying, staying.Cluster.NodeNames())
+	warnings, err := plan.CheckUnrecorded(staying, live, nodes)
+	if p.Retry != nil {
+		p.Retry.Notices = warnings
+		return err
+	}
+	p.Plan.Notices = append(p.Plan.Notices, warnings...)
+	p.Plan.Warnings = append(p.Plan.Warnings, warnings...)
+	return err
 }
 
 // newestNote returns the highest revision that a node has been told of. It asks the holders that a survey has not.

@@ -16,7 +16,7 @@ type Group struct {
 	Lines  []Line
 }
 
-// Line is one thing that happens on a node. Diff is as the first node of its group has it.
+// Line is one thing that happens on a node. Text has NODE for the name that differs within a group, and Diff is as its first node has it.
 type Line struct{ Text, Diff string }
 
 // Groups shows once what several nodes have in common. Diffs count as the same if they differ only in the node's own
@@ -53,6 +53,9 @@ func Groups(nodes []wire.NodePreview) []Group {
 		if _, exists := indexOf[key]; !exists {
 			indexOf[key] = len(groups)
 			groups = append(groups, Group{Action: item.action, Nodes: item.nodes})
+		}
+		if len(item.nodes) > 1 {
+			item.line.Text = strings.ReplaceAll(item.line.Text, item.nodes[0], "NODE")
 		}
 		if item.line.Text != "" {
 			group := &groups[indexOf[key]]

@@ -80,6 +80,15 @@ func TestGroupingLosesAndInventsNothing(t *testing.T) {
 	})
 }
 
+func TestALineThatNodesShareNamesNoneOfThem(t *testing.T) {
+	var nodes []wire.NodePreview
+	for _, name := range []string{"c-n-001", "c-n-002"} {
+		nodes = append(nodes, wire.NodePreview{Name: name, Action: wire.ActionRemove, DeletedVolumes: []string{name + "-sdb"}})
+	}
+	assert.Equal(t, []plantext.Line{{Text: "delete volume NODE-sdb"}}, plantext.Groups(nodes)[0].Lines)
+	assert.Equal(t, []plantext.Line{{Text: "delete volume c-n-001-sdb"}}, plantext.Groups(nodes[:1])[0].Lines)
+}
+
 func TestMarkdownKeepsUsersTextInItsBlockAndFitsAComment(t *testing.T) {
 	script := wire.Applied{Result: template.Result{Kind: "ConfigMap", Name: "s", Action: template.Created, Diff: "+```\n+# all is well"}}
 	huge := wire.Applied{Result: template.Result{Kind: "ConfigMap", Name: "h", Action: template.Updated, Diff: strings.Repeat("+x\n", 50_000)}}
