@@ -135,3 +135,20 @@ func TestARecoverAfterEverySurvivorHasRestartedGoesOnFromTheOneThatIsNamed(t *te
 	p.requireHealthy("db", 3)
 	assert.Contains(t, p.etcdctl("db", "get", "precious"), "yes")
 }
+
+func TestARecoverThatIsInsistedOnFreesEtcdOfAMemberThatNeverCame(t *testing.T) {
+	p := startPlane(t)
+	p.importEtcd()
+	p.apply(0, etcdFile("db", 1, ""))
+	p.etcdctl("db", "put", "precious", "yes")
+	p.etcdctl("db", "member", "add", "ghost", "--peer-urls", "http://127.0.0.1:1")
+
+	recoverDB := []string{"cluster", "recover", "db", "--from", "db-m-001", "--yes"}
+	testkit.Await(t, "the voter has no quorum", func() bool {
+		return strings.Contains(p.exits(2, recoverDB...).text, "--allow-data-loss")
+	})
+	p.ok(append(recoverDB, "--allow-data-loss")...)
+	p.requireHealthy("db", 1)
+	assert.Contains(t, p.etcdctl("db", "get", "precious"), "yes")
+	assert.NotContains(t, p.etcdctl("db", "member", "list"), "127.0.0.1:1,")
+}
