@@ -34,7 +34,8 @@ func (r *round) strike(op operation) {
 			time.Sleep(delay)
 		}
 		moment := momentOf(op, r.latestChange().Change)
-		for _, kind := range kinds {
+		overdue := slices.DeleteFunc(slices.Clone(kinds), func(kind fault) bool { return !r.isOverdue(kind) })
+		for _, kind := range slices.Concat(overdue, kinds) {
 			if last := kind.strike(victim); last != nil {
 				lasting.Go(func() { last(length) })
 				r.faults++
@@ -45,6 +46,15 @@ func (r *round) strike(op operation) {
 			}
 		}
 	}
+}
+
+// longestGaps has the faults that a campaign must try, each with the rounds that may pass between two of them on average.
+var longestGaps = map[string]int{rebootFault: 5, powerCutFault: 5, partitionFault: 5, wipeFault: 5, failoverFault: 3}
+
+// isOverdue is true of a fault that chance has brought up too seldom in this scene.
+func (r *round) isOverdue(kind fault) bool {
+	gap, isRequired := longestGaps[kind.name]
+	return isRequired && r.tally["faults"][kind.name] < r.played/gap
 }
 
 // slowPhases last long enough for a fault to come some way into them.

@@ -69,7 +69,7 @@ func reportCampaign(t *testing.T, dir string, seed int, took time.Duration) {
 		"scenes":     slices.Collect(maps.Keys(all["scenes"])),
 		"operations": {opBackUp, opRestore, opRecover, opRoll, opRotate},
 		"setbacks":   {cancelInTemporal, terminateInTemporal},
-		"faults":     {rebootFault, powerCutFault, partitionFault, wipeFault, failoverFault},
+		"faults":     slices.Collect(maps.Keys(longestGaps)),
 	} {
 		for _, kind := range kinds {
 			assert.GreaterOrEqual(t, all[heading][kind], fewestDraws, "the campaign has drawn %q too seldom", kind)
