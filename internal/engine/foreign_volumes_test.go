@@ -22,13 +22,10 @@ func inACloud(t *testing.T, spec *cluster.Cluster) *fake.Harness {
 	return h
 }
 
-func diskOf(h *fake.Harness, name string) (disk cluster.Disk) {
+func diskOf(h *fake.Harness, name string) cluster.Disk {
 	revision := h.Revision()
-	for node := range revision.Cluster.Nodes() {
-		if node.Name == name {
-			disk, _ = node.DataDisk()
-		}
-	}
+	node, _ := revision.Cluster.Node(name)
+	disk, _ := node.DataDisk()
 	return disk
 }
 

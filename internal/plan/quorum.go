@@ -123,8 +123,11 @@ func (e electorate) refuseUnknownMembers() error {
 	if len(unknown) == 0 {
 		return nil
 	}
-	return problem.New("the software lists members that Caravan does not know: "+plugin.MemberNames(unknown),
-		"after a restore run `caravan catch-up`; otherwise remove them with the software's own client")
+	return problem.New(listsUnknown(unknown), "after a restore run `caravan catch-up`; otherwise remove them with the software's own client")
+}
+
+func listsUnknown(members []plugin.Member) string {
+	return "the software lists members that Caravan does not know: " + plugin.MemberNames(members)
 }
 
 func (e electorate) mayHaveNoVote(node string) bool {

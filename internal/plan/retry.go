@@ -28,6 +28,14 @@ type Retry struct {
 // Forward reports whether the retry finishes the change rather than its rollback.
 func (r Retry) Forward() bool { return r.Plan.PastReturn(r.Reached) }
 
+// stages are those that the retry runs, or undoes.
+func (r Retry) stages() []Stage {
+	if r.Forward() {
+		return r.Plan.Stages[r.Reached-1:]
+	}
+	return r.Plan.Stages[:r.Reached]
+}
+
 // Releases lists the nodes that the retry destroys.
 func (r Retry) Releases() []string {
 	if r.Forward() {
@@ -38,11 +46,7 @@ func (r Retry) Releases() []string {
 
 // Needs lists the nodes that stay, and without which the retry cannot end.
 func (r Retry) Needs() (nodes []string) {
-	stages := r.Plan.Stages[:r.Reached]
-	if r.Forward() {
-		stages = r.Plan.Stages[r.Reached-1:]
-	}
-	for _, stage := range stages {
+	for _, stage := range r.stages() {
 		for _, work := range stage.Work {
 			if !stage.BestEffort && (r.Forward() || r.Plan.MustUndo(stage, work)) {
 				nodes = append(nodes, work.Node)
@@ -54,7 +58,7 @@ func (r Retry) Needs() (nodes []string) {
 
 // TakesMembersOut reports whether the retry has still to do that.
 func (r Retry) TakesMembersOut() bool {
-	return r.Forward() && slices.ContainsFunc(r.Plan.Stages[r.Reached-1:], func(stage Stage) bool {
+	return r.Forward() && slices.ContainsFunc(r.stages(), func(stage Stage) bool {
 		return stage.Phase == wire.PhaseDecommission
 	})
 }
@@ -87,7 +91,7 @@ func (r Retry) CheckQuorumStays(staying, leaving Survey) error {
 
 // yetToLeave lists the nodes that the retry takes out, in order.
 func (r Retry) yetToLeave() (nodes []string) {
-	for _, stage := range r.Plan.Stages[r.Reached-1:] {
+	for _, stage := range r.stages() {
 		nodes = append(nodes, stage.Expels...)
 	}
 	return nodes
@@ -110,14 +114,12 @@ func (r Retry) Preview() *wire.Preview {
 	p := r.Plan
 	released := r.Releases()
 	preview := &wire.Preview{Cluster: p.To.Cluster.Name, Revision: p.From.Number, Changed: true, Losses: r.Losses}
-	var stages []Stage
+	stages := r.stages()
 	if r.Forward() {
-		stages = p.Stages[r.Reached-1:]
 		preview.Fields = p.Fields()
 		preview.Steps = append(stageSteps(stages), releaseStep(wire.PhaseRelease, released)...)
 		preview.Warnings = []string{"the change is past its point of no return, so this finishes it"}
 	} else {
-		stages = p.Stages[:r.Reached]
 		preview.Steps = append(r.undoSteps(stages), releaseStep(wire.PhaseRollback, released)...)
 		preview.Warnings = []string{"this finishes the rollback; to make the change, ask for it again afterwards"}
 	}

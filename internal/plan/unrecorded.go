@@ -17,7 +17,7 @@ func CheckUnrecorded(staying *Revision, live Survey, nodes []string) (warnings [
 		if len(unknown) == 0 {
 			continue
 		}
-		listed := "the software lists members that Caravan does not know: " + plugin.MemberNames(unknown)
+		listed := listsUnknown(unknown)
 		voting := slices.DeleteFunc(slices.Clone(facts.Members), func(member plugin.Member) bool { return member.Learner })
 		lasting := slices.DeleteFunc(slices.Clone(voting), func(member plugin.Member) bool {
 			if member.Node == "" {
