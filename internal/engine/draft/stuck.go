@@ -5,13 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"caravan/agent/protocol"
-	"caravan/internal/engine/fleet"
 	"caravan/internal/plan"
 	"caravan/internal/plugin"
 	"caravan/internal/problem"
 	"caravan/internal/store"
-	"caravan/internal/sys/fanout"
 	"caravan/internal/wire"
 )
 
@@ -53,7 +50,7 @@ func (d *Drafter) draftRetry(ctx context.Context, record store.Cluster) (*Propos
 	if err := d.checkQuorumStays(ctx, record.UID, retry); err != nil {
 		return nil, err
 	}
-	retry.Silent = silentOf(ctx, f, retry.Needs())
+	retry.Silent = f.SilentOf(ctx, retry.Needs())
 	retry.Losses = d.LastCopies(ctx, record.UID, p, stuck, retry.Releases())
 	// What the nodes reported when the plan was made is too old to compare the records with.
 	p.Live = plan.Survey{}
@@ -68,16 +65,6 @@ func (d *Drafter) draftRetry(ctx context.Context, record store.Cluster) (*Propos
 		p.Then = nil
 	}
 	return proposal, ctx.Err()
-}
-
-func silentOf(ctx context.Context, f *fleet.Fleet, nodes []string) []string {
-	silent := fanout.Regardless(wire.BatchSize, nodes, func(node string) string {
-		if _, err := f.Inspect(ctx, node, protocol.InspectRequest{Bare: true}); err != nil {
-			return node
-		}
-		return ""
-	})
-	return slices.DeleteFunc(silent, func(node string) bool { return node == "" })
 }
 
 func (d *Drafter) checkQuorumStays(ctx context.Context, uid string, retry *plan.Retry) error {

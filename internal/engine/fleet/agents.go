@@ -90,9 +90,13 @@ func (s *Fleets) Silent(ctx context.Context, ref wire.ClusterRef) (silent []stri
 		return nil, 0, err
 	}
 	names := revision.Cluster.NodeNames()
-	silent = namesWhere(names, func(name string) bool {
+	return f.SilentOf(ctx, names), len(names), ctx.Err()
+}
+
+// SilentOf lists those of the nodes whose agents do not answer.
+func (f *Fleet) SilentOf(ctx context.Context, names []string) []string {
+	return namesWhere(names, func(name string) bool {
 		_, err := f.Inspect(ctx, name, protocol.InspectRequest{Bare: true})
 		return err != nil
 	})
-	return silent, len(names), ctx.Err()
 }
