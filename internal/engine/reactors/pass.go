@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"caravan/agent/protocol"
 	"caravan/internal/document"
 	"caravan/internal/store"
 	"caravan/internal/sys/durable"
@@ -71,7 +72,9 @@ func (r *Reactors) inputOf(ctx context.Context, p program, request reactorstate.
 	if err := r.log(ctx, request.Project, mail.byHand); err != nil {
 		return input, fmt.Errorf("logging the events: %w", err)
 	}
-	gapsEnded := []time.Time{mail.listeningSince, p.BeaconsSettleAt, r.bus.ListeningSince(request.Project)}
+	// A gap may have kept an agent from hearing of a short interval. It then calls no sooner than it would anyway.
+	grace := max(0, protocol.CallHome-protocol.Duration(p.BeaconSeconds, protocol.CallHome))
+	gapsEnded := []time.Time{p.BeaconsSettleAt, mail.listeningSince.Add(grace), r.bus.ListeningSince(request.Project).Add(grace)}
 	input.ListeningSince = slices.MaxFunc(gapsEnded, time.Time.Compare)
 	return input, nil
 }
