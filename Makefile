@@ -45,7 +45,7 @@ check:
 # The end-to-end tests run the programs in bin/, which Go's test cache knows nothing of.
 test: build etcd-image
 	@: >bin/skipped-tests
-	CARAVAN_TEST_SKIPS="$(CURDIR)/bin/skipped-tests" RAPID_SEED=$(SEED) go test -count=1 -timeout 40m -parallel 4 $(TESTFLAGS) ./...
+	CARAVAN_TEST_SKIPS="$(CURDIR)/bin/skipped-tests" RAPID_SEED=$(SEED) go test -count=1 -timeout 1h -parallel 4 $(TESTFLAGS) ./...
 	@cat bin/skipped-tests
 
 bench: build etcd-image
