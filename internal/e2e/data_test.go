@@ -139,7 +139,7 @@ func TestAReleasedAgentOnAHostIsReplacedAndGuardsTheData(t *testing.T) {
 	nodes[0].AgentLevel = 0
 	require.NoError(t, records.SaveNode(t.Context(), nodes[0]))
 	require.NoError(t, os.Remove(h1.Path(protocol.HostProgram)))
-	require.NoError(t, os.WriteFile(h1.Path(protocol.HostProgram), []byte(released), 0o755))
+	testkit.WriteProgram(t, h1.Path(protocol.HostProgram), released)
 	h1.Run(`systemctl stop caravan-agent caravan.slice
 		cd "$1/.agent"; rm data.json note.json services/.order processes/*
 		systemctl start caravan-agent`, protocol.HostRoot)

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -47,7 +46,7 @@ func (p *plane) importWrappers(name, server, client string) {
 	dir := p.t.TempDir()
 	for program, code := range map[string]string{"etcd": server, "etcdctl": client} {
 		script := fmt.Sprintf("#!/bin/sh\nreal='%s'\n%s\nexec \"$real\" \"$@\"\n", checkout("bin", "etcd-image", program), code)
-		require.NoError(p.t, os.WriteFile(filepath.Join(dir, program), []byte(script), 0o755))
+		testkit.WriteProgram(p.t, filepath.Join(dir, program), script)
 	}
 	p.ok("image", "import", dir, "--name", name)
 }

@@ -146,7 +146,7 @@ func TestAFailingScriptRollsBackAndNamesWhatStays(t *testing.T) {
 func TestImageAddonsAndBlocking(t *testing.T) {
 	p := startPlane(t)
 	dir := filepath.Dir(p.file("install", "#!/bin/sh\necho \"install $V\" >>log\n"))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "uninstall"), []byte("#!/bin/sh\necho \"uninstall $V\" >>log\n"), 0o755))
+	testkit.WriteProgram(t, filepath.Join(dir, "uninstall"), "#!/bin/sh\necho \"uninstall $V\" >>log\n")
 	p.ok("image", "import", dir, "--name", "tool")
 	file := func(version int, more string) string {
 		return bareFile("b", 1, fmt.Sprintf("addons: [{name: tool, image: tool, params: {V: %d}, groups: [n]}, {name: bad, script: exit 1}, %s]", version, more))

@@ -2,12 +2,9 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
-
-	"github.com/stretchr/testify/require"
 
 	"caravan/internal/testkit"
 	"caravan/internal/testkit/testnet"
@@ -108,7 +105,7 @@ func readerWithAClusterOnHosts(t *testing.T) *reader {
 	network := testnet.New(t)
 	s := siteOf(t, network, network.SystemdHosts(3, testnet.CgroupsV2))
 	for _, h := range s.hosts {
-		require.NoError(t, os.WriteFile(h.Path("/usr/local/bin/stub-apt-get"), []byte(stubAptGet), 0o755))
+		testkit.WriteProgram(t, h.Path("/usr/local/bin/stub-apt-get"), stubAptGet)
 	}
 	s.addAll("h1", "h2", "h3")
 	s.importEtcd()

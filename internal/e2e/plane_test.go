@@ -176,7 +176,7 @@ func (p *plane) file(name, content string) string {
 		dir = openDir(p.t)
 	}
 	path := filepath.Join(dir, name)
-	require.NoError(p.t, os.WriteFile(path, []byte(content), 0o755))
+	testkit.WriteProgram(p.t, path, content)
 	return path
 }
 

@@ -18,7 +18,7 @@ import (
 )
 
 func (p *plane) installPlugin(name, program string) {
-	require.NoError(p.t, os.WriteFile(filepath.Join(p.home.Path(home.PluginsDir), name), []byte(program), 0o755))
+	testkit.WriteProgram(p.t, filepath.Join(p.home.Path(home.PluginsDir), name), program)
 }
 
 func (p *plane) installRedis() {

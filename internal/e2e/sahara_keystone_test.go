@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"caravan/internal/testkit"
 	"caravan/internal/testkit/testcloud"
 	"caravan/internal/testkit/testnet"
 	"caravan/internal/wire"
@@ -31,7 +32,7 @@ func sparkArchive(t testing.TB) string {
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "bin"), 0o755))
 	for _, program := range []string{"spark-class", "spark-submit"} {
 		script := fmt.Sprintf("#!/bin/sh\nexport SPARK_HOME='%s'\nexec \"$SPARK_HOME/bin/%s\" \"$@\"\n", os.Getenv("SPARK_HOME"), program)
-		require.NoError(t, os.WriteFile(filepath.Join(dir, "bin", program), []byte(script), 0o755))
+		testkit.WriteProgram(t, filepath.Join(dir, "bin", program), script)
 	}
 	archive := filepath.Join(t.TempDir(), "spark.tar")
 	require.NoError(t, exec.Command("tar", "-cf", archive, "-C", dir, "bin").Run())

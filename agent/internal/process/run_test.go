@@ -3,6 +3,8 @@ package process
 import (
 	"os"
 	"path/filepath"
+	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,4 +25,22 @@ func TestAnInterruptedRunIsNotTakenForAnEarlierOneThatNeverBegan(t *testing.T) {
 	count, err := os.ReadFile(filepath.Join(host.Root, "count"))
 	require.NoError(t, err)
 	assert.Equal(t, "ran\n", string(count))
+}
+
+func TestScriptsThatAreWrittenWhileOthersStartCanBeRun(t *testing.T) {
+	host := Host{Root: t.TempDir(), StateDir: t.TempDir()}
+	require.NoError(t, host.Prepare())
+	// The longer a script takes to write, the likelier it is that a process starts meanwhile.
+	text := append([]byte("#!/bin/sh\nexit\n"), make([]byte, 256<<10)...)
+	var runs sync.WaitGroup
+	for lane := range 16 {
+		runs.Go(func() {
+			for i := range 50 {
+				name := strconv.Itoa(lane*100 + i)
+				outcome := host.Run(t.Context(), name, protocol.Command{Args: []string{"./" + name}, Script: &protocol.Script{Path: name, Text: text}})
+				assert.NoError(t, outcome.Err, outcome.Output)
+			}
+		})
+	}
+	runs.Wait()
 }

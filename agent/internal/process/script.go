@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"caravan/agent/protocol"
+	"caravan/internal/sys/proc"
 )
 
 // writeScript returns the arguments that run a command. It leaves a file alone that is already right,
@@ -42,6 +43,8 @@ func (h Host) writeScript(command protocol.Command) ([]string, error) {
 	if command.Env.IsUnprivileged() {
 		mode = 0o750
 	}
+	release := proc.HoldForks()
+	defer release()
 	file, err := files.Create(script.Path, mode)
 	if err != nil {
 		return nil, err

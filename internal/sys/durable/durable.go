@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"caravan/internal/sys/proc"
 )
 
 // unfinished matches the name under which a file is written before it takes its place.
@@ -20,6 +22,11 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 
 // WriteFileFor is WriteFile for another user or group. As for chown, -1 means this process's own.
 func WriteFileFor(uid, gid int, path string, data []byte, mode fs.FileMode) error {
+	const anyoneRuns = 0o111
+	if mode&anyoneRuns != 0 {
+		release := proc.HoldForks()
+		defer release()
+	}
 	temporary, err := os.CreateTemp(filepath.Dir(path), unfinished)
 	if err != nil {
 		return err
