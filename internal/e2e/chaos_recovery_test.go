@@ -176,15 +176,19 @@ func (r *round) strays(op operation) (names []string) {
 	wait.Until(r.t.Context(), 30*time.Second, func() bool {
 		names = nil
 		isSettled := true
-		for _, node := range r.show("db").Health.Nodes {
+		nodes := r.show("db").Health.Nodes
+		// A recover takes all survivors but one out, and has them join again.
+		mayRejoin := op.name == opRecover && slices.ContainsFunc(nodes, func(node wire.NodeHealth) bool { return node.Status != plugin.Red })
+		for _, node := range nodes {
 			if node.Status != plugin.Red || slices.Contains(r.lost, node.Name) {
 				continue
 			}
-			if _, old := r.before.Node(node.Name); !old || node.Name == op.removes {
+			_, old := r.before.Node(node.Name)
+			isHalfway := !old || node.Name == op.removes
+			if isHalfway || mayRejoin {
 				names = append(names, node.Name)
-			} else {
-				isSettled = false
 			}
+			isSettled = isSettled && isHalfway
 		}
 		return isSettled
 	})
