@@ -29,6 +29,8 @@ type observed struct {
 	volumes   map[string]string
 	records   map[string]store.Node
 	hadQuorum bool
+	// hadHiddenVoter is set if the software counted a destroyed node, and its plugin could not tell Caravan.
+	hadHiddenVoter bool
 }
 
 func requireRefusal(t require.TestingT, err error) {
@@ -42,6 +44,8 @@ func (s *simulation) observe(request wire.Request, preview *wire.Preview) *obser
 		from: s.Revision(), before: s.World.State(), nodes: s.World.Nodes(), volumes: map[string]string{},
 	}
 	r.hadQuorum = s.World.HasQuorum()
+	isDestroyed := func(member string) bool { return !slices.Contains(r.nodes, member) }
+	r.hadHiddenVoter = s.software == enginetest.Quorum{Terse: true} && slices.ContainsFunc(s.World.Members(), isDestroyed)
 	volumes, err := s.Store.Volumes(s.t.Context(), s.Ref.Project)
 	require.NoError(s.t, err)
 	for _, volume := range volumes {
@@ -115,7 +119,8 @@ func (r *observed) checkHarm() {
 	}
 	require.Empty(r.t, r.trace.ReleasedVoters)
 	// A node may fail between a check and the restart that follows it. A repair that is undone takes back the quorum that it gave.
-	if !r.disturbed && r.hadQuorum {
+	// A user who forces the loss of nodes that restored records lack is warned that their votes may stay.
+	if !r.disturbed && r.hadQuorum && !(r.restored && r.hadHiddenVoter) {
 		require.Empty(r.t, r.trace.LostQuorum)
 	}
 }

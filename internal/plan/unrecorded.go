@@ -13,6 +13,11 @@ func CheckUnrecorded(staying *Revision, live Survey, nodes []string) (warnings [
 	const fix = "remove them with the software's own client"
 	for _, set := range staying.Layout.Quorums() {
 		facts := live.Of(set)
+		if len(facts.Members) == 0 && len(staying.Voters(set)) > 0 {
+			warnings = append(warnings, "the software has not listed its members; if destroyed nodes are among them, "+
+				"they stay members and put the quorum at risk, so "+fix)
+			continue
+		}
 		unknown := facts.Unknown(staying.Origin)
 		if len(unknown) == 0 {
 			continue
@@ -32,5 +37,5 @@ func CheckUnrecorded(staying *Revision, live Survey, nodes []string) (warnings [
 		}
 		warnings = append(warnings, listed+"; they stay members, so "+fix)
 	}
-	return warnings, nil
+	return slices.Compact(warnings), nil
 }

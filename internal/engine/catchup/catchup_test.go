@@ -80,21 +80,21 @@ func TestANodeWhoseNoteIsDamagedIsReportedAndKept(t *testing.T) {
 }
 
 // withForgottenVoter returns a cluster with one more voter than its records and their copies know, and the request that sweeps it away.
-func withForgottenVoter(t *testing.T, known int) (*fake.Harness, wire.Request) {
-	h := fake.Running(t, fake.Quorum{}.Spec(known, 0))
+func withForgottenVoter(t *testing.T, software fake.Quorum, known int) (*fake.Harness, wire.Request) {
+	h := fake.Running(t, software.Spec(known, 0))
 	backup := h.Backup()
 	h.Must(fake.Scale(fake.Voter, known+1))
 	for _, node := range h.World.Nodes() {
 		h.World.DamageNote(node)
 	}
 	h.Restore(backup)
-	sweep := fake.Apply(fake.Quorum{}.Spec(known, 0))
+	sweep := fake.Apply(software.Spec(known, 0))
 	sweep.AllowDataLoss = true
 	return h, sweep
 }
 
 func TestAForgottenVoterThatTheQuorumNeedsIsNotSweptAwayWhileItIsAMember(t *testing.T) {
-	h, sweep := withForgottenVoter(t, 1)
+	h, sweep := withForgottenVoter(t, fake.Quorum{}, 1)
 	require.Contains(t, h.Run(sweep).Reason(), "destroying "+voter2+" may lose the quorum")
 	require.NoError(t, h.World.RemoveMember(voter2))
 	h.Must(sweep)
@@ -103,9 +103,16 @@ func TestAForgottenVoterThatTheQuorumNeedsIsNotSweptAwayWhileItIsAMember(t *test
 }
 
 func TestSweepingAwayAForgottenVoterWarnsThatItStaysAMember(t *testing.T) {
-	h, sweep := withForgottenVoter(t, 3)
+	h, sweep := withForgottenVoter(t, fake.Quorum{}, 3)
 	require.Contains(t, strings.Join(h.Must(sweep).Warnings, "\n"), "does not know: c-voter-004; they stay members")
 	require.True(t, h.World.HasQuorum())
+}
+
+func TestThePreviewOfASweepWarnsWhereThePluginListsNoMembers(t *testing.T) {
+	h, sweep := withForgottenVoter(t, fake.Quorum{Terse: true}, 3)
+	preview, err := h.Preview(sweep)
+	require.NoError(t, err)
+	require.Contains(t, strings.Join(preview.Warnings, "\n"), "they stay members and put the quorum at risk")
 }
 
 func TestTheNoteIsFoundWhenAllOfItsOldHoldersHaveLeft(t *testing.T) {
