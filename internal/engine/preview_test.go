@@ -85,6 +85,18 @@ func TestARetryTakesOutNoVoterThatTheQuorumHasComeToNeed(t *testing.T) {
 	require.True(t, h.World.HasQuorum())
 }
 
+func TestARetryTakesOutNoVoterThatHoldsTheQuorumUpBehindASilentAgent(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
+	h.World.FailSteps(step("remove " + voter3))
+	require.True(t, h.Run(wire.Request{Kind: wire.KindScale, Remove: []string{voter3}}).Stuck)
+	h.World.Heal()
+	h.World.Crash(voter1)
+	h.World.Silence(voter3)
+
+	_, err := h.Preview(wire.Request{Kind: wire.KindRetry})
+	require.ErrorContains(t, err, "taking "+voter3+" out would lose the quorum, for lack of "+voter1)
+}
+
 func TestThePreviewOfARetryNamesTheSilentNodeThatItNeeds(t *testing.T) {
 	h := fake.Running(t, fake.Quorum{}.Spec(5, 0))
 	halt(t, h, wire.Request{Kind: wire.KindScale, Remove: []string{voter3, voter4}}, step("remove "+voter3))

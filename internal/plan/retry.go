@@ -74,7 +74,8 @@ func (r Retry) CheckQuorumStays(staying, leaving Survey) error {
 			keep(voters, func(node string) bool { return !staying.Serves(node, set) }),
 			keep(leavers, func(node string) bool { return !leaving.Serves(node, set) }),
 		)
-		if !haveQuorum(members, broken) {
+		// A voter serves only with a quorum, which may rest on voters whose agents are silent.
+		if len(broken) == len(members) {
 			continue
 		}
 		for _, leaver := range leavers {
