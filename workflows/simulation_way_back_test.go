@@ -50,7 +50,7 @@ func (s *simulation) takeStepBack() (done bool) {
 		})
 		request.AllowDataLoss = len(losses) > 0 && s.mayAllowLoss(request, losses)
 		change := s.submit(request)
-		if change.State == wire.StateUnchanged && len(s.broken()) == 0 {
+		if change.State == wire.StateUnchanged && len(s.broken()) == 0 && !s.needsRestart() {
 			return true
 		}
 		if change.Committed && change.State != wire.StateUnchanged || change.State == wire.StateSucceeded {
@@ -79,6 +79,9 @@ func (s *simulation) remedies() []wire.Request {
 		return []wire.Request{{Kind: wire.KindRetry}, {Kind: wire.KindAbandon}}
 	}
 	broken := s.broken()
+	if len(broken) == 0 && s.needsRestart() {
+		return []wire.Request{apply, {Kind: wire.KindRestart}}
+	}
 	if len(broken) == 0 {
 		return []wire.Request{apply}
 	}
@@ -99,6 +102,13 @@ func (s *simulation) remedies() []wire.Request {
 	}
 	// One restart of all is the advice where several voters wait for a leader.
 	return append(remedies, wire.Request{Kind: wire.KindRestart})
+}
+
+// needsRestart is true if a service may be down for the settings of a change that got further than the restored records say.
+func (s *simulation) needsRestart() bool {
+	revision := s.Revision()
+	isDown := func(node string) bool { return !s.World.Ready(node) }
+	return s.restored && slices.ContainsFunc(revision.Cluster.NodeNames(), isDown)
 }
 
 func (s *simulation) deleteBegun(record store.Cluster) bool {

@@ -268,3 +268,13 @@ func TestARetryDoesNotDestroyTheVotersThatJoinedAfterTheBackup(t *testing.T) {
 	h.Must(wire.Request{Kind: wire.KindRetry, AllowDataLoss: true})
 	h.RequireSettled()
 }
+
+func TestTheWayOutOfARestoredChangeAdvisesARestart(t *testing.T) {
+	h := fake.Running(t, fake.Quorum{}.Spec(1, 0))
+	h.Restore(duringJoin(h, true))
+	for _, kind := range []string{wire.KindRetry, wire.KindAbandon} {
+		preview, err := h.Preview(wire.Request{Kind: kind})
+		require.NoError(t, err)
+		require.Contains(t, strings.Join(preview.Warnings, "\n"), "afterwards, run `caravan cluster restart c`")
+	}
+}

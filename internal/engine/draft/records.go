@@ -50,6 +50,11 @@ func (d *Drafter) compareRecords(ctx context.Context, record store.Cluster, p *P
 	if err != nil {
 		return err
 	}
+	isWayOut := p.Retry != nil || p.Plan.Settles
+	if restored && isWayOut && record.Revision > 0 {
+		p.notify("the stuck change may have got further than the restored records say, and a service may still run with its settings; " +
+			"afterwards, run `caravan cluster restart " + record.Name + "`")
+	}
 	existing, err := d.listNodes(ctx, record)
 	if err != nil {
 		return err
@@ -82,13 +87,18 @@ func (d *Drafter) checkUnrecorded(ctx context.Context, uid string, p *Proposal, 
 	// A plugin that fails must not bar a way out. The members are then unknown.
 	live, _ := d.fleets.Survey(ctx, uid, staying, staying.Cluster.NodeNames())
 	warnings, err := plan.CheckUnrecorded(staying, live, nodes)
+	p.notify(warnings...)
+	return err
+}
+
+// notify adds warnings that the preview shows and the finished change repeats.
+func (p *Proposal) notify(warnings ...string) {
 	if p.Retry != nil {
-		p.Retry.Notices = warnings
-		return err
+		p.Retry.Notices = append(p.Retry.Notices, warnings...)
+		return
 	}
 	p.Plan.Notices = append(p.Plan.Notices, warnings...)
 	p.Plan.Warnings = append(p.Plan.Warnings, warnings...)
-	return err
 }
 
 // newestNote returns the highest revision that a node has been told of. It asks the holders that a survey has not.
