@@ -118,9 +118,12 @@ func (r *observed) checkHarm() {
 		return
 	}
 	require.Empty(r.t, r.trace.ReleasedVoters)
-	// A node may fail between a check and the restart that follows it. A repair that is undone takes back the quorum that it gave.
 	// A user who forces the loss of nodes that restored records lack is warned that their votes may stay.
-	if !r.disturbed && r.hadQuorum && !(r.restored && r.hadHiddenVoter) {
+	if r.restored && r.hadHiddenVoter {
+		return
+	}
+	// A node may fail between a check and the restart that follows it. A repair that is undone takes back the quorum that it gave.
+	if !r.disturbed && r.hadQuorum {
 		require.Empty(r.t, r.trace.LostQuorum)
 	}
 }
