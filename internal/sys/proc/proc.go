@@ -34,14 +34,18 @@ func Identify(pid int) (ID, error) {
 	return ID{PID: pid, Started: started, Boot: BootID()}, err
 }
 
-func readStat(pid int) (started uint64, exited bool, err error) {
+// statFields counts from the end of the command name, which may hold spaces and brackets. See proc_pid_stat(5).
+func statFields(pid int) ([]string, error) {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])), err
+}
+
+func readStat(pid int) (started uint64, exited bool, err error) {
+	fields, err := statFields(pid)
 	if err != nil {
 		return 0, false, err
 	}
-	// The command name may hold spaces and brackets, so fields count from its end. See proc_pid_stat(5).
 	const state, threads, startTime = 0, 17, 19
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	if len(fields) <= startTime {
 		return 0, false, fmt.Errorf("cannot read the status of process %d", pid)
 	}
@@ -120,12 +124,39 @@ func Marked(variable string) map[string][]ID {
 		if err != nil {
 			continue
 		}
-		environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-		for assignment := range bytes.SplitSeq(environment, []byte{0}) {
+		for assignment := range bytes.SplitSeq(readEnvironment(pid), []byte{0}) {
 			if value, ok := bytes.CutPrefix(assignment, []byte(variable+"=")); ok {
 				found[string(value)] = append(found[string(value)], id)
 			}
 		}
 	}
 	return found
+}
+
+// readEnvironment waits for a process that is starting another program, as the kernel shows a part of it or nothing meanwhile.
+func readEnvironment(pid int) (environment []byte) {
+	const patience = 5 * time.Second
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		var err error
+		environment, err = os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+		if err != nil || isWholeEnvironment(pid, len(environment)) {
+			break
+		}
+	}
+	return environment
+}
+
+func isWholeEnvironment(pid, size int) bool {
+	const memory, codeEnd, environmentStart, environmentEnd = 20, 24, 47, 48
+	fields, err := statFields(pid)
+	if err != nil || len(fields) <= environmentEnd || fields[memory] == "0" {
+		return true
+	}
+	// The kernel sets the end of the code once the new program has its environment.
+	if fields[codeEnd] == "0" {
+		return false
+	}
+	start, _ := strconv.ParseUint(fields[environmentStart], 10, 64)
+	end, _ := strconv.ParseUint(fields[environmentEnd], 10, 64)
+	return uint64(size) >= end-start
 }
