@@ -62,21 +62,25 @@ func TestARetryPastTheReturnShowsTheRestOfTheChange(t *testing.T) {
 	h.RequireSettled()
 }
 
-func TestARetryTakesOutNoLivingVoterAheadOfOneThatHasDied(t *testing.T) {
+// stuckRemoving returns three voters, whose removal of some has failed before the first has left.
+func stuckRemoving(t *testing.T, leavers ...string) *fake.Harness {
+	t.Helper()
 	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
-	h.World.FailSteps(step("remove " + voter1))
-	require.True(t, h.Run(wire.Request{Kind: wire.KindScale, Remove: []string{voter1, voter2}}).Stuck)
+	h.World.FailSteps(step("remove " + leavers[0]))
+	require.True(t, h.Run(wire.Request{Kind: wire.KindScale, Remove: leavers}).Stuck)
 	h.World.Heal()
+	return h
+}
+
+func TestARetryTakesOutNoLivingVoterAheadOfOneThatHasDied(t *testing.T) {
+	h := stuckRemoving(t, voter1, voter2)
 	h.World.LoseHost(voter2)
 	_, err := h.Preview(wire.Request{Kind: wire.KindRetry})
 	require.ErrorContains(t, err, "taking "+voter1+" out would lose the quorum, for lack of "+voter2)
 }
 
 func TestARetryTakesOutNoVoterThatTheQuorumHasComeToNeed(t *testing.T) {
-	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
-	h.World.FailSteps(step("remove " + voter3))
-	require.True(t, h.Run(wire.Request{Kind: wire.KindScale, Remove: []string{voter3}}).Stuck)
-	h.World.Heal()
+	h := stuckRemoving(t, voter3)
 	h.World.Wipe(voter2)
 
 	_, err := h.Preview(wire.Request{Kind: wire.KindRetry})
@@ -86,10 +90,7 @@ func TestARetryTakesOutNoVoterThatTheQuorumHasComeToNeed(t *testing.T) {
 }
 
 func TestARetryTakesOutNoVoterThatHoldsTheQuorumUpBehindASilentAgent(t *testing.T) {
-	h := fake.Running(t, fake.Quorum{}.Spec(3, 0))
-	h.World.FailSteps(step("remove " + voter3))
-	require.True(t, h.Run(wire.Request{Kind: wire.KindScale, Remove: []string{voter3}}).Stuck)
-	h.World.Heal()
+	h := stuckRemoving(t, voter3)
 	h.World.Crash(voter1)
 	h.World.Silence(voter3)
 

@@ -135,14 +135,11 @@ func Marked(variable string) map[string][]ID {
 
 // readEnvironment waits for a process that is starting another program, as the kernel shows a part of it or nothing meanwhile.
 func readEnvironment(pid int) (environment []byte) {
-	const patience = 5 * time.Second
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	wait.Until(context.Background(), 5*time.Second, func() bool {
 		var err error
 		environment, err = os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-		if err != nil || isWholeEnvironment(pid, len(environment)) {
-			break
-		}
-	}
+		return err != nil || isWholeEnvironment(pid, len(environment))
+	})
 	return environment
 }
 
