@@ -114,6 +114,8 @@ func tuning() dynamicconfig.StaticClient {
 		dynamicconfig.TransferProcessorMaxPollRPS.Key(): 500,
 		// A lifecycle continues as new after each change, which may take less than the default second.
 		dynamicconfig.WorkflowIdReuseMinimalInterval.Key(): time.Duration(0),
+		// Only replication to other clusters reads this cache, and an idle reactor would fill it. The server raises 0 to its least size.
+		dynamicconfig.XDCCacheMaxSizeBytes.Key(): 0,
 	}
 }
 
